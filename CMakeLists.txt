@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.18)
+project(sinew VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+option(SINEW_WERROR "Treat compiler warnings as errors" OFF)
+set(SINEW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build tree has the layout of an installed one, so the tools run from either.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${SINEW_WERROR}>:-Werror>)
+if(SINEW_SANITIZE)
+    add_compile_options(-fsanitize=${SINEW_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${SINEW_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+
+option(SINEW_TESTS "Build the tests" OFF)
+if(SINEW_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,197 @@
+/* The table of settings and the parser of each kind of value. */
+#include "base/settings.h"
+
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+struct setting {
+    const char *name;
+    size_t offset;
+    bool (*parse)(const struct setting *setting, const char *text, void *value);
+    const char *accepts; /* For a choice: its words, in the order of its enum. */
+    const char *fallback;
+    const char *help;
+};
+
+struct unit {
+    const char *names;
+    uint64_t scale;
+};
+
+static const char blanks[] = " \t\r\n";
+
+/* The place of `text` among the comma-separated `words`, ignoring case and blanks; or -1. */
+static int find_word(const char *words, const char *text)
+{
+    text += strspn(text, blanks);
+    size_t length = strcspn(text, blanks);
+    if (text[length + strspn(text + length, blanks)] != '\0')
+        return -1;
+    for (int index = 0; *words; index++) {
+        size_t word_length = strcspn(words, ",");
+        if (word_length == length && strncasecmp(words, text, length) == 0)
+            return index;
+        words += word_length;
+        words += strspn(words, ", ");
+    }
+    return -1;
+}
+
+static bool parse_choice(const struct setting *setting, const char *text, void *value)
+{
+    *(int *)value = find_word(setting->accepts, text);
+    return *(int *)value >= 0;
+}
+
+static bool parse_flag(const struct setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    *(bool *)value = find_word("1, on, yes, true", text) >= 0;
+    return *(bool *)value || find_word("0, off, no, false", text) >= 0;
+}
+
+static bool parse_text(const struct setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    *(const char **)value = text;
+    return true;
+}
+
+/* A decimal number and a unit. strtod would follow the program's locale, so digits are read here.
+ */
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
+{
+    double number = 0;
+    const char *start = text + strspn(text, blanks);
+    for (text = start; isdigit((unsigned char)*text); text++)
+        number = number * 10 + (*text - '0');
+    if (*text == '.' && isdigit((unsigned char)text[1])) {
+        double weight = 1;
+        for (text++; isdigit((unsigned char)*text); text++) {
+            weight /= 10;
+            number += (*text - '0') * weight;
+        }
+    }
+    for (; text != start && units->names; units++) {
+        double scaled = number * (double)units->scale + 0.5;
+        if (find_word(units->names, text) >= 0 && scaled < (double)INT64_MAX) {
+            *value = (uint64_t)scaled;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_size(const struct setting *setting, const char *text, void *value)
+{
+    static const struct unit units[] = {
+        {",B", 1}, {"K, KB, KiB", KIB}, {"M, MB, MiB", MIB}, {"G, GB, GiB", GIB}, {NULL, 0},
+    };
+    (void)setting;
+    return parse_quantity(text, units, value);
+}
+
+static bool parse_time(const struct setting *setting, const char *text, void *value)
+{
+    static const struct unit units[] = {
+        {"us, µs", MICROSECOND_NS}, {"ms", MILLISECOND_NS},  {",s", SECOND_NS},
+        {"min", 60 * SECOND_NS},    {"h", 3600 * SECOND_NS}, {NULL, 0},
+    };
+    (void)setting;
+    return parse_quantity(text, units, value);
+}
+
+static bool parse_timeout(const struct setting *setting, const char *text, void *value)
+{
+    return parse_time(setting, text, value) && *(uint64_t *)value >= SECOND_NS;
+}
+
+static bool parse_ports(const struct setting *setting, const char *text, void *value)
+{
+    (void)setting;
+    struct port_range *range = value;
+    *range = (struct port_range){0, 0};
+    if (find_word("any", text) == 0)
+        return true;
+    char *end;
+    long first = strtol(text, &end, 10);
+    end += strspn(end, blanks);
+    if (*end != '-' && *end != ':')
+        return false;
+    long last = strtol(end + 1, &end, 10);
+    if (end[strspn(end, blanks)] != '\0' || first < 1 || last < first || last > UINT16_MAX)
+        return false;
+    *range = (struct port_range){(uint16_t)first, (uint16_t)last};
+    return true;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct setting table[] = {
+    {"SINEW_TRANSPORT", FIELD(transport), parse_choice, "auto, udp, ofi", "auto",
+     "`auto` uses shared memory inside a host and UDP between hosts; `udp` uses UDP inside a host "
+     "too. `ofi` is not built yet, and fails."},
+    {"SINEW_REFLEX", FIELD(reflex), parse_choice, "auto, on, off", "auto",
+     "Whether the kernel answers packets. `on` fails with the cause if the reflex cannot attach."},
+    {"SINEW_INTERFACE", FIELD(interface), parse_text, "names or subnets, separated by commas", "",
+     "The only interfaces to use between hosts, such as `eth0,10.1.0.0/16`."},
+    {"SINEW_PORTS", FIELD(ports), parse_ports, "any, or a range such as 50000-50999", "any",
+     "The UDP and TCP ports to use, for a firewall. Each rank on a host takes six."},
+    {"SINEW_REFLEX_MEMORY", FIELD(reflex_memory_bytes), parse_size, "a size such as 64M or 2G",
+     "512M",
+     "How much of each rank's heap the reflex serves. That part is committed when it is "
+     "allocated; the progress thread serves the rest."},
+    {"SINEW_PEER_TIMEOUT", FIELD(peer_timeout_ns), parse_timeout, "a time of at least 1s", "10s",
+     "How long a peer's host may stay silent before the job ends."},
+    {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "200us",
+     "How long a waiting rank spins before it sleeps."},
+    {"SINEW_REPRODUCIBLE", FIELD(reproducible), parse_flag, "0, 1", "0",
+     "Makes the bits of a floating-point reduction independent of placement and message size."},
+    {"SINEW_STATS", FIELD(stats), parse_flag, "0, 1", "0",
+     "At exit each rank prints its paths and counters to stderr."},
+};
+
+bool settings_load(struct settings *settings, struct error *error)
+{
+    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++) {
+        const char *text = getenv(setting->name);
+        if (!text || text[strspn(text, blanks)] == '\0')
+            text = setting->fallback;
+        if (!setting->parse(setting, text, (char *)settings + setting->offset))
+            return error_set(error, "%s is \"%.100s\"; it takes %s", setting->name, text,
+                             setting->accepts);
+    }
+    return true;
+}
+
+static bool is_setting(const char *name, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strlen(table[i].name) == length && strncmp(table[i].name, name, length) == 0)
+            return true;
+    return false;
+}
+
+void settings_notice_unknown(void)
+{
+    static const char prefix[] = "SINEW_";
+    for (char **variable = environ; variable && *variable; variable++) {
+        size_t length = strcspn(*variable, "=");
+        if (strncasecmp(*variable, prefix, strlen(prefix)) == 0 && !is_setting(*variable, length))
+            notice("%.*s is not a setting and is ignored; `sinew settings` lists them", (int)length,
+                   *variable);
+    }
+}
+
+void settings_describe(FILE *out)
+{
+    fputs("| Setting | Values | Default | Purpose |\n|---|---|---|---|\n", out);
+    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++)
+        fprintf(out, "| `%s` | %s | %s | %s |\n", setting->name, setting->accepts,
+                *setting->fallback ? setting->fallback : "all", setting->help);
+}

@@ -1,0 +1,33 @@
+/* What the message layer needs from the network, for ranks that are not neighbours: small
+ * messages in order, and streams into private buffers. None of these calls waits, so a progress
+ * hook may make them; what cannot leave yet is queued, and the caller's credit must bound it. */
+#pragma once
+
+#include "wire/completion.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CARRIER_MAX_MESSAGE_BYTES (8192 + 128)
+#define CARRIER_MAX_STREAM_BYTES ((size_t)1 << 32)
+
+/* Names the function that receives each message whole, once, and in its sender's order. It runs
+ * inside a round of progress, before the hooks, with the urgent lane locked: it may copy and queue,
+ * but must leave sending to a hook. So no lock that it takes may be held around a call below.
+ * `bytes` is 8-byte aligned. Call this while the engine starts. */
+void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t length));
+
+/* Sends a copy of `head` followed by `body`. A prompt message wakes the target's progress thread
+ * if the program there is computing. */
+void carrier_send(int rank, const void *head, size_t head_length, const void *body,
+                  size_t body_length, bool prompt);
+
+/* Opens a buffer to one stream of exactly `length` (not 0) bytes, and gives the address to send it
+ * to. Returns false while too many are open; try again in a later round. */
+bool carrier_open_landing(void *buffer, size_t length, struct completion *landed,
+                          uint64_t *address);
+
+/* Streams to a landing on the bulk lane. It moves whether or not either program calls in. */
+void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
+                    struct completion *delivered);

@@ -1,0 +1,35 @@
+/* Progress: moving whatever can move. A thread that waits does it; while none does, the progress
+ * thread does, woken by packets, by neighbours and by a lazy tick. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct progress {
+    bool has_network; /* Some rank is not a neighbour. Constant after engine_start. */
+};
+
+extern INTERNAL struct progress progress;
+
+/* Adds work to every round of progress, while the engine starts or just after. Any thread may run
+ * the hook, several at once, holding no lock; it must not wait. It returns whether it did anything,
+ * and sleeping waiters are then woken to check their conditions. */
+void progress_add_hook(bool (*hook)(void));
+
+/* One round, for calls that test without waiting. Sends whatever is held back for batching.
+ * Returns whether anything moved. */
+bool progress_poll(void);
+
+/* Sends whatever is held back for batching. */
+void progress_flush(void);
+
+/* While more begins than ends have been called, each arriving message wakes the progress thread if
+ * no thread is waiting. Otherwise one that is not prompt may lie until the program calls in. */
+void progress_background_begin(void);
+void progress_background_end(void);
+
+/* Call after giving a neighbour a message. Wakes a thread that sleeps in a wait there; failing
+ * that, its progress thread, if `prompt` or if it has background work. Includes a full fence. */
+void progress_notify_neighbour(int rank, bool prompt);

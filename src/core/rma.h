@@ -1,0 +1,106 @@
+/* One-sided operations. To a neighbour each is a load, a store or an atomic instruction, inline;
+ * to any other rank it goes to the network. Every call may be made from any thread. */
+#pragma once
+
+#include "core/symmetric.h"
+#include "core/wait.h"
+#include "wire/atomic.h"
+
+#include <string.h>
+
+/* A set of operations that are ordered by rma_fence and completed by rma_quiet together. */
+struct rma_context;
+
+/* When a call returns. */
+enum rma_return {
+    RMA_LATER,    /* At once. Local buffers are in use until the next rma_quiet. */
+    RMA_REUSABLE, /* When a source may be reused, or a result has arrived. */
+};
+
+/* Exists from engine_start on. */
+extern INTERNAL struct rma_context rma_default_context;
+
+struct rma_context *rma_context_create(void);
+
+/* Completes the context's operations first. */
+void rma_context_destroy(struct rma_context *context);
+
+/* The out-of-line halves of the calls below. */
+void rma_network_put(struct rma_context *context, int rank, uint64_t address, const void *source,
+                     size_t length, enum rma_return when);
+void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
+                     size_t length, enum rma_return when);
+void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
+                        const struct atomic *atomic, void *result, enum rma_return when);
+void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
+                            const void *source, size_t length, uint64_t signal_address,
+                            const struct atomic *update, enum rma_return when);
+void rma_network_fence(struct rma_context *context);
+void rma_network_quiet(struct rma_context *context, int rank);
+
+ALWAYS_INLINE void rma_put(struct rma_context *context, struct remote target, const void *source,
+                           size_t length, enum rma_return when)
+{
+    if (LIKELY(target.mapped))
+        memmove(target.mapped, source, length);
+    else
+        rma_network_put(context, target.rank, target.address, source, length, when);
+}
+
+ALWAYS_INLINE void rma_get(struct rma_context *context, struct remote source, void *destination,
+                           size_t length, enum rma_return when)
+{
+    if (LIKELY(source.mapped))
+        memmove(destination, source.mapped, length);
+    else
+        rma_network_get(context, source.rank, source.address, destination, length, when);
+}
+
+/* The target must be aligned to the operation's width. Unless `result` is NULL, it receives that
+ * many bytes: the word's earlier value. */
+ALWAYS_INLINE void rma_atomic(struct rma_context *context, struct remote target,
+                              struct atomic atomic, void *result, enum rma_return when)
+{
+    if (UNLIKELY(!target.mapped)) {
+        struct atomic copy = atomic; /* Keeps the original in registers. */
+        rma_network_atomic(context, target.rank, target.address, &copy, result, when);
+        return;
+    }
+    uint64_t earlier = atomic_apply(target.mapped, atomic);
+    if (result)
+        memcpy(result, &earlier, atomic.width);
+}
+
+/* A put, then an atomic update of a word on the same rank once the put's bytes are visible. */
+ALWAYS_INLINE void rma_put_signal(struct rma_context *context, struct remote target,
+                                  const void *source, size_t length, struct remote signal,
+                                  struct atomic update, enum rma_return when)
+{
+    if (UNLIKELY(!signal.mapped)) {
+        rma_network_put_signal(context, signal.rank, target.address, source, length, signal.address,
+                               &update, when);
+        return;
+    }
+    if (length > 0)
+        memmove(target.mapped, source, length);
+    atomic_apply(signal.mapped, update);
+    wait_wake_neighbour(signal.rank);
+}
+
+/* On each rank, the context's earlier puts and atomics take effect before its later ones. */
+ALWAYS_INLINE void rma_fence(struct rma_context *context)
+{
+    atomic_thread_fence(memory_order_release);
+    if (progress.has_network)
+        rma_network_fence(context);
+}
+
+#define RMA_ALL_RANKS (-1)
+
+/* Returns when the context's earlier operations on `rank`, or on RMA_ALL_RANKS, are complete. */
+ALWAYS_INLINE void rma_quiet(struct rma_context *context, int rank)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (progress.has_network)
+        rma_network_quiet(context, rank);
+}

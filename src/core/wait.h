@@ -1,0 +1,49 @@
+/* Waiting for a condition: spin while making progress, then sleep until something arrives. */
+#pragma once
+
+#include "core/progress.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The state of one wait. Only wait.c reads it. */
+struct waiter {
+    const void *watched;
+    size_t watched_bytes;
+    uint32_t rounds;
+    uint32_t stage;
+    uint32_t events_seen;
+    bool leads;
+    uint64_t began_ns;
+    uint64_t moved_ns;
+};
+
+/* Lets a little time pass. The caller checks its condition after each call. */
+void wait_pause(struct waiter *waiter);
+void wait_end(struct waiter *waiter);
+
+/* Returns once `condition` holds. It may depend on completions, on messages, and on the symmetric
+ * range of `bytes` at `memory` (NULL and 0 for none). It is not evaluated again once true. */
+#define WAIT_UNTIL(condition, memory, bytes)                                                       \
+    do {                                                                                           \
+        if (progress.has_network)                                                                  \
+            progress_flush();                                                                      \
+        if (!(condition)) {                                                                        \
+            struct waiter waiter_ = {.watched = (const void *)(memory), .watched_bytes = (bytes)}; \
+            do                                                                                     \
+                wait_pause(&waiter_);                                                              \
+            while (!(condition));                                                                  \
+            wait_end(&waiter_);                                                                    \
+        }                                                                                          \
+    } while (0)
+
+/* For a call that tested a condition in vain, and that its caller may be repeating in a loop:
+ * makes progress, and gives up the CPU if ranks outnumber CPUs. */
+void wait_tested_in_vain(void);
+
+/* Call after an atomic operation on a word that a neighbour may be asleep waiting for. Without it
+ * that sleep ends by its timer, up to a millisecond later. */
+void wait_wake_neighbour(int rank);
+
+/* Call after making true, outside a progress hook, what another thread here may be waiting for. */
+void wait_wake_threads(void);
