@@ -16,6 +16,7 @@ struct waiter {
     bool leads;
     uint64_t began_ns;
     uint64_t moved_ns;
+    uint64_t now_ns;
 };
 
 /* Lets a little time pass. The caller checks its condition after each call. */

@@ -1,0 +1,274 @@
+/* The progress thread, and the handing of the sockets between it and a waiting thread.
+ *
+ * The thread sleeps in epoll. While a thread of the program attends, the sockets are taken out of
+ * that set, so a packet wakes nobody. They go back when the wait ends; but a program that has been
+ * calling in without a break keeps them, and the next tick takes them back if it has stopped. */
+#include "core/attention.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "core/doorbell.h"
+#include "core/ending.h"
+#include "core/engine.h"
+#include "core/network.h"
+#include "core/progress.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+static const uint64_t tick_ns = MILLISECOND_NS;
+static const uint64_t shortest_timer_ns = 50 * MICROSECOND_NS;
+static const uint64_t short_absence_ns = 25 * MICROSECOND_NS;
+static const uint64_t thread_slice_ns = 100 * MICROSECOND_NS;
+
+enum {
+    SHORT_ABSENCES_TO_KEEP_SOCKETS = 8,
+    ROUNDS_BEFORE_LOOKING_UP = 64,
+};
+
+enum source {
+    SOURCE_BELL,
+    SOURCE_TIMER,
+    SOURCE_LAUNCHER,
+    SOURCE_SOCKET,
+    SOURCE_GUARD,
+    SOURCES
+};
+
+static struct {
+    int events; /* The thread's epoll set. */
+    int timer;
+    _Atomic bool ticking; /* The timer is set for at most a tick from when it was set. */
+
+    pthread_mutex_t sockets_lock;
+    _Atomic bool has_sockets; /* They are in the thread's set. Written under sockets_lock. */
+
+    /* The attending thread's. */
+    uint64_t left_ns;
+    unsigned short_absences;
+} state = {.sockets_lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void watch(int operation, int descriptor, uint32_t events, enum source source)
+{
+    struct epoll_event event = {.events = events, .data.u32 = source};
+    if (epoll_ctl(state.events, operation, descriptor, &event) != 0)
+        fatal(NULL, "cannot watch descriptor %d: %s", descriptor, strerror(errno));
+}
+
+static void watch_sockets(int operation, bool watched)
+{
+    int descriptors[NETWORK_DESCRIPTORS];
+    network_descriptors(descriptors);
+    for (int i = 0; i < NETWORK_DESCRIPTORS; i++)
+        watch(operation, descriptors[i], watched ? EPOLLIN : 0, SOURCE_SOCKET);
+    atomic_store(&state.has_sockets, watched);
+}
+
+static bool is_attended(void)
+{
+    return atomic_load(&doorbells.mine->attention) & ATTENTION_GIVEN;
+}
+
+/* Gives the sockets to the thread exactly if nobody attends. */
+static void settle_sockets(void)
+{
+    pthread_mutex_lock(&state.sockets_lock);
+    bool wanted = !is_attended();
+    if (wanted != atomic_load(&state.has_sockets))
+        watch_sockets(EPOLL_CTL_MOD, wanted);
+    pthread_mutex_unlock(&state.sockets_lock);
+}
+
+static void set_timer(uint64_t delay_ns)
+{
+    timerfd_settime(state.timer, 0, &(struct itimerspec){.it_value = clock_timespec(delay_ns)},
+                    NULL);
+}
+
+void attention_expect_tick(void)
+{
+    if (UNLIKELY(!atomic_load_explicit(&state.ticking, memory_order_relaxed)) &&
+        !atomic_exchange(&state.ticking, true))
+        set_timer(tick_ns);
+}
+
+/* With background work, what the reflex queues must wake the thread too. */
+static bool has_background_work(void)
+{
+    return atomic_load_explicit(&doorbells.mine->background, memory_order_relaxed) > 0;
+}
+
+void attention_hand_over(void)
+{
+    if (!is_attended()) {
+        if (!atomic_load(&state.has_sockets))
+            settle_sockets();
+        if (has_background_work() && network_watch_for_thread(true))
+            doorbell_ring(doorbells.my_index, BELL_THREAD);
+    }
+    attention_expect_tick();
+}
+
+bool attention_take(uint64_t now_ns)
+{
+    _Atomic uint32_t *attention = &doorbells.mine->attention;
+    if (atomic_load_explicit(attention, memory_order_relaxed) & ATTENTION_GIVEN ||
+        atomic_fetch_or(attention, ATTENTION_GIVEN) & ATTENTION_GIVEN)
+        return false;
+    if (progress.has_network) {
+        bool was_short = now_ns < state.left_ns + short_absence_ns;
+        state.short_absences = was_short ? state.short_absences + 1 : 0;
+        network_watch_for_thread(false);
+        if (atomic_load(&state.has_sockets))
+            settle_sockets();
+    }
+    return true;
+}
+
+void attention_leave(uint64_t now_ns)
+{
+    state.left_ns = now_ns;
+    bool keeps_sockets = state.short_absences >= SHORT_ABSENCES_TO_KEEP_SOCKETS;
+    if (atomic_exchange(&doorbells.mine->attention, 0) & ATTENTION_KNOCKED)
+        progress_round(now_ns, false);
+    if (!progress.has_network)
+        return;
+    if (has_background_work() || network_is_streaming())
+        attention_hand_over();
+    else if (keeps_sockets)
+        attention_expect_tick();
+    else
+        settle_sockets();
+}
+
+static void run_rounds(void)
+{
+    if (progress.has_network)
+        network_watch_for_thread(has_background_work() && !is_attended());
+    for (int round = 0; round < ROUNDS_BEFORE_LOOKING_UP; round++)
+        if (!progress_round(clock_now_ns(), true))
+            return;
+    doorbell_ring(doorbells.my_index, BELL_THREAD);
+}
+
+/* An attending thread runs the protocol's timers itself, and restarts the tick if it has to when
+ * it leaves; but other threads may leave frames held meanwhile, so the tick goes on for them. */
+static void schedule_tick(void)
+{
+    atomic_store(&state.ticking, false);
+    settle_sockets();
+    uint64_t deadline_ns = network_deadline_ns();
+    if (deadline_ns == NEVER_NS)
+        return;
+    uint64_t now_ns = clock_now_ns();
+    uint64_t delay_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+    atomic_store(&state.ticking, true);
+    set_timer(is_attended() ? tick_ns : CLAMP(delay_ns, shortest_timer_ns, tick_ns));
+}
+
+/* Since Linux 6.12 a thread that asks for short slices preempts a computing one when it wakes.
+ * Earlier kernels ignore the request. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {.size = sizeof attributes,
+                    .policy = SCHED_OTHER,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime_ns = thread_slice_ns};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+/* Returns a bit for each source that is ready. */
+static unsigned sleep_until(uint64_t deadline_ns)
+{
+    uint64_t now_ns = clock_now_ns();
+    int timeout_ms = -1;
+    if (deadline_ns != NEVER_NS)
+        timeout_ms = deadline_ns > now_ns ? (int)((deadline_ns - now_ns) / MILLISECOND_NS) + 1 : 0;
+    struct epoll_event events[SOURCES + NETWORK_DESCRIPTORS];
+    unsigned ready = 0;
+    for (int i = epoll_wait(state.events, events, COUNT_OF(events), timeout_ms) - 1; i >= 0; i--)
+        ready |= 1U << events[i].data.u32;
+    return ready;
+}
+
+static void serve(unsigned ready)
+{
+    if (ready & 1U << SOURCE_BELL) {
+        doorbell_silence(BELL_THREAD);
+        ending_obey_if_asked();
+    }
+    if (ready & 1U << SOURCE_LAUNCHER)
+        ending_lose_launcher();
+    bool ticked = ready & 1U << SOURCE_TIMER;
+    if (ticked)
+        network_flush(true);
+    if (!is_attended() || ready & 1U << SOURCE_BELL)
+        run_rounds();
+    /* Setting a timer is dear, so packets alone move it only for a stream's sake. */
+    if (ticked || (progress.has_network && network_is_streaming() && !is_attended()))
+        schedule_tick();
+}
+
+static void *thread_main(void *unused)
+{
+    prctl(PR_SET_NAME, "sinew-progress");
+    lock_never_favour_me();
+    ask_for_short_slices();
+    uint64_t guard_ns = progress.has_network ? 0 : NEVER_NS;
+    for (;;) {
+        unsigned ready = sleep_until(guard_ns);
+        serve(ready);
+        if (guard_ns != NEVER_NS && (ready & 1U << SOURCE_GUARD || clock_now_ns() >= guard_ns))
+            guard_ns = network_guard(clock_now_ns());
+    }
+    return unused;
+}
+
+/* The program's signals must go to the program's threads. */
+static void start_thread(const char *call)
+{
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, thread_main, NULL);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    if (failure)
+        fatal(call, "cannot start the progress thread: %s", strerror(failure));
+    pthread_detach(thread);
+}
+
+void progress_start(const char *call)
+{
+    doorbells_open(call);
+    state.events = epoll_create1(EPOLL_CLOEXEC);
+    state.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (state.events < 0 || state.timer < 0)
+        fatal(call, "cannot create the progress thread's descriptors: %s", strerror(errno));
+    watch(EPOLL_CTL_ADD, doorbells.descriptors[doorbells.my_index][BELL_THREAD], EPOLLIN,
+          SOURCE_BELL);
+    watch(EPOLL_CTL_ADD, state.timer, EPOLLIN | EPOLLET, SOURCE_TIMER);
+    if (job.launcher.fd >= 0)
+        watch(EPOLL_CTL_ADD, job.launcher.fd, EPOLLRDHUP | EPOLLONESHOT, SOURCE_LAUNCHER);
+    if (progress.has_network) {
+        watch_sockets(EPOLL_CTL_ADD, true);
+        watch(EPOLL_CTL_ADD, network_guard_descriptor(), EPOLLIN, SOURCE_GUARD);
+    }
+    start_thread(call);
+}

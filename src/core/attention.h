@@ -1,0 +1,23 @@
+/* Who makes progress: at most one waiting thread of the program "attends", and the progress thread
+ * keeps out of its way. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Collective among neighbours. Starts the progress thread. */
+void progress_start(const char *call);
+
+/* One round of the network and the hooks; `now_ns` is needed only with a network. Returns whether
+ * anything moved. */
+bool progress_round(uint64_t now_ns, bool thorough);
+
+/* Makes the caller the attending thread, unless another is. */
+bool attention_take(uint64_t now_ns);
+void attention_leave(uint64_t now_ns);
+
+/* Call after leaving work with the network: makes sure that the tick is running. */
+void attention_expect_tick(void);
+
+/* The same, when the progress thread must also hear of every packet from now on. */
+void attention_hand_over(void);

@@ -1,0 +1,116 @@
+/* Ends the whole job from one rank, and obeys when another rank does. */
+#include "core/ending.h"
+
+#include "base/clock.h"
+#include "core/doorbell.h"
+#include "core/engine.h"
+#include "core/network.h"
+#include "core/statistics.h"
+#include "core/wait.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* How long other ranks get to obey before the launcher kills them. */
+static const uint64_t patience_ns = SECOND_NS;
+
+static _Atomic bool begun;
+static _Atomic bool left_launcher;
+
+void ending_leave_launcher(void)
+{
+    if (!atomic_exchange(&left_launcher, true))
+        launcher_close(&job.launcher);
+}
+
+bool ending_has_left_launcher(void)
+{
+    return atomic_load(&left_launcher);
+}
+
+bool ending_has_begun(void)
+{
+    return atomic_load(&begun);
+}
+
+void ending_lose_launcher(void)
+{
+    if (ending_has_left_launcher())
+        return;
+    error_identify(engine.rank, NULL);
+    fatal(NULL, "the launcher has gone, so this rank ends too");
+}
+
+static void ask(struct doorbell *doorbell, int status)
+{
+    uint32_t none = EXIT_NONE;
+    if (atomic_load(&doorbell->exit_stage) == EXIT_NONE)
+        atomic_store(&doorbell->exit_status, status);
+    atomic_compare_exchange_strong(&doorbell->exit_stage, &none, EXIT_ASKED);
+}
+
+void ending_ask(int status)
+{
+    ask(doorbells.mine, status);
+}
+
+static void *exit_after_patience(void *unused)
+{
+    (void)unused;
+    struct timespec patience = clock_timespec(patience_ns / 2);
+    nanosleep(&patience, NULL);
+    _exit(atomic_load(&doorbells.mine->exit_status));
+}
+
+void ending_obey_if_asked(void)
+{
+    struct doorbell *mine = doorbells.mine;
+    if (LIKELY(atomic_load_explicit(&mine->exit_stage, memory_order_acquire) != EXIT_ASKED) ||
+        atomic_exchange(&begun, true))
+        return;
+    flush_streams();
+    statistics_report();
+    ending_leave_launcher();
+    atomic_store(&mine->exit_stage, EXIT_OBEYED);
+
+    /* Flushing every file waits for a thread that is blocked inside one, such as stdin. */
+    pthread_t watchdog;
+    pthread_create(&watchdog, NULL, exit_after_patience, NULL);
+    fflush(NULL);
+    _exit(atomic_load(&mine->exit_status));
+}
+
+static bool all_have_heard(void)
+{
+    for (int i = 0; i < engine.neighbour_count; i++)
+        if (atomic_load(&doorbells.all[i].exit_stage) != EXIT_OBEYED)
+            return false;
+    return !progress.has_network || network_exit_is_delivered();
+}
+
+void engine_exit_job(int status)
+{
+    while (atomic_exchange(&begun, true))
+        pause(); /* Another thread is already ending the process. */
+    flush_streams();
+    atomic_store(&doorbells.mine->exit_stage, EXIT_OBEYED);
+    if (progress.has_network) {
+        network_set_guarding(false);
+        network_send_exit(status);
+    }
+    for (int i = 0; i < engine.neighbour_count; i++) {
+        ask(&doorbells.all[i], status);
+        doorbell_ring(i, BELL_THREAD);
+    }
+
+    uint64_t give_up_ns = clock_now_ns() + patience_ns;
+    WAIT_UNTIL(all_have_heard() || clock_now_ns() > give_up_ns, NULL, 0);
+    if (!all_have_heard() && !ending_has_left_launcher()) {
+        fflush(NULL);
+        atomic_store(&left_launcher, true);
+        launcher_abort(&job.launcher, status);
+    }
+    ending_leave_launcher();
+    exit(status); /* NOLINT(concurrency-mt-unsafe) */
+}

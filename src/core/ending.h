@@ -1,0 +1,22 @@
+/* The ways a rank ends other than by returning: told to by another rank, or orphaned. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Records that another rank has asked this one to exit. Safe under any lock. */
+void ending_ask(int status);
+
+/* Exits if that has been asked. Call it holding no lock. */
+void ending_obey_if_asked(void);
+
+/* The launcher's connection has hung up. Ends this rank unless it was closed on purpose. */
+void ending_lose_launcher(void);
+
+/* Tells the launcher that this rank ends in good order. Only the first call does anything. */
+void ending_leave_launcher(void);
+
+/* Whether that has been done. */
+bool ending_has_left_launcher(void);
+
+/* Whether this rank has asked, or been asked, to end the job. */
+bool ending_has_begun(void);

@@ -1,0 +1,105 @@
+/* Starts and stops the engine.
+ *
+ * A launcher's connection cannot be opened twice, and a program may start again after stopping.
+ * So the first stop leaves the launcher, but sockets, mappings and the sleeping progress thread
+ * stay until the process exits. */
+#include "core/engine.h"
+
+#include "base/clock.h"
+#include "core/attention.h"
+#include "core/ending.h"
+#include "core/network.h"
+#include "core/statistics.h"
+#include "core/wait.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+/* How long a rank waits for its last acknowledgements when no launcher holds the others back. */
+static const uint64_t linger_ns = SECOND_NS;
+
+struct engine engine;
+
+static int starts;
+static bool has_joined;
+static bool is_forked_child;
+
+static void become_forked_child(void)
+{
+    is_forked_child = true;
+    error_identify(engine.rank, NULL);
+    network_disown();
+}
+
+static bool join_job(struct error *error)
+{
+    struct network_host here;
+    uint16_t ports[JOB_PORTS_PER_RANK] = {0};
+    if (!job_open(&here, error))
+        return false;
+    if (engine.settings.transport == TRANSPORT_OFI)
+        return error_set(error, "SINEW_TRANSPORT=ofi is not built yet; use auto or udp");
+    if (engine.rank == 0)
+        settings_notice_unknown();
+    return network_open(&here, ports, error) && job_gather(&here, ports, error) &&
+           network_start(error);
+}
+
+void engine_start(const char *call)
+{
+    if (is_forked_child)
+        fatal(call, "a forked child of a rank is not part of the job");
+    if (!has_joined) {
+        struct error error;
+        if (!join_job(&error))
+            fatal(call, "%s", error.text);
+        progress_start(call);
+        pthread_atfork(NULL, NULL, become_forked_child);
+        has_joined = true;
+    }
+    if (starts++ == 0 && progress.has_network)
+        network_set_guarding(true);
+}
+
+void engine_stop(const char *call)
+{
+    if (--starts > 0)
+        return;
+    bool has_launcher = !ending_has_left_launcher();
+    if (progress.has_network) {
+        network_set_guarding(has_launcher);
+        uint64_t give_up_ns = has_launcher ? NEVER_NS : clock_now_ns() + linger_ns;
+        WAIT_UNTIL(network_is_drained() || clock_now_ns() > give_up_ns, NULL, 0);
+        attention_hand_over();
+    }
+    struct error error;
+    if (has_launcher && !launcher_barrier(&job.launcher, &error))
+        fatal(call, "%s", error.text);
+    if (progress.has_network)
+        network_set_guarding(false);
+    ending_leave_launcher();
+}
+
+bool engine_is_intact(void)
+{
+    return !is_forked_child && !ending_has_begun();
+}
+
+void *const *engine_share_memory(const char *call, size_t bytes)
+{
+    struct error error;
+    size_t stride = ROUND_UP(bytes, (size_t)sysconf(_SC_PAGESIZE));
+    char *memory = job_map_together(call, stride, 0, &error);
+    if (!memory)
+        fatal(call, "%s", error.text);
+    void **shares = allocate((size_t)engine.neighbour_count, sizeof *shares);
+    for (int i = 0; i < engine.neighbour_count; i++)
+        shares[i] = memory + (size_t)i * stride;
+    return shares;
+}
+
+__attribute__((destructor)) static void report_at_exit(void)
+{
+    if (has_joined && !is_forked_child)
+        statistics_report();
+}

@@ -1,0 +1,236 @@
+/* Exchanges a card for each rank, and works out the job's hosts and neighbours from the cards. */
+#include "core/job.h"
+
+#include "core/engine.h"
+#include "shm/mapping.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum {
+    CPU_MASK_WORDS = 8
+};
+
+struct card {
+    char version[16];
+    uint64_t key; /* Rank 0's becomes the job's. */
+    uint64_t group_name;
+    uint64_t memory_bytes;
+    uint64_t cpus[CPU_MASK_WORDS];
+    uint16_t ports[JOB_PORTS_PER_RANK];
+    uint32_t transport;
+    struct network_host host; /* Last, so that its unused addresses need not be sent. */
+};
+
+struct host_tally {
+    int first_rank;
+    int ranks;
+    uint64_t memory_bytes;
+};
+
+struct gathering {
+    const struct card *mine;
+    struct host_tally *tallies; /* By host. */
+    uint64_t first_group_name;  /* Of the first rank on this host. */
+    int rivals; /* Ranks that may run on one of this rank's CPUs, itself included. */
+    uint64_t rivals_cpus[CPU_MASK_WORDS];
+    bool failed;
+    struct error *error;
+};
+
+struct job job;
+
+static void abort_through_launcher(int status)
+{
+    launcher_abort(&job.launcher, status);
+}
+
+bool job_open(struct network_host *here, struct error *error)
+{
+    error_identify(launcher_hints().rank, NULL);
+    if (!launcher_open(&job.launcher, error))
+        return false;
+    engine.rank = job.launcher.rank;
+    engine.size = job.launcher.size;
+    error_identify(engine.rank, abort_through_launcher);
+    return settings_load(&engine.settings, error) &&
+           network_describe_host(here, engine.settings.interface, error);
+}
+
+static bool write_card(struct card *card, const struct network_host *here, const uint16_t *ports,
+                       struct error *error)
+{
+    memset(card, 0, sizeof *card);
+    strncpy(card->version, SINEW_VERSION, sizeof card->version - 1);
+    if (getentropy(&card->key, sizeof card->key) != 0 ||
+        getentropy(&card->group_name, sizeof card->group_name) != 0)
+        return error_set_errno(error, "cannot draw the job's random key");
+    card->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (!known || CPU_ISSET(cpu, &allowed))
+            card->cpus[cpu / 64 % CPU_MASK_WORDS] |= UINT64_C(1) << cpu % 64;
+
+    memcpy(card->ports, ports, sizeof card->ports);
+    card->transport = (uint32_t)engine.settings.transport;
+    card->host = *here;
+    return true;
+}
+
+static bool same_host(const struct network_host *a, const struct network_host *b)
+{
+    return memcmp(&a->identity, &b->identity, sizeof a->identity) == 0;
+}
+
+static int find_or_add_host(struct gathering *gathering, int rank, const struct card *card)
+{
+    for (int host = job.host_count - 1; host >= 0; host--)
+        if (same_host(&job.hosts[host], &card->host))
+            return host;
+    job.hosts[job.host_count] = card->host;
+    gathering->tallies[job.host_count] = (struct host_tally){rank, 0, card->memory_bytes};
+    if (same_host(&card->host, &gathering->mine->host))
+        gathering->first_group_name = card->group_name;
+    return job.host_count++;
+}
+
+/* Namespaces of one machine are separate hosts, but compete for its CPUs. */
+static void count_rival(struct gathering *gathering, const struct card *card)
+{
+    const struct card *mine = gathering->mine;
+    uint64_t common = 0;
+    for (int word = 0; word < CPU_MASK_WORDS; word++)
+        common |= card->cpus[word] & mine->cpus[word];
+    if (!common || memcmp(card->host.identity.boot_id, mine->host.identity.boot_id,
+                          sizeof mine->host.identity.boot_id) != 0)
+        return;
+    gathering->rivals++;
+    for (int word = 0; word < CPU_MASK_WORDS; word++)
+        gathering->rivals_cpus[word] |= card->cpus[word];
+}
+
+static bool card_agrees(const struct card *card, const struct card *mine, int rank,
+                        struct error *error)
+{
+    if (memcmp(card->version, mine->version, sizeof card->version) != 0)
+        return error_set(error,
+                         "rank %d runs Sinew %.15s and this rank runs %s; install one version",
+                         rank, card->version, mine->version);
+    if (card->transport != mine->transport)
+        return error_set(error, "SINEW_TRANSPORT differs on rank %d on %.63s; set it for all ranks",
+                         rank, card->host.name);
+    return true;
+}
+
+static void read_card(void *argument, int rank, const void *bytes, size_t length)
+{
+    struct gathering *gathering = argument;
+    struct card card = {0};
+    memcpy(&card, bytes, MIN(length, sizeof card));
+    if (gathering->failed || !card_agrees(&card, gathering->mine, rank, gathering->error)) {
+        gathering->failed = true;
+        return;
+    }
+    if (rank == 0)
+        job.key = card.key;
+    int host = find_or_add_host(gathering, rank, &card);
+    gathering->tallies[host].ranks++;
+    job.host_of[rank] = (uint16_t)host;
+    memcpy(job.ports[rank], card.ports, sizeof card.ports);
+    count_rival(gathering, &card);
+}
+
+static void describe_neighbours(const struct host_tally *tallies)
+{
+    bool shares_memory = engine.settings.transport == TRANSPORT_AUTO;
+    int *neighbours = allocate((size_t)tallies[job.host_of[engine.rank]].ranks, sizeof(int));
+    int *neighbour_index = allocate((size_t)engine.size, sizeof(int));
+    int *leader_of = allocate((size_t)engine.size, sizeof(int));
+    for (int rank = 0; rank < engine.size; rank++)
+        leader_of[rank] = shares_memory ? tallies[job.host_of[rank]].first_rank : rank;
+    for (int rank = 0; rank < engine.size; rank++) {
+        bool is_neighbour = leader_of[rank] == leader_of[engine.rank];
+        neighbour_index[rank] = is_neighbour ? engine.neighbour_count : -1;
+        if (is_neighbour)
+            neighbours[engine.neighbour_count++] = rank;
+    }
+    engine.neighbours = neighbours;
+    engine.neighbour_index = neighbour_index;
+    engine.leader_of = leader_of;
+}
+
+static bool conclude(const struct gathering *gathering, struct error *error)
+{
+    describe_neighbours(gathering->tallies);
+
+    int cpus = 0;
+    for (int word = 0; word < CPU_MASK_WORDS; word++)
+        cpus += __builtin_popcountll(gathering->rivals_cpus[word]);
+    engine.oversubscribed = gathering->rivals > cpus;
+
+    job.memory_per_rank = SIZE_MAX;
+    for (int host = 0; host < job.host_count; host++) {
+        const struct host_tally *tally = &gathering->tallies[host];
+        job.memory_per_rank = MIN(job.memory_per_rank, tally->memory_bytes / (size_t)tally->ranks);
+    }
+
+    int here = job.host_of[engine.rank];
+    int index = 0;
+    for (int rank = 0; rank < engine.rank; rank++)
+        index += job.host_of[rank] == here;
+    return host_group_join(&job.group, index, gathering->tallies[here].ranks,
+                           gathering->first_group_name, job.key, error);
+}
+
+bool job_gather(const struct network_host *here, const uint16_t ports[JOB_PORTS_PER_RANK],
+                struct error *error)
+{
+    struct card mine;
+    if (!write_card(&mine, here, ports, error) ||
+        !host_group_listen(&job.group, mine.group_name, error))
+        return false;
+
+    size_t ranks = (size_t)engine.size;
+    job.hosts = allocate(ranks, sizeof *job.hosts); /* Only what is filled is ever resident. */
+    job.host_of = allocate(ranks, sizeof *job.host_of);
+    job.ports = allocate(ranks, sizeof *job.ports);
+    struct gathering gathering = {
+        .mine = &mine, .tallies = allocate(ranks, sizeof(struct host_tally)), .error = error};
+    size_t length = offsetof(struct card, host.addresses) +
+                    here->address_count * sizeof(struct network_address);
+    bool gathered = launcher_exchange(&job.launcher, &mine, length, read_card, &gathering, error) &&
+                    !gathering.failed && conclude(&gathering, error);
+    free(gathering.tallies);
+    return gathered;
+}
+
+void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel)
+{
+    struct error error;
+    if (engine.neighbour_count > 1 && !host_group_broadcast(&job.group, root_index, parcel, &error))
+        fatal(call, "%s", error.text);
+}
+
+char *job_map_together(const char *call, size_t stride, size_t alignment, struct error *error)
+{
+    size_t bytes = stride * (size_t)engine.neighbour_count;
+    struct parcel parcel = {.words = {bytes}, .descriptor_count = 1};
+    if (engine.neighbours[0] == engine.rank) {
+        parcel.descriptors[0] = mapping_create("sinew", bytes, error);
+        if (parcel.descriptors[0] < 0)
+            return NULL;
+    }
+    job_tell_neighbours(call, 0, &parcel);
+    char *memory = NULL;
+    if (parcel.words[0] == bytes)
+        memory = mapping_open(parcel.descriptors[0], bytes, alignment, error);
+    else
+        error_set(error, "rank %d asks for a different size", engine.neighbours[0]);
+    parcel_close(&parcel);
+    return memory;
+}

@@ -1,0 +1,47 @@
+/* Who is in the job and where: what the ranks tell each other through the launcher, and what core's
+ * own files know beyond engine.h. */
+#pragma once
+
+#include "boot/launcher.h"
+#include "boot/network.h"
+#include "shm/host_group.h"
+
+#include <stdint.h>
+
+enum {
+    JOB_PORTS_PER_RANK = 6
+};
+
+struct job {
+    struct launcher launcher;
+    uint64_t key; /* Random, and known only to the job's ranks. */
+
+    int host_count;
+    struct network_host *hosts;
+    uint16_t *host_of;                     /* By rank. */
+    uint16_t (*ports)[JOB_PORTS_PER_RANK]; /* By rank. */
+    size_t memory_per_rank;                /* The least, over hosts, of memory divided by ranks. */
+
+    /* The ranks on this host, whether or not the settings let them be neighbours. */
+    struct host_group group;
+};
+
+extern INTERNAL struct job job;
+
+/* Opens the launcher's connection, and learns this rank's number and host. */
+bool job_open(struct network_host *here, struct error *error);
+
+/* Collective. Tells the others about this rank, and fills in `job` and `engine`. */
+bool job_gather(const struct network_host *here, const uint16_t ports[JOB_PORTS_PER_RANK],
+                struct error *error);
+
+/* Collective among neighbours: host_group_broadcast, ending the job if that fails. */
+void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel);
+
+/* Collective among neighbours. Maps `stride` bytes of new memory for each, side by side. */
+char *job_map_together(const char *call, size_t stride, size_t alignment, struct error *error);
+
+static inline const char *job_host_name(int rank)
+{
+    return job.hosts[job.host_of[rank]].name;
+}

@@ -1,0 +1,91 @@
+/* Rounds of progress, and the requests that bring them about. */
+#include "core/progress.h"
+
+#include "base/clock.h"
+#include "core/attention.h"
+#include "core/doorbell.h"
+#include "core/ending.h"
+#include "core/engine.h"
+#include "core/network.h"
+#include "core/wait.h"
+
+enum {
+    MAX_HOOKS = 4
+};
+
+struct progress progress;
+
+static bool (*hooks[MAX_HOOKS])(void);
+static _Atomic int hook_count;
+
+void progress_add_hook(bool (*hook)(void))
+{
+    int count = atomic_load(&hook_count);
+    if (count == MAX_HOOKS)
+        fatal(NULL, "internal error: too many progress hooks");
+    hooks[count] = hook;
+    atomic_store(&hook_count, count + 1); /* Pairs with the acquire load in progress_round. */
+}
+
+bool progress_round(uint64_t now_ns, bool thorough)
+{
+    bool moved = progress.has_network && network_progress(now_ns, thorough);
+    if (moved)
+        ending_obey_if_asked();
+
+    bool hook_moved = false;
+    int count = atomic_load_explicit(&hook_count, memory_order_acquire);
+    for (int i = 0; i < count; i++)
+        hook_moved |= hooks[i]();
+    if (hook_moved)
+        progress_flush();
+
+    if (moved || hook_moved)
+        wait_wake_threads();
+    return moved || hook_moved;
+}
+
+void progress_flush(void)
+{
+    if (progress.has_network)
+        network_flush(false);
+}
+
+bool progress_poll(void)
+{
+    if (!progress.has_network)
+        return progress_round(0, false);
+    network_flush(false);
+    uint64_t now_ns = clock_now_ns();
+    bool attends = attention_take(now_ns);
+    bool moved = progress_round(now_ns, false);
+    if (attends)
+        attention_leave(now_ns);
+    return moved;
+}
+
+void progress_background_begin(void)
+{
+    atomic_fetch_add(&doorbells.mine->background, 1);
+    if (progress.has_network)
+        attention_hand_over();
+}
+
+void progress_background_end(void)
+{
+    atomic_fetch_sub(&doorbells.mine->background, 1);
+}
+
+void progress_notify_neighbour(int rank, bool prompt)
+{
+    int index = engine.neighbour_index[rank];
+    struct doorbell *doorbell = &doorbells.all[index];
+    atomic_thread_fence(memory_order_seq_cst);
+    if (doorbell_wake_sleeper(index))
+        return;
+    if (!prompt && !atomic_load_explicit(&doorbell->background, memory_order_relaxed))
+        return;
+    /* Pairs with the exchange in attention_leave. */
+    if (!(atomic_fetch_or(&doorbell->attention, ATTENTION_KNOCKED) & ATTENTION_GIVEN))
+        doorbell_ring(index, BELL_THREAD);
+}

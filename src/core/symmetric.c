@@ -1,0 +1,191 @@
+/* Builds symmetric memory and maps the neighbours'. Each region is a memory file; where the reflex
+ * is to serve it, BPF arrays are laid over its start, chunk by chunk. */
+#include "core/symmetric.h"
+
+#include "core/engine.h"
+#include "core/network.h"
+#include "reflex/layout.h"
+#include "shm/globals.h"
+#include "shm/mapping.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The default limit is a rank's share of its host's memory, but never less than this. */
+static const size_t least_default_heap_bytes = 2 * GIB;
+
+/* Adding chunks has a fixed cost, so a heap that keeps growing takes a few ahead of need. */
+enum {
+    MAX_CHUNKS_AHEAD = 3
+};
+
+_Static_assert((int)REFLEX_GLOBALS_CHUNKS <= (int)PARCEL_MAX_DESCRIPTORS, "one parcel holds them");
+
+struct symmetric symmetric;
+
+static struct {
+    bool prepared;
+    bool failed;
+    struct error error;
+    struct globals globals;
+    struct parcel globals_chunks;
+
+    size_t heap_chunks;  /* How far every rank on this host has tried to lay chunks. */
+    bool chunks_ran_out; /* This rank could not create one, and has stopped. */
+} state;
+
+static size_t chunks_for(size_t bytes)
+{
+    return ROUND_UP(bytes, REFLEX_CHUNK_BYTES) / REFLEX_CHUNK_BYTES;
+}
+
+/* Creates as many of `count` chunks as it can. */
+static void create_chunks(struct parcel *chunks, size_t count)
+{
+    while ((size_t)chunks->descriptor_count < count && !state.chunks_ran_out) {
+        int chunk = network_create_chunk();
+        state.chunks_ran_out = chunk < 0;
+        if (chunk >= 0)
+            chunks->descriptors[chunks->descriptor_count++] = chunk;
+    }
+}
+
+void symmetric_prepare(void)
+{
+    if (state.prepared)
+        return;
+    state.prepared = true;
+    struct parcel *chunks = &state.globals_chunks;
+    globals_find(&state.globals);
+    if (network_expects_reflex())
+        create_chunks(chunks, MIN(chunks_for(state.globals.bytes), (size_t)REFLEX_GLOBALS_CHUNKS));
+    state.failed = !globals_share(&state.globals, chunks->descriptors, chunks->descriptor_count,
+                                  REFLEX_CHUNK_BYTES, &state.error);
+}
+
+/* Collective among neighbours: each lays every other's chunks over its view of that rank. */
+static void exchange_chunks(const char *call, enum region_id id, size_t offset, size_t bytes,
+                            const struct parcel *mine)
+{
+    for (int i = 0; i < engine.neighbour_count; i++) {
+        struct parcel chunks = *mine;
+        chunks.words[0] = bytes;
+        job_tell_neighbours(call, i, &chunks);
+        if (engine.neighbours[i] == engine.rank)
+            continue;
+        struct error error;
+        if (!mapping_overlay(symmetric.regions[id].mapped[engine.neighbours[i]] + offset,
+                             MIN(bytes, chunks.words[0]), chunks.descriptors,
+                             chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
+            fatal(call, "%s", error.text);
+        parcel_close(&chunks);
+    }
+}
+
+static void open_globals(const char *call)
+{
+    struct symmetric_region *region = &symmetric.regions[REGION_GLOBALS];
+    region->base = state.globals.start;
+    region->bytes = state.globals.bytes;
+    region->mapped = allocate((size_t)engine.size, sizeof *region->mapped);
+    region->mapped[engine.rank] = region->base;
+    for (int i = 0; i < engine.neighbour_count; i++) {
+        struct parcel file = {.descriptor_count = 1, .descriptors = {state.globals.descriptor}};
+        job_tell_neighbours(call, i, &file);
+        if (engine.neighbours[i] == engine.rank)
+            continue;
+        struct error error;
+        char *view = mapping_open(file.descriptors[0], MAX(region->bytes, 1), 0, &error);
+        if (!view)
+            fatal(call, "%s", error.text);
+        madvise(view, region->bytes, MADV_DONTDUMP);
+        region->mapped[engine.neighbours[i]] = view;
+        parcel_close(&file);
+    }
+    exchange_chunks(call, REGION_GLOBALS, 0, region->bytes, &state.globals_chunks);
+    network_add_chunks(REGION_GLOBALS, 0, &state.globals_chunks);
+    network_expose(REGION_GLOBALS, region->base, region->bytes);
+    parcel_close(&state.globals_chunks);
+}
+
+static void open_heap(const char *call, size_t limit)
+{
+    const size_t most = (size_t)1 << ADDRESS_OFFSET_BITS;
+    if (limit > most)
+        fatal(call, "a symmetric heap of %zu bytes is past the limit of %zu", limit, most);
+    if (limit == 0)
+        limit = MIN(MAX(job.memory_per_rank / MIB * MIB, least_default_heap_bytes), most);
+    symmetric.heap_limit = limit;
+
+    struct error error;
+    size_t stride = ROUND_UP(limit, SYMMETRIC_HEAP_ALIGNMENT);
+    char *heaps = job_map_together(call, stride, SYMMETRIC_HEAP_ALIGNMENT, &error);
+    if (!heaps)
+        fatal(call, "symmetric heap: %s; check `ulimit -v` and SHMEM_SYMMETRIC_SIZE", error.text);
+    /* Writing a core file would commit every page. */
+    madvise(heaps, stride * (size_t)engine.neighbour_count, MADV_DONTDUMP);
+    madvise(heaps, stride * (size_t)engine.neighbour_count, MADV_HUGEPAGE);
+
+    struct symmetric_region *region = &symmetric.regions[REGION_HEAP];
+    region->mapped = allocate((size_t)engine.size, sizeof *region->mapped);
+    for (int i = 0; i < engine.neighbour_count; i++)
+        region->mapped[engine.neighbours[i]] = heaps + (size_t)i * stride;
+    region->base = region->mapped[engine.rank];
+}
+
+void symmetric_open(const char *call, size_t heap_limit)
+{
+    symmetric_prepare();
+    if (state.failed)
+        fatal(call, "cannot share the program's globals: %s", state.error.text);
+    if (!symmetric.regions[REGION_HEAP].base) {
+        open_globals(call);
+        open_heap(call, heap_limit);
+    }
+    symmetric.ranks = (unsigned)engine.size;
+}
+
+void symmetric_close(void)
+{
+    symmetric.ranks = 0;
+}
+
+static void lay_heap_chunks(const char *call, size_t count)
+{
+    size_t offset = state.heap_chunks * REFLEX_CHUNK_BYTES;
+    size_t bytes = count * REFLEX_CHUNK_BYTES;
+    struct parcel chunks = {0};
+    struct error error;
+    create_chunks(&chunks, count);
+    if (!mapping_overlay(symmetric.regions[REGION_HEAP].base + offset, bytes, chunks.descriptors,
+                         chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
+        fatal(call, "%s", error.text);
+    exchange_chunks(call, REGION_HEAP, offset, bytes, &chunks);
+    network_add_chunks(REGION_HEAP, state.heap_chunks, &chunks);
+    parcel_close(&chunks);
+    state.heap_chunks += count;
+}
+
+void symmetric_grow(const char *call, size_t bytes)
+{
+    struct symmetric_region *heap = &symmetric.regions[REGION_HEAP];
+    if (bytes <= heap->bytes)
+        return;
+    if (chunks_for(bytes) > state.heap_chunks) {
+        size_t most = MIN(network_heap_chunk_budget(), chunks_for(symmetric.heap_limit));
+        size_t wanted = MIN(chunks_for(bytes) + MIN(state.heap_chunks, MAX_CHUNKS_AHEAD), most);
+        while (state.heap_chunks < wanted)
+            lay_heap_chunks(call, MIN(wanted - state.heap_chunks, PARCEL_MAX_DESCRIPTORS));
+    }
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t start = MAX(heap->bytes / page * page, state.heap_chunks * REFLEX_CHUNK_BYTES);
+    if (bytes > start)
+        madvise(heap->base + start, bytes - start, MADV_DODUMP);
+    heap->bytes = bytes;
+    network_expose(REGION_HEAP, heap->base, bytes);
+}
+
+bool symmetric_is_constant(const void *local, size_t length)
+{
+    return globals_is_constant(&state.globals, local, length);
+}

@@ -1,0 +1,195 @@
+/* The stages of a wait: spin, announce sleep, check once more, sleep. The attending thread sleeps
+ * on the sockets and the doorbell; any others sleep on a count of events that it advances. */
+#include "core/wait.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "core/attention.h"
+#include "core/doorbell.h"
+#include "core/engine.h"
+#include "core/network.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+
+enum stage {
+    STAGE_SPINNING,
+    STAGE_ANNOUNCED, /* Wakers can see the intent to sleep; the caller is checking once more. */
+    STAGE_DROWSY,    /* Has slept, so the wait is a long one and spins less. */
+};
+
+enum {
+    /* A wait on neighbours this short touches nothing but its condition and the hooks. */
+    BARE_ROUNDS = 128,
+    ROUNDS_PER_CLOCK_READ = 32,
+    DROWSY_SPIN_DIVISOR = 8,
+    /* A plain store by a neighbour wakes nobody, so sleeps are timed: each is this part of the
+     * wait so far, which bounds both the added delay and the CPU used. */
+    SLEEP_DIVISOR = 8,
+};
+
+static const uint64_t longest_sleep_ns = MILLISECOND_NS;
+
+static struct {
+    pthread_mutex_t lock; /* Makes a change of `count` and of the reflex's watch one step. */
+    _Atomic int count;
+    _Atomic uint32_t events;
+} sleepers = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void announce_sleep(struct waiter *waiter)
+{
+    waiter->stage = STAGE_ANNOUNCED;
+    pthread_mutex_lock(&sleepers.lock);
+    bool alone = atomic_fetch_add(&sleepers.count, 1) == 0;
+    if (progress.has_network)
+        network_watch(alone ? waiter->watched : NULL, alone ? waiter->watched_bytes : SIZE_MAX);
+    pthread_mutex_unlock(&sleepers.lock);
+    waiter->events_seen = atomic_load(&sleepers.events);
+    if (waiter->leads)
+        atomic_store(&doorbells.mine->asleep, 1);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+static void retract_sleep(struct waiter *waiter)
+{
+    waiter->stage = STAGE_DROWSY;
+    if (waiter->leads)
+        atomic_store(&doorbells.mine->asleep, 0);
+    pthread_mutex_lock(&sleepers.lock);
+    if (atomic_fetch_sub(&sleepers.count, 1) == 1 && progress.has_network)
+        network_unwatch();
+    pthread_mutex_unlock(&sleepers.lock);
+}
+
+static void wake_followers(void)
+{
+    atomic_fetch_add(&sleepers.events, 1);
+    futex_wake(&sleepers.events, INT_MAX);
+}
+
+/* Returns whether something arrived before the time was up. */
+static bool sleep_on_descriptors(uint64_t now_ns, uint64_t duration_ns)
+{
+    struct pollfd watched[1 + NETWORK_DESCRIPTORS] = {
+        {doorbells.descriptors[doorbells.my_index][BELL_WAITER], POLLIN, 0}};
+    nfds_t count = 1;
+    if (progress.has_network) {
+        int descriptors[NETWORK_DESCRIPTORS];
+        network_descriptors(descriptors);
+        for (int i = 0; i < NETWORK_DESCRIPTORS; i++)
+            watched[count++] = (struct pollfd){descriptors[i], POLLIN, 0};
+        uint64_t deadline_ns = MAX(network_deadline_ns(), now_ns);
+        duration_ns = MIN(duration_ns, deadline_ns - now_ns);
+    }
+    struct timespec timeout = clock_timespec(duration_ns);
+    int ready = ppoll(watched, count, &timeout, NULL);
+    if (watched[0].revents) {
+        doorbell_silence(BELL_WAITER);
+        if (atomic_load(&sleepers.count) > 1)
+            wake_followers();
+    }
+    return ready > 0;
+}
+
+static void sleep_now(struct waiter *waiter)
+{
+    uint64_t now_ns = clock_now_ns();
+    uint64_t duration_ns = MIN((now_ns - waiter->began_ns) / SLEEP_DIVISOR, longest_sleep_ns);
+    bool arrived = false;
+    if (waiter->leads)
+        arrived = sleep_on_descriptors(now_ns, duration_ns);
+    else
+        futex_wait(&sleepers.events, waiter->events_seen, duration_ns);
+    retract_sleep(waiter);
+    waiter->now_ns = clock_now_ns();
+    if (arrived && progress_round(waiter->now_ns, true))
+        waiter->moved_ns = waiter->now_ns;
+}
+
+static void consider_sleep(struct waiter *waiter)
+{
+    uint64_t spin_ns = engine.settings.spin_ns;
+    if (waiter->stage == STAGE_DROWSY || waiter->now_ns - waiter->began_ns > spin_ns)
+        spin_ns /= DROWSY_SPIN_DIVISOR;
+    if (waiter->now_ns - waiter->moved_ns < spin_ns)
+        return;
+    announce_sleep(waiter);
+    if (progress_round(waiter->now_ns, true)) {
+        retract_sleep(waiter);
+        waiter->moved_ns = waiter->now_ns;
+    }
+}
+
+static bool needs_clock(const struct waiter *waiter)
+{
+    return progress.has_network || engine.oversubscribed || waiter->stage == STAGE_DROWSY ||
+           waiter->rounds % ROUNDS_PER_CLOCK_READ == 0;
+}
+
+void wait_pause(struct waiter *waiter)
+{
+    if (waiter->stage == STAGE_ANNOUNCED) {
+        sleep_now(waiter);
+        return;
+    }
+    if (++waiter->rounds < BARE_ROUNDS && !progress.has_network) {
+        if (!progress_round(0, false) && engine.oversubscribed)
+            sched_yield();
+        return;
+    }
+    if (needs_clock(waiter) || waiter->began_ns == 0)
+        waiter->now_ns = clock_now_ns();
+    if (waiter->began_ns == 0)
+        waiter->began_ns = waiter->moved_ns = waiter->now_ns;
+
+    /* The first round may find that the answer has come already. */
+    if (!waiter->leads && waiter->rounds > 1)
+        waiter->leads = attention_take(waiter->now_ns);
+    if (progress_round(waiter->now_ns, false)) {
+        waiter->moved_ns = waiter->now_ns;
+        return;
+    }
+    if (waiter->rounds > 1)
+        consider_sleep(waiter);
+    if (waiter->stage == STAGE_ANNOUNCED)
+        return;
+    if (engine.oversubscribed)
+        sched_yield();
+    else if (!progress.has_network)
+        cpu_relax();
+}
+
+void wait_end(struct waiter *waiter)
+{
+    if (waiter->stage == STAGE_ANNOUNCED)
+        retract_sleep(waiter);
+    if (!waiter->leads)
+        return;
+    attention_leave(waiter->now_ns);
+    if (atomic_load(&sleepers.count) > 0)
+        wake_followers(); /* One of them attends next. */
+}
+
+void wait_tested_in_vain(void)
+{
+    if (!progress_poll() && engine.oversubscribed)
+        sched_yield();
+}
+
+void wait_wake_neighbour(int rank)
+{
+    int index = engine.neighbour_index[rank];
+    if (index >= 0)
+        doorbell_wake_sleeper(index);
+}
+
+void wait_wake_threads(void)
+{
+    atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in announce_sleep. */
+    if (LIKELY(atomic_load_explicit(&sleepers.count, memory_order_relaxed) == 0))
+        return;
+    wake_followers();
+    doorbell_wake_sleeper(doorbells.my_index);
+}

@@ -1,0 +1,39 @@
+/* The ranks of one host, joined by Unix sockets to the first of them so that they can pass each
+ * other descriptors. The sockets have abstract names, so nothing is left in the file system. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum {
+    PARCEL_MAX_DESCRIPTORS = 32,
+    PARCEL_WORDS = 2,
+};
+
+/* What one member gives the others. */
+struct parcel {
+    uint64_t words[PARCEL_WORDS];
+    int descriptor_count;
+    int descriptors[PARCEL_MAX_DESCRIPTORS];
+};
+
+struct host_group {
+    int count;
+    int index; /* Of this member. Member 0 relays. */
+    int listener;
+    int *links; /* Member 0 has one for each other member; the others have only links[0]. */
+};
+
+/* Listens under a random `name`, in case this rank turns out to be member 0. */
+bool host_group_listen(struct host_group *group, uint64_t name, struct error *error);
+
+/* Collective. Members prove themselves by their user and by the job's `key`. */
+bool host_group_join(struct host_group *group, int index, int count, uint64_t first_name,
+                     uint64_t key, struct error *error);
+
+/* Collective. Copies member `root`'s parcel to the others, who own the descriptors they get. */
+bool host_group_broadcast(struct host_group *group, int root, struct parcel *parcel,
+                          struct error *error);
+
+void parcel_close(struct parcel *parcel);

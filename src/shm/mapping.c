@@ -1,0 +1,42 @@
+/* Creates memory files and maps them. */
+#include "shm/mapping.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int mapping_create(const char *name, size_t bytes, struct error *error)
+{
+    int descriptor = memfd_create(name, MFD_CLOEXEC);
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0)
+        return descriptor;
+    error_set_errno(error, "cannot create %zu bytes of shared memory", bytes);
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
+char *mapping_open(int descriptor, size_t bytes, size_t alignment, struct error *error)
+{
+    char *room = mmap(NULL, bytes + alignment, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED) {
+        error_set_errno(error, "cannot reserve %zu bytes of address space", bytes + alignment);
+        return NULL;
+    }
+    char *address = room + (alignment ? -(uintptr_t)room % alignment : 0);
+    return mapping_overlay(address, bytes, &descriptor, 1, bytes, error) ? address : NULL;
+}
+
+bool mapping_overlay(char *address, size_t bytes, const int *descriptors, int count,
+                     size_t piece_bytes, struct error *error)
+{
+    for (size_t offset = 0; offset < bytes && count > 0; offset += piece_bytes, count--) {
+        /* The system call itself: a sanitizer's mmap would forget the red zones of globals. */
+        if (syscall(SYS_mmap, address + offset, MIN(piece_bytes, bytes - offset),
+                    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, *descriptors++, 0L) == -1)
+            return error_set_errno(error, "cannot map %zu bytes of shared memory", piece_bytes);
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Shareable memory and its mappings. */
+#pragma once
+
+#include "base/error.h"
+
+/* A descriptor for `bytes` of zeroed memory that is committed only as it is touched; or -1. */
+int mapping_create(const char *name, size_t bytes, struct error *error);
+
+/* Maps a descriptor at a new address that is a multiple of `alignment` (0 for any); or NULL. */
+char *mapping_open(int descriptor, size_t bytes, size_t alignment, struct error *error);
+
+/* Replaces the `bytes` at `address` with equal pieces, one from each descriptor. Stops at
+ * whichever ends first. */
+bool mapping_overlay(char *address, size_t bytes, const int *descriptors, int count,
+                     size_t piece_bytes, struct error *error);
