@@ -2,19 +2,24 @@
 #pragma once
 
 #include "base/error.h"
+#include "boot/pmi.h"
 
 #include <stddef.h>
 
 /* The most ranks that a job may have. */
 #define LAUNCHER_MAX_RANKS 65536
 
+/* The most that one rank may contribute to an exchange. */
+#define LAUNCHER_MAX_EXCHANGE_BYTES (64 * KIB)
+
 struct launcher {
     int rank;
     int size;
     int fd; /* The PMI socket, or -1. It hangs up when the launcher dies. */
-    char store_name[256];
+    char store_name[PMI_NAME_BYTES];
     size_t value_limit; /* The longest value that the server carries, in characters. */
     unsigned exchanges; /* Keeps each exchange's keys distinct. */
+    struct pmi_reader replies;
 };
 
 /* What the environment says before any connection; 0 where it does not say. */
@@ -26,6 +31,8 @@ struct launcher_hints {
 
 struct launcher_hints launcher_hints(void);
 
+/* A process connects once, since launchers hang up after launcher_close. Programs that it starts
+ * afterwards are not part of the job: each runs as one rank. */
 bool launcher_open(struct launcher *launcher, struct error *error);
 
 /* Collective. Gives every rank's bytes to `receive`, in rank order. Lengths may differ. */
