@@ -1,0 +1,23 @@
+/* The commands of `sinew`. Each takes its own name and arguments, and returns an exit status. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Statuses of the tools themselves, as a shell gives them. */
+enum {
+    STATUS_USAGE = 2,
+    STATUS_NOT_RUNNABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+int command_run(int count, char **arguments);
+int command_compile_c(int count, char **arguments);
+int command_compile_cxx(int count, char **arguments);
+int command_version(int count, char **arguments);
+
+/* Prints "sinew: TEXT" to stderr, and returns `status`. */
+PRINTF_LIKE(2) int complain(int status, const char *format, ...);
+
+/* The status for a program that exec refused with this errno. */
+int status_of_exec_error(int code);

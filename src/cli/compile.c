@@ -1,0 +1,166 @@
+/* oshcc and oshc++: run the system's compiler with the headers and library of the tree that this
+ * program stands in, wherever that has been moved. */
+#include "base/error.h"
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_ADDED_WORDS = 16,
+};
+
+struct tree {
+    char include_flag[PATH_MAX + sizeof "-I/include"];
+    char library_flag[PATH_MAX + sizeof "-L/lib"];
+};
+
+/* What the user's arguments ask for. */
+struct request {
+    bool show;
+    bool has_input;
+    bool stops_before_linking;
+};
+
+struct words {
+    const char **items;
+    size_t count;
+};
+
+static void add(struct words *words, const char *word)
+{
+    words->items[words->count++] = word;
+}
+
+static bool find_tree(struct tree *tree)
+{
+    char root[PATH_MAX];
+    if (!realpath("/proc/self/exe", root))
+        return false;
+    for (int level = 0; level < 2; level++) { /* From ROOT/bin/sinew. */
+        char *slash = strrchr(root, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    snprintf(tree->include_flag, sizeof tree->include_flag, "-I%s/include", root);
+    snprintf(tree->library_flag, sizeof tree->library_flag, "-L%s/lib", root);
+    return true;
+}
+
+static bool is_show(const char *argument)
+{
+    return strcmp(argument, "-show") == 0 || strcmp(argument, "--showme") == 0;
+}
+
+static struct request read_request(char **arguments)
+{
+    static const char *const early_stops[] = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"};
+    struct request request = {0};
+    for (; *arguments; arguments++) {
+        const char *argument = *arguments;
+        request.show |= is_show(argument);
+        request.has_input |= argument[0] != '-' || argument[1] == '\0' || argument[1] == 'l';
+        for (size_t i = 0; i < COUNT_OF(early_stops); i++)
+            request.stops_before_linking |= strcmp(argument, early_stops[i]) == 0;
+    }
+    return request;
+}
+
+static void add_flags(struct words *words, const struct tree *tree, char **arguments,
+                      struct request request)
+{
+    /* With nothing to build, as in `oshcc -v`, a library would make the compiler try to link. */
+    bool links = (request.has_input || request.show) && !request.stops_before_linking;
+
+    /* Ours come first, so that another OpenSHMEM on the user's search paths does not win. */
+    add(words, tree->include_flag);
+    if (links)
+        add(words, tree->library_flag);
+    if (sizeof SINEW_SANITIZE > 1)
+        add(words, "-fsanitize=" SINEW_SANITIZE);
+    for (; *arguments; arguments++)
+        if (!is_show(*arguments))
+            add(words, *arguments);
+    if (!links)
+        return;
+
+    /* -Wl would split the directory at a comma. */
+    const char *directory = tree->library_flag + strlen("-L");
+    const char *const ending[] = {"-Xlinker", "-rpath", "-Xlinker", directory, "-lsinew", "-lm"};
+    for (size_t i = 0; i < COUNT_OF(ending); i++)
+        add(words, ending[i]);
+}
+
+/* Prints a word so that a shell reads it back unchanged. */
+static void print_quoted(const char *word)
+{
+    if (*word && !strpbrk(word, " \t\n'\"\\$`&|;<>()[]{}*?!#~")) {
+        fputs(word, stdout);
+        return;
+    }
+    putchar('\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\'", stdout);
+        putchar(*word);
+    }
+    putchar('\'');
+}
+
+static int show(const struct words *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        print_quoted(words->items[i]);
+        putchar(i + 1 < words->count ? ' ' : '\n');
+    }
+    return EXIT_SUCCESS;
+}
+
+static int execute(const struct words *words, const char *variable)
+{
+    /* If the variable names this wrapper, the next round then finds the system's compiler. */
+    unsetenv(variable);
+    execvp(words->items[0], (char *const *)words->items);
+    return complain(status_of_exec_error(errno), "cannot run the compiler %s: %s; %s names another",
+                    words->items[0], strerror(errno), variable);
+}
+
+/* `variable` may replace `fallback` with a command of several words, such as "ccache gcc". */
+static int compile(int count, char **arguments, const char *variable, const char *fallback)
+{
+    struct tree tree;
+    if (!find_tree(&tree))
+        return complain(EXIT_FAILURE, "cannot find this program's directory: %s", strerror(errno));
+    char compiler[PATH_MAX];
+    const char *choice = getenv(variable);
+    if (snprintf(compiler, sizeof compiler, "%s", choice ? choice : "") >= (int)sizeof compiler)
+        return complain(STATUS_USAGE, "%s is longer than %d bytes", variable, PATH_MAX - 1);
+
+    struct words words = {
+        .items = allocate((size_t)count + strlen(compiler) + MAX_ADDED_WORDS, sizeof(char *)),
+    };
+    for (char *rest = compiler, *word; (word = strtok_r(rest, " \t", &rest));)
+        add(&words, word);
+    if (words.count == 0)
+        add(&words, fallback);
+
+    struct request request = read_request(arguments + 1);
+    add_flags(&words, &tree, arguments + 1, request);
+    int status = request.show ? show(&words) : execute(&words, variable);
+    free(words.items);
+    return status;
+}
+
+int command_compile_c(int count, char **arguments)
+{
+    return compile(count, arguments, "OSHMEM_CC", "cc");
+}
+
+int command_compile_cxx(int count, char **arguments)
+{
+    return compile(count, arguments, "OSHMEM_CXX", "c++");
+}

@@ -1,0 +1,14 @@
+/* Runs a job from the start of its ranks until no process of it is left. */
+#pragma once
+
+#include "cli/spawn.h"
+
+/* A signal that the launcher received. */
+struct job_signal {
+    int number;
+    int has_reached_ranks; /* The terminal sent it to the whole foreground group. */
+};
+
+/* Returns the job's exit status. `control` brings each struct job_signal; if it hangs up, the job
+ * is killed at once. The caller has blocked SIGCHLD, and has no other thread or child. */
+int job_run(const struct program *program, int control);

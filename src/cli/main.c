@@ -1,0 +1,100 @@
+/* Picks a command, by the name that the program was called or else by its first argument. */
+#include "base/settings.h"
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct command {
+    const char *name;
+    int (*run)(int count, char **arguments);
+    const char *help; /* NULL keeps it out of the list. */
+};
+
+static int command_help(int count, char **arguments);
+
+static int command_settings(int count, char **arguments)
+{
+    if (count > 1)
+        return complain(STATUS_USAGE, "settings takes no argument, but got \"%s\"", arguments[1]);
+    settings_describe(stdout);
+    return EXIT_SUCCESS;
+}
+
+static int command_needing_mpi(int count, char **arguments)
+{
+    (void)count;
+    return complain(EXIT_FAILURE,
+                    "%s needs Sinew's MPI, which is not built yet; OpenSHMEM programs are built "
+                    "with oshcc and started with `sinew run`",
+                    basename(arguments[0]));
+}
+
+static const struct command commands[] = {
+    {"run", command_run, "Start a job on this host: sinew run -n N PROGRAM [ARGUMENT...]"},
+    {"settings", command_settings, "List the SINEW_* environment variables"},
+    {"version", command_version, "Print the version"},
+    {"help", command_help, "Print this list"},
+    {"exec", command_needing_mpi, NULL},
+    {"--version", command_version, NULL},
+    {"--help", command_help, NULL},
+    {"-h", command_help, NULL},
+    {NULL, NULL, NULL},
+};
+
+static const struct command tools[] = {
+    {"oshrun", command_run, NULL},         {"mpiexec", command_run, NULL},
+    {"mpirun", command_run, NULL},         {"oshcc", command_compile_c, NULL},
+    {"oshc++", command_compile_cxx, NULL}, {"oshcxx", command_compile_cxx, NULL},
+    {"mpicc", command_needing_mpi, NULL},  {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: sinew COMMAND [ARGUMENT...]\n\n", out);
+    for (const struct command *command = commands; command->name; command++)
+        if (command->help)
+            fprintf(out, "  %-10s%s\n", command->name, command->help);
+    fputs("\nBuild programs with oshcc or oshc++. `sinew run --help` lists its options.\n", out);
+}
+
+static int command_help(int count, char **arguments)
+{
+    (void)count;
+    (void)arguments;
+    print_usage(stdout);
+    return EXIT_SUCCESS;
+}
+
+static const struct command *find(const struct command *table, const char *name)
+{
+    for (; table->name; table++)
+        if (strcmp(table->name, name) == 0)
+            return table;
+    return NULL;
+}
+
+static int dispatch(int count, char **arguments)
+{
+    const struct command *tool = count > 0 ? find(tools, basename(arguments[0])) : NULL;
+    if (tool)
+        return tool->run(count, arguments);
+    if (count < 2) {
+        print_usage(stderr);
+        return STATUS_USAGE;
+    }
+    const struct command *command = find(commands, arguments[1]);
+    if (!command)
+        return complain(STATUS_USAGE, "\"%s\" is not a command; `sinew --help` lists them",
+                        arguments[1]);
+    return command->run(count - 1, arguments + 1);
+}
+
+int main(int count, char **arguments)
+{
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) != 0)
+        return complain(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,218 @@
+/* Answers each PMI-1 request: a key-value store, a barrier and a few facts about the job. */
+#include "cli/pmi_server.h"
+
+#include <limits.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct call {
+    struct pmi_server *server;
+    int rank;
+    const struct pmi_message *request;
+};
+
+PRINTF_LIKE(2) static void reply(const struct call *call, const char *format, ...)
+{
+    char line[PMI_LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    call->server->send(call->server->argument, call->rank, line);
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+    return strcmp(one, other);
+}
+
+/* A later value replaces an earlier one, so that a script can run several programs in turn. */
+static void store(struct pmi_server *server, const char *key, const char *value)
+{
+    size_t key_bytes = strlen(key) + 1;
+    size_t value_bytes = strlen(value) + 1;
+    char *entry = allocate(1, key_bytes + value_bytes);
+    memcpy(entry, key, key_bytes);
+    memcpy(entry + key_bytes, value, value_bytes);
+    char **slot = tsearch(entry, &server->store, compare_keys);
+    if (!slot)
+        fatal(NULL, "out of memory for the job's keys");
+    if (*slot != entry)
+        free(*slot);
+    *slot = entry;
+}
+
+static const char *look_up(const struct pmi_server *server, const char *key)
+{
+    char **slot = tfind(key, &server->store, compare_keys);
+    return slot ? *slot + strlen(key) + 1 : NULL;
+}
+
+static void serve_init(const struct call *call)
+{
+    int version;
+    bool is_known = pmi_parse_integer(pmi_field(call->request, "pmi_version"), 1, 1, &version);
+    call->server->clients[call->rank].is_active = is_known;
+    reply(call, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d\n", is_known ? 0 : -1);
+}
+
+static void serve_maxes(const struct call *call)
+{
+    reply(call, "cmd=maxes kvsname_max=%d keylen_max=%d vallen_max=%d rc=0\n", PMI_NAME_BYTES,
+          PMI_KEY_BYTES, PMI_VALUE_BYTES);
+}
+
+static void serve_name(const struct call *call)
+{
+    reply(call, "cmd=my_kvsname kvsname=%s rc=0\n", call->server->name);
+}
+
+static void serve_program_number(const struct call *call)
+{
+    reply(call, "cmd=appnum appnum=0 rc=0\n");
+}
+
+static void serve_universe_size(const struct call *call)
+{
+    reply(call, "cmd=universe_size size=%d rc=0\n", call->server->size);
+}
+
+/* What is wrong with the store and key that a put or get names, or NULL. */
+static const char *check_key(const struct call *call)
+{
+    const char *name = pmi_field(call->request, "kvsname");
+    const char *key = pmi_field(call->request, "key");
+    if (!name || strcmp(name, call->server->name) != 0)
+        return "unknown_kvsname";
+    return !key || strlen(key) >= PMI_KEY_BYTES ? "key_missing_or_too_long" : NULL;
+}
+
+static void serve_put(const struct call *call)
+{
+    struct pmi_client *client = &call->server->clients[call->rank];
+    const char *key = pmi_field(call->request, "key");
+    const char *value = pmi_field(call->request, "value");
+    const char *fault = check_key(call);
+    if (!fault && (!value || strlen(value) >= PMI_VALUE_BYTES))
+        fault = "value_missing_or_too_long";
+    bool is_new = !fault && !look_up(call->server, key);
+    if (is_new && client->keys == PMI_SERVER_KEYS_PER_RANK)
+        fault = "too_many_keys";
+    if (fault) {
+        reply(call, "cmd=put_result rc=-1 msg=%s\n", fault);
+        return;
+    }
+    client->keys += is_new;
+    store(call->server, key, value);
+    reply(call, "cmd=put_result rc=0\n");
+}
+
+static void serve_get(const struct call *call)
+{
+    const char *fault = check_key(call);
+    const char *value = fault ? NULL : look_up(call->server, pmi_field(call->request, "key"));
+    if (value)
+        reply(call, "cmd=get_result rc=0 value=%s\n", value);
+    else
+        reply(call, "cmd=get_result rc=-1 msg=%s\n", fault ? fault : "key_not_found");
+}
+
+static void serve_barrier(const struct call *call)
+{
+    struct pmi_server *server = call->server;
+    server->clients[call->rank].is_waiting = true;
+    if (++server->waiting < server->size)
+        return;
+    server->waiting = 0;
+    for (int rank = 0; rank < server->size; rank++) {
+        server->clients[rank].is_waiting = false;
+        server->send(server->argument, rank, "cmd=barrier_out rc=0\n");
+    }
+}
+
+static void serve_finalize(const struct call *call)
+{
+    call->server->clients[call->rank].is_active = false;
+    reply(call, "cmd=finalize_ack rc=0\n");
+}
+
+static const struct {
+    const char *command;
+    void (*serve)(const struct call *call);
+} services[] = {
+    {"get", serve_get},
+    {"put", serve_put},
+    {"barrier_in", serve_barrier},
+    {"init", serve_init},
+    {"get_maxes", serve_maxes},
+    {"get_my_kvsname", serve_name},
+    {"get_appnum", serve_program_number},
+    {"get_universe_size", serve_universe_size},
+    {"finalize", serve_finalize},
+};
+
+static bool serve(const struct call *call, struct error *error)
+{
+    const struct pmi_client *client = &call->server->clients[call->rank];
+    const char *command = call->request->command;
+    if (client->is_waiting)
+        return error_set(error, "PMI request \"%.60s\" came during a barrier", command);
+    if (!client->is_active && strcmp(command, "init") != 0)
+        return error_set(error, "PMI request \"%.60s\" came before init", command);
+    for (size_t i = 0; i < COUNT_OF(services); i++) {
+        if (strcmp(services[i].command, command) == 0) {
+            services[i].serve(call);
+            return true;
+        }
+    }
+    return error_set(error, "PMI request \"%.60s\" is not supported", command);
+}
+
+enum pmi_outcome pmi_server_handle(struct pmi_server *server, int rank,
+                                   const struct pmi_message *request, struct error *error)
+{
+    /* Any thread may abort, so an abort is in order at any time. */
+    if (strcmp(request->command, "abort") == 0) {
+        server->abort_code = EXIT_FAILURE;
+        pmi_parse_integer(pmi_field(request, "exitcode"), INT_MIN, INT_MAX, &server->abort_code);
+        return PMI_ABORTED;
+    }
+    return serve(&(struct call){server, rank, request}, error) ? PMI_SERVED : PMI_REFUSED;
+}
+
+void pmi_server_leave(struct pmi_server *server, int rank)
+{
+    server->left += !server->clients[rank].has_left;
+    server->clients[rank].has_left = true;
+}
+
+int pmi_server_find_deserter(const struct pmi_server *server)
+{
+    if (server->waiting == 0 || server->left == 0)
+        return -1;
+    for (int rank = 0; rank < server->size; rank++)
+        if (server->clients[rank].has_left && !server->clients[rank].is_waiting)
+            return rank;
+    return -1;
+}
+
+void pmi_server_init(struct pmi_server *server, int size, const char *name,
+                     void (*send)(void *argument, int rank, const char *line), void *argument)
+{
+    *server = (struct pmi_server){.size = size, .send = send, .argument = argument};
+    snprintf(server->name, sizeof server->name, "%s", name);
+    server->clients = allocate((size_t)size, sizeof *server->clients);
+
+    char mapping[64]; /* From node 0, one node, with every rank. */
+    snprintf(mapping, sizeof mapping, "(vector,(0,1,%d))", size);
+    store(server, "PMI_process_mapping", mapping);
+}
+
+void pmi_server_destroy(struct pmi_server *server)
+{
+    tdestroy(server->store, free);
+    free(server->clients);
+}

@@ -1,0 +1,137 @@
+/* Forks a rank, gives it its descriptors, CPUs and environment, and learns whether exec worked. */
+#include "cli/spawn.h"
+
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Beside the channels, a pipe that exec closes, or that carries a struct failure. */
+enum {
+    REPORT = CHANNELS,
+    LINKS
+};
+
+enum end {
+    LAUNCHER_END,
+    RANK_END
+};
+
+struct failure {
+    int status;
+    struct error error;
+};
+
+static bool set_number(const char *name, int value)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", value);
+    return setenv(name, text, true) == 0;
+}
+
+static bool set_environment(int rank, int size, int pmi)
+{
+    /* These would be an outer launcher's. */
+    unsetenv("PMI_PORT");
+    unsetenv("PMI_ID");
+    unsetenv("PMI_SPAWNED");
+    return set_number("PMI_FD", pmi) && set_number("PMI_RANK", rank) &&
+           set_number("PMI_SIZE", size) && set_number("MPI_LOCALRANKID", rank) &&
+           set_number("MPI_LOCALNRANKS", size);
+}
+
+/* Returns the PMI socket's new descriptor: the lowest, which fits under the restored limit. */
+static int set_descriptors(int rank, int links[LINKS][2])
+{
+    if (dup2(links[CHANNEL_STDOUT][RANK_END], STDOUT_FILENO) < 0 ||
+        dup2(links[CHANNEL_STDERR][RANK_END], STDERR_FILENO) < 0)
+        return -1;
+    if (rank != 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
+        return -1;
+    int pmi = links[CHANNEL_PMI][RANK_END];
+    for (int fd = STDERR_FILENO + 1; fd < pmi; fd++) /* Keep those that the user passed down. */
+        if (fcntl(fd, F_GETFD) != 0 && fd != links[REPORT][RANK_END])
+            return dup2(pmi, fd);
+    return fcntl(pmi, F_SETFD, 0) == 0 ? pmi : -1;
+}
+
+/* Returns only if it fails. */
+static int become_rank(const struct program *program, int rank, int links[LINKS][2], pid_t parent,
+                       struct error *error)
+{
+    int pmi = set_descriptors(rank, links);
+    if (pmi < 0 || !set_environment(rank, program->size, pmi) ||
+        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
+        error_set_errno(error, "cannot set up rank %d", rank);
+        return EXIT_FAILURE;
+    }
+    if (!placement_bind(&program->placement, rank)) {
+        error_set(error, "cannot bind rank %d: %s; try --bind-to none", rank, strerror(errno));
+        return EXIT_FAILURE;
+    }
+    setrlimit(RLIMIT_NOFILE, &program->file_limit);
+    sigprocmask(SIG_SETMASK, &program->signal_mask, NULL);
+
+    const char *name = program->arguments[0];
+    execvp(name, program->arguments);
+    if (errno == ENOENT && !strchr(name, '/')) {
+        /* As with other launchers, a program in the working directory needs no "./". */
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "./%s", name);
+        execvp(path, program->arguments);
+    }
+    int status = status_of_exec_error(errno);
+    error_set_errno(error, "cannot run %.300s", name);
+    return status;
+}
+
+static bool open_links(int links[LINKS][2])
+{
+    memset(links, -1, sizeof(int[LINKS][2]));
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links[CHANNEL_PMI]) == 0 &&
+           pipe2(links[CHANNEL_STDOUT], O_CLOEXEC) == 0 &&
+           pipe2(links[CHANNEL_STDERR], O_CLOEXEC) == 0 && pipe2(links[REPORT], O_CLOEXEC) == 0;
+}
+
+static void close_ends(int links[LINKS][2], enum end end)
+{
+    for (int link = 0; link < LINKS; link++)
+        if (links[link][end] >= 0)
+            close(links[link][end]);
+}
+
+int spawn_rank(const struct program *program, int rank, struct spawned *spawned,
+               struct error *error)
+{
+    int links[LINKS][2];
+    struct failure failure = {0};
+    pid_t parent = getpid();
+    pid_t process = open_links(links) ? fork() : -1;
+    if (process == 0) {
+        failure.status = become_rank(program, rank, links, parent, &failure.error);
+        bool is_reported = write(links[REPORT][RANK_END], &failure, sizeof failure) > 0;
+        _exit(is_reported ? failure.status : EXIT_FAILURE);
+    }
+    if (process < 0) {
+        failure.status = EXIT_FAILURE;
+        error_set_errno(&failure.error, "cannot start rank %d", rank);
+    }
+    close_ends(links, RANK_END);
+
+    if (process < 0 || read(links[REPORT][LAUNCHER_END], &failure, sizeof failure) > 0) {
+        close_ends(links, LAUNCHER_END);
+        *error = failure.error;
+        return failure.status;
+    }
+    close(links[REPORT][LAUNCHER_END]);
+    spawned->process = process;
+    for (int channel = 0; channel < CHANNELS; channel++)
+        spawned->channels[channel] = links[channel][LAUNCHER_END];
+    return 0;
+}
