@@ -1,0 +1,93 @@
+/* What a job costs when it does not communicate: time to start, CPU while waiting, and memory. */
+#include "harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static void start_and_finish(const struct options *options)
+{
+    (void)options;
+    start(1);
+    finish();
+}
+
+static void waiting(const struct options *options)
+{
+    start(2);
+    long *word = allocate_symmetric(sizeof *word);
+    if (me == 0) {
+        sleep_seconds(options->seconds);
+        shmem_long_p(word, 1, 1);
+    } else if (me == 1) {
+        double began = now_seconds();
+        clock_t cpu_before = clock();
+        shmem_long_wait_until(word, SHMEM_CMP_EQ, 1);
+        double cpu_seconds = (double)(clock() - cpu_before) / CLOCKS_PER_SEC;
+        report("core_share", cpu_seconds / (now_seconds() - began));
+    }
+    finish();
+}
+
+static double resident_bytes(void)
+{
+    static const char label[] = "Rss:";
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    require(file != NULL, "cannot read /proc/self/smaps_rollup");
+    char line[256];
+    double kibibytes = 0;
+    while (fgets(line, sizeof line, file))
+        if (strncmp(line, label, strlen(label)) == 0)
+            kibibytes = strtod(line + strlen(label), NULL);
+    fclose(file);
+    return kibibytes * KIB;
+}
+
+/* BPF maps are not resident in any process, so the job stays while the driver counts them. */
+static void report_memory_and_finish(const struct options *options)
+{
+    double bytes = sum_over_ranks(resident_bytes()) / ranks;
+    if (me == 0)
+        report("resident_bytes", bytes);
+    sleep_seconds(options->seconds);
+    finish();
+}
+
+static void memory(const struct options *options)
+{
+    start(1);
+    report_memory_and_finish(options);
+}
+
+/* Each rank puts a word straight to every other, so that all pairs have spoken. */
+static void all_pairs(const struct options *options)
+{
+    double began = now_seconds();
+    start(1);
+    shmem_barrier_all();
+    double start_seconds = max_over_ranks(now_seconds() - began);
+    long *inbox = allocate_symmetric((size_t)ranks * sizeof *inbox);
+    began = now_seconds();
+    for (int step = 1; step <= ranks; step++) {
+        int peer = (me + step) % ranks;
+        shmem_long_p(&inbox[me], (long)me * ranks + peer + 1, peer);
+    }
+    shmem_barrier_all();
+    if (me == 0) {
+        report("exchange", now_seconds() - began);
+        report("start", start_seconds);
+    }
+    for (int peer = 0; peer < ranks; peer++)
+        require(inbox[peer] == (long)peer * ranks + me + 1, "the all-to-all is wrong");
+    report_memory_and_finish(options);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct bench_case cases[] = {
+        {"start", start_and_finish}, {"wait", waiting}, {"memory", memory},
+        {"all-pairs", all_pairs},    {NULL, NULL},
+    };
+    return run_case(cases, argc, argv);
+}
