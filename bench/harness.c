@@ -60,10 +60,8 @@ void finish(void)
     shmem_finalize();
 }
 
-void require(bool holds, const char *what)
+void fail(const char *what)
 {
-    if (holds)
-        return;
     fprintf(stderr, "benchmark failed on rank %d: %s\n", me, what);
     if (ranks > 0)
         shmem_global_exit(1);

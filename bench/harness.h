@@ -34,7 +34,14 @@ void finish(void);
 /* Set by start. */
 extern int me, ranks;
 
-void require(bool holds, const char *what);
+_Noreturn void fail(const char *what);
+
+static inline void require(bool holds, const char *what)
+{
+    if (!holds)
+        fail(what);
+}
+
 void report(const char *name, double value);
 double now_seconds(void);
 void sleep_seconds(double seconds);

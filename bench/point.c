@@ -114,10 +114,11 @@ static void busy_fetch_add(const struct options *options)
         compute_seconds(head_start_seconds);
     long count = 0;
     double began = now_seconds(), elapsed = 0;
-    for (; me == 0 && elapsed < options->seconds; elapsed = now_seconds() - began) {
+    while (me == 0 && elapsed < options->seconds) {
         fetch_adds(1);
         steps_done++;
         count++;
+        elapsed = now_seconds() - began;
     }
     finish_with("mean", elapsed / (double)count);
 }

@@ -117,6 +117,8 @@ def tax_rows() -> list[Row]:
         for rate in (10_000, 100_000):
             table += rows(f"tax/{name}-{rate}", f"Slowdown while serving {rate:,} a second{how}",
                           job, f"slowdown_{rate}", COST, peer=False)
+        table += rows(f"tax/{name}-rate", "The same: operations really served", job,
+                      "served_100000", RATE, peer=False)
     return table
 
 
