@@ -10,7 +10,9 @@
 #include "core/doorbell.h"
 #include "core/ending.h"
 #include "core/engine.h"
+#include "core/liveness.h"
 #include "core/network.h"
+#include "core/offload.h"
 #include "core/progress.h"
 
 #include <errno.h>
@@ -65,10 +67,8 @@ static void watch(int operation, int descriptor, uint32_t events, enum source so
 
 static void watch_sockets(int operation, bool watched)
 {
-    int descriptors[NETWORK_DESCRIPTORS];
-    network_descriptors(descriptors);
-    for (int i = 0; i < NETWORK_DESCRIPTORS; i++)
-        watch(operation, descriptors[i], watched ? EPOLLIN : 0, SOURCE_SOCKET);
+    for (int lane = 0; lane < LANES; lane++)
+        watch(operation, network.lanes[lane].readable, watched ? EPOLLIN : 0, SOURCE_SOCKET);
     atomic_store(&state.has_sockets, watched);
 }
 
@@ -111,7 +111,7 @@ void attention_hand_over(void)
     if (!is_attended()) {
         if (!atomic_load(&state.has_sockets))
             settle_sockets();
-        if (has_background_work() && network_watch_for_thread(true))
+        if (has_background_work() && offload_watch_for_thread(true))
             doorbell_ring(doorbells.my_index, BELL_THREAD);
     }
     attention_expect_tick();
@@ -126,7 +126,7 @@ bool attention_take(uint64_t now_ns)
     if (progress.has_network) {
         bool was_short = now_ns < state.left_ns + short_absence_ns;
         state.short_absences = was_short ? state.short_absences + 1 : 0;
-        network_watch_for_thread(false);
+        offload_watch_for_thread(false);
         if (atomic_load(&state.has_sockets))
             settle_sockets();
     }
@@ -152,7 +152,7 @@ void attention_leave(uint64_t now_ns)
 static void run_rounds(void)
 {
     if (progress.has_network)
-        network_watch_for_thread(has_background_work() && !is_attended());
+        offload_watch_for_thread(has_background_work() && !is_attended());
     for (int round = 0; round < ROUNDS_BEFORE_LOOKING_UP; round++)
         if (!progress_round(clock_now_ns(), true))
             return;
@@ -165,7 +165,7 @@ static void schedule_tick(void)
 {
     atomic_store(&state.ticking, false);
     settle_sockets();
-    uint64_t deadline_ns = network_deadline_ns();
+    uint64_t deadline_ns = network_deadline_ns(true);
     if (deadline_ns == NEVER_NS)
         return;
     uint64_t now_ns = clock_now_ns();
@@ -199,7 +199,7 @@ static unsigned sleep_until(uint64_t deadline_ns)
     int timeout_ms = -1;
     if (deadline_ns != NEVER_NS)
         timeout_ms = deadline_ns > now_ns ? (int)((deadline_ns - now_ns) / MILLISECOND_NS) + 1 : 0;
-    struct epoll_event events[SOURCES + NETWORK_DESCRIPTORS];
+    struct epoll_event events[SOURCES + LANES];
     unsigned ready = 0;
     for (int i = epoll_wait(state.events, events, COUNT_OF(events), timeout_ms) - 1; i >= 0; i--)
         ready |= 1U << events[i].data.u32;
@@ -214,9 +214,9 @@ static void serve(unsigned ready)
     }
     if (ready & 1U << SOURCE_LAUNCHER)
         ending_lose_launcher();
+    if (ready & 1U << SOURCE_GUARD)
+        guard_answer_callers(&network.guard);
     bool ticked = ready & 1U << SOURCE_TIMER;
-    if (ticked)
-        network_flush(true);
     if (!is_attended() || ready & 1U << SOURCE_BELL)
         run_rounds();
     /* Setting a timer is dear, so packets alone move it only for a stream's sake. */
@@ -233,8 +233,8 @@ static void *thread_main(void *unused)
     for (;;) {
         unsigned ready = sleep_until(guard_ns);
         serve(ready);
-        if (guard_ns != NEVER_NS && (ready & 1U << SOURCE_GUARD || clock_now_ns() >= guard_ns))
-            guard_ns = network_guard(clock_now_ns());
+        if (guard_ns != NEVER_NS && clock_now_ns() >= guard_ns)
+            guard_ns = liveness_check(clock_now_ns());
     }
     return unused;
 }
@@ -268,7 +268,7 @@ void progress_start(const char *call)
         watch(EPOLL_CTL_ADD, job.launcher.fd, EPOLLRDHUP | EPOLLONESHOT, SOURCE_LAUNCHER);
     if (progress.has_network) {
         watch_sockets(EPOLL_CTL_ADD, true);
-        watch(EPOLL_CTL_ADD, network_guard_descriptor(), EPOLLIN, SOURCE_GUARD);
+        watch(EPOLL_CTL_ADD, network.guard.listener, EPOLLIN, SOURCE_GUARD);
     }
     start_thread(call);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "core/doorbell.h"
 #include "core/engine.h"
+#include "core/liveness.h"
 #include "core/network.h"
 #include "core/statistics.h"
 #include "core/wait.h"
@@ -17,6 +18,7 @@ static const uint64_t patience_ns = SECOND_NS;
 
 static _Atomic bool begun;
 static _Atomic bool left_launcher;
+static struct ledger exits_sent;
 
 void ending_leave_launcher(void)
 {
@@ -86,7 +88,18 @@ static bool all_have_heard(void)
     for (int i = 0; i < engine.neighbour_count; i++)
         if (atomic_load(&doorbells.all[i].exit_stage) != EXIT_OBEYED)
             return false;
-    return !progress.has_network || network_exit_is_delivered();
+    return ledger_has_reached(&exits_sent, ledger_mark(&exits_sent));
+}
+
+static void tell_network(int status)
+{
+    liveness_require(false);
+    struct lane *lane = network_lock(LANE_URGENT);
+    ledger_init(&exits_sent);
+    for (int rank = 0; rank < engine.size; rank++)
+        if (engine.neighbour_index[rank] < 0)
+            wire_exit(&lane->wire, &exits_sent, (uint32_t)rank, status);
+    network_send_and_unlock(lane);
 }
 
 void engine_exit_job(int status)
@@ -95,10 +108,8 @@ void engine_exit_job(int status)
         pause(); /* Another thread is already ending the process. */
     flush_streams();
     atomic_store(&doorbells.mine->exit_stage, EXIT_OBEYED);
-    if (progress.has_network) {
-        network_set_guarding(false);
-        network_send_exit(status);
-    }
+    if (progress.has_network)
+        tell_network(status);
     for (int i = 0; i < engine.neighbour_count; i++) {
         ask(&doorbells.all[i], status);
         doorbell_ring(i, BELL_THREAD);

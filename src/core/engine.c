@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "core/attention.h"
 #include "core/ending.h"
+#include "core/liveness.h"
 #include "core/network.h"
+#include "core/offload.h"
 #include "core/statistics.h"
 #include "core/wait.h"
 
@@ -28,21 +30,23 @@ static void become_forked_child(void)
 {
     is_forked_child = true;
     error_identify(engine.rank, NULL);
-    network_disown();
+    offload_disown();
 }
 
 static bool join_job(struct error *error)
 {
     struct network_host here;
-    uint16_t ports[JOB_PORTS_PER_RANK] = {0};
     if (!job_open(&here, error))
         return false;
     if (engine.settings.transport == TRANSPORT_OFI)
         return error_set(error, "SINEW_TRANSPORT=ofi is not built yet; use auto or udp");
     if (engine.rank == 0)
         settings_notice_unknown();
-    return network_open(&here, ports, error) && job_gather(&here, ports, error) &&
-           network_start(error);
+    if (!network_open(&here, error) || !job_gather(&here, network.sockets.ports, error) ||
+        !network_start(error))
+        return false;
+    job_forget_addresses();
+    return true;
 }
 
 void engine_start(const char *call)
@@ -58,7 +62,7 @@ void engine_start(const char *call)
         has_joined = true;
     }
     if (starts++ == 0 && progress.has_network)
-        network_set_guarding(true);
+        liveness_require(true);
 }
 
 void engine_stop(const char *call)
@@ -67,7 +71,8 @@ void engine_stop(const char *call)
         return;
     bool has_launcher = !ending_has_left_launcher();
     if (progress.has_network) {
-        network_set_guarding(has_launcher);
+        liveness_require(has_launcher);
+        network_solicit(NULL);
         uint64_t give_up_ns = has_launcher ? NEVER_NS : clock_now_ns() + linger_ns;
         WAIT_UNTIL(network_is_drained() || clock_now_ns() > give_up_ns, NULL, 0);
         attention_hand_over();
@@ -76,7 +81,7 @@ void engine_stop(const char *call)
     if (has_launcher && !launcher_barrier(&job.launcher, &error))
         fatal(call, "%s", error.text);
     if (progress.has_network)
-        network_set_guarding(false);
+        liveness_require(false);
     ending_leave_launcher();
 }
 

@@ -20,7 +20,7 @@ struct card {
     uint64_t group_name;
     uint64_t memory_bytes;
     uint64_t cpus[CPU_MASK_WORDS];
-    uint16_t ports[JOB_PORTS_PER_RANK];
+    uint16_t ports[PORTS_PER_RANK];
     uint32_t transport;
     struct network_host host; /* Last, so that its unused addresses need not be sent. */
 };
@@ -187,7 +187,7 @@ static bool conclude(const struct gathering *gathering, struct error *error)
                            gathering->first_group_name, job.key, error);
 }
 
-bool job_gather(const struct network_host *here, const uint16_t ports[JOB_PORTS_PER_RANK],
+bool job_gather(const struct network_host *here, const uint16_t ports[PORTS_PER_RANK],
                 struct error *error)
 {
     struct card mine;
@@ -207,6 +207,18 @@ bool job_gather(const struct network_host *here, const uint16_t ports[JOB_PORTS_
                     !gathering.failed && conclude(&gathering, error);
     free(gathering.tallies);
     return gathered;
+}
+
+void job_forget_addresses(void)
+{
+    job.host_names = allocate((size_t)job.host_count, sizeof *job.host_names);
+    for (int host = 0; host < job.host_count; host++) {
+        const char *name = job.hosts[host].name;
+        size_t length = strnlen(name, sizeof job.hosts[host].name);
+        job.host_names[host] = memcpy(allocate(length + 1, 1), name, length);
+    }
+    free(job.hosts);
+    job.hosts = NULL;
 }
 
 void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel)

@@ -5,22 +5,20 @@
 #include "boot/launcher.h"
 #include "boot/network.h"
 #include "shm/host_group.h"
+#include "udp/directory.h"
 
 #include <stdint.h>
-
-enum {
-    JOB_PORTS_PER_RANK = 6
-};
 
 struct job {
     struct launcher launcher;
     uint64_t key; /* Random, and known only to the job's ranks. */
 
     int host_count;
-    struct network_host *hosts;
-    uint16_t *host_of;                     /* By rank. */
-    uint16_t (*ports)[JOB_PORTS_PER_RANK]; /* By rank. */
-    size_t memory_per_rank;                /* The least, over hosts, of memory divided by ranks. */
+    struct network_host *hosts; /* Until job_forget_addresses. */
+    char **host_names;
+    uint16_t *host_of;                 /* By rank. */
+    uint16_t (*ports)[PORTS_PER_RANK]; /* By rank. */
+    size_t memory_per_rank;            /* The least, over hosts, of memory divided by ranks. */
 
     /* The ranks on this host, whether or not the settings let them be neighbours. */
     struct host_group group;
@@ -32,8 +30,11 @@ extern INTERNAL struct job job;
 bool job_open(struct network_host *here, struct error *error);
 
 /* Collective. Tells the others about this rank, and fills in `job` and `engine`. */
-bool job_gather(const struct network_host *here, const uint16_t ports[JOB_PORTS_PER_RANK],
+bool job_gather(const struct network_host *here, const uint16_t ports[PORTS_PER_RANK],
                 struct error *error);
+
+/* Keeps only the names of the hosts, once routes have been chosen. */
+void job_forget_addresses(void);
 
 /* Collective among neighbours: host_group_broadcast, ending the job if that fails. */
 void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel);
@@ -43,5 +44,5 @@ char *job_map_together(const char *call, size_t stride, size_t alignment, struct
 
 static inline const char *job_host_name(int rank)
 {
-    return job.hosts[job.host_of[rank]].name;
+    return job.host_names[job.host_of[rank]];
 }

@@ -1,94 +1,221 @@
-/* The network is not built yet: a job that needs it fails and says so. */
+/* Sets the lanes up for the job, and runs their rounds of progress. */
 #include "core/network.h"
 
 #include "base/clock.h"
-#include "core/carrier.h"
+#include "core/attention.h"
+#include "core/ending.h"
 #include "core/engine.h"
-#include "core/rma.h"
+#include "core/liveness.h"
+#include "core/offload.h"
+#include "core/progress.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#define UNBUILT                                                                                    \
-    {                                                                                              \
-        fatal(__func__, "the UDP path is not built yet");                                          \
-    }
+#include <poll.h>
 
-struct rma_context {
-    int unused;
-} rma_default_context;
+/* With the reflex little comes by the sockets, so a spinning wait looks at them only now and then:
+ * less often still while it finds work without them, and always just after they gave some. */
+static const uint64_t socket_interval_ns = 2 * MICROSECOND_NS;
+static const uint64_t busy_socket_interval_ns = 20 * MICROSECOND_NS;
+static const uint64_t socket_afterglow_ns = 50 * MICROSECOND_NS;
 
-bool network_open(const struct network_host *here, uint16_t ports[JOB_PORTS_PER_RANK],
-                  struct error *error)
+/* With more than this unacknowledged, a sender reads its acknowledgements as it goes. */
+enum {
+    UNFINISHED_BEFORE_READING = 8
+};
+
+struct network network;
+
+static _Atomic uint64_t sockets_looked_ns;
+static _Atomic uint64_t sockets_gave_ns;
+
+bool network_open(const struct network_host *here, struct error *error)
 {
+    return engine.size == 1 || sockets_open(&network.sockets, here, engine.settings.ports, error);
+}
+
+static unsigned describe_paths(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
+{
+    const struct directory *directory = owner;
+    unsigned count = directory_route_count(directory, peer);
+    for (unsigned i = 0; i < count; i++)
+        packet_bytes[i] = directory_routes(directory, peer)[i].packet_bytes;
+    return count;
+}
+
+static void take_exit(void *owner, int status)
+{
+    (void)owner;
+    ending_ask(status);
+}
+
+static void take_trouble(void *owner, uint32_t peer, enum wire_trouble trouble)
+{
+    (void)owner;
+    liveness_report((int)peer, trouble);
+}
+
+static uint64_t wall_offset_ns(void)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    return (uint64_t)wall.tv_sec * SECOND_NS + (uint64_t)wall.tv_nsec - clock_now_ns();
+}
+
+static bool start_lanes(struct error *error)
+{
+    struct wire_config config = {
+        .job_key = job.key,
+        .rank = (uint32_t)engine.rank,
+        .peer_count = (uint32_t)engine.size,
+        .max_packet_bytes = network.directory.largest_packet_bytes,
+        .capacity_bytes = network.sockets.capacity_bytes,
+        .silence_ns = liveness_silence_ns(),
+        .stall_ns = engine.settings.peer_timeout_ns,
+        .wall_offset_ns = wall_offset_ns(),
+        .intakes = offload.reflex.intakes ? offload.reflex.intakes
+                                          : allocate((size_t)engine.size, sizeof(struct intake)),
+        .regions = network.regions,
+        .events = {&network.directory, describe_paths, NULL, take_exit, take_trouble},
+    };
+    for (config.lane = 0; config.lane < LANES; config.lane++)
+        if (!lane_init(&network.lanes[config.lane], &config, &network.sockets, &network.directory,
+                       offload.reflex.rank, error))
+            return false;
     return true;
 }
+
 bool network_start(struct error *error)
 {
-    return engine.neighbour_count == engine.size ||
-           error_set(error, "the UDP path is not built yet");
+    if (engine.neighbour_count == engine.size) {
+        if (engine.size > 1)
+            sockets_close(&network.sockets);
+        return true;
+    }
+    network.directory.host_of = job.host_of;
+    network.directory.ports = (const uint16_t(*)[PORTS_PER_RANK])job.ports;
+    if (!directory_build(&network.directory, job.hosts, job.host_count, job.host_of[engine.rank],
+                         job.group.count > engine.neighbour_count, error) ||
+        !offload_start(error) || !start_lanes(error))
+        return false;
+    liveness_start();
+    progress.has_network = true;
+    return true;
 }
-bool network_expects_reflex(void)
+
+void network_expose(enum region_id id, char *base, size_t bytes)
 {
-    return false;
+    struct wire_region *region = &network.regions[id];
+    if (!region->base)
+        region->base = base;
+    atomic_store_explicit(&region->bytes, bytes, memory_order_release);
+    offload_expose(id, bytes);
 }
-int network_create_chunk(void)
+
+static void unlock_with_work(struct lane *lane)
 {
-    return -1;
+    lock_release(&lane->lock);
+    if (lane == &network.lanes[LANE_BULK])
+        attention_hand_over();
+    else
+        attention_expect_tick();
 }
-size_t network_heap_chunk_budget(void)
+
+void network_send_and_unlock(struct lane *lane)
 {
-    return 0;
+    lane_send(lane, clock_now_ns());
+    unlock_with_work(lane);
 }
-void network_add_chunks(enum region_id region, size_t first, const struct parcel *chunks)
+
+bool network_commit_and_unlock(struct lane *lane, struct ledger *may_hold, int rank)
 {
+    uint64_t now_ns = clock_now_ns();
+    bool is_backed_up = false;
+    if (wire_commit(&lane->wire, may_hold, (uint32_t)rank, now_ns)) {
+        if (atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) >
+            UNFINISHED_BEFORE_READING)
+            lane_read_inbox(lane, now_ns);
+        lane_send(lane, now_ns);
+        is_backed_up = wire_is_backed_up(&lane->wire, (uint32_t)rank);
+        if (may_hold)
+            may_hold->last_operation_ns = clock_now_ns();
+    }
+    unlock_with_work(lane);
+    return is_backed_up;
 }
-void network_expose(enum region_id region, char *base, size_t bytes)
+
+void network_flush(void)
 {
+    if (!atomic_load_explicit(&network.lanes[LANE_URGENT].wire.is_holding, memory_order_relaxed))
+        return;
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_flush(&lane->wire);
+    network_send_and_unlock(lane);
 }
-void network_disown(void)
+
+void network_solicit(struct ledger *ledger)
 {
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_solicit(&lane->wire, ledger);
+    if (wire_may_send(&lane->wire))
+        network_send_and_unlock(lane);
+    else
+        lock_release(&lane->lock);
 }
-void network_describe_paths(FILE *out)
+
+static bool run_lane(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits)
 {
-    fputs(" reflex=off", out);
+    if (waits)
+        lock_acquire(&lane->lock);
+    else if (!lock_try(&lane->lock))
+        return false;
+    bool moved = lane_run(lane, now_ns, reads_sockets);
+    bool has_work = atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) > 0;
+    lock_release(&lane->lock);
+    if (has_work)
+        attention_expect_tick();
+    return moved;
 }
-void network_describe_counters(FILE *out)
+
+static bool sockets_are_due(uint64_t now_ns, bool is_busy)
 {
+    if (!offload.reflex.rank ||
+        now_ns < atomic_load_explicit(&sockets_gave_ns, memory_order_relaxed) + socket_afterglow_ns)
+        return true;
+    return now_ns >= atomic_load_explicit(&sockets_looked_ns, memory_order_relaxed) +
+                         (is_busy ? busy_socket_interval_ns : socket_interval_ns);
 }
-void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t length))
+
+/* Looking takes no lock, so a spinning thread is in nobody's way. */
+bool network_progress(uint64_t now_ns, bool thorough)
 {
+    struct pollfd sockets[LANES] = {{network.lanes[LANE_URGENT].readable, POLLIN, 0},
+                                    {network.lanes[LANE_BULK].readable, POLLIN, 0}};
+    bool is_due[LANES] = {lane_is_due(&network.lanes[LANE_URGENT], now_ns),
+                          lane_is_due(&network.lanes[LANE_BULK], now_ns)};
+    if (thorough || sockets_are_due(now_ns, is_due[LANE_URGENT])) {
+        atomic_store_explicit(&sockets_looked_ns, now_ns, memory_order_relaxed);
+        if (poll(sockets, LANES, 0) > 0)
+            atomic_store_explicit(&sockets_gave_ns, now_ns, memory_order_relaxed);
+    }
+    bool moved = false;
+    for (int id = 0; id < LANES; id++)
+        if (is_due[id] || sockets[id].revents)
+            moved |= run_lane(&network.lanes[id], now_ns, sockets[id].revents, thorough);
+    return moved;
 }
-struct rma_context *rma_context_create(void)
+
+static uint64_t lane_deadline_ns(struct lane *lane)
 {
-    return allocate(1, sizeof(struct rma_context));
+    return atomic_load(&lane->has_more) ? 0 : atomic_load(&lane->wire.deadline_ns);
 }
-void rma_context_destroy(struct rma_context *context)
+
+uint64_t network_deadline_ns(bool certain)
 {
-    rma_quiet(context, RMA_ALL_RANKS);
-    __builtin_free(context);
+    uint64_t deadline_ns = MIN(lane_deadline_ns(&network.lanes[LANE_URGENT]),
+                               lane_deadline_ns(&network.lanes[LANE_BULK]));
+    for (int id = 0; id < LANES && certain && deadline_ns == NEVER_NS; id++) {
+        struct lane *lane = network_lock(id);
+        deadline_ns = lane_deadline_ns(lane);
+        lock_release(&lane->lock);
+    }
+    return deadline_ns;
 }
-bool network_progress(uint64_t now_ns, bool thorough) UNBUILT
-    void network_flush(bool late) UNBUILT uint64_t network_deadline_ns(void) UNBUILT
-    bool network_is_streaming(void) UNBUILT
-    void network_descriptors(int descriptors[NETWORK_DESCRIPTORS]) UNBUILT
-    void network_watch(const void *memory, size_t bytes) UNBUILT void network_unwatch(void) UNBUILT
-    bool network_watch_for_thread(bool watching) UNBUILT
-    int network_guard_descriptor(void) UNBUILT uint64_t network_guard(uint64_t now_ns) UNBUILT
-    void network_set_guarding(bool guarding) UNBUILT void network_send_exit(int status) UNBUILT
-    bool network_exit_is_delivered(void) UNBUILT bool network_is_drained(void) UNBUILT
-    void rma_network_put(struct rma_context *context, int rank, uint64_t address,
-                         const void *source, size_t length, enum rma_return when) UNBUILT
-    void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
-                         size_t length, enum rma_return when) UNBUILT
-    void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
-                            const struct atomic *atomic, void *result, enum rma_return when) UNBUILT
-    void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
-                                const void *source, size_t length, uint64_t signal_address,
-                                const struct atomic *update, enum rma_return when) UNBUILT
-    void rma_network_fence(struct rma_context *context) UNBUILT
-    void rma_network_quiet(struct rma_context *context, int rank) UNBUILT
-    void carrier_send(int rank, const void *head, size_t head_length, const void *body,
-                      size_t body_length, bool prompt) UNBUILT
-    bool carrier_open_landing(void *buffer, size_t length, struct completion *landed,
-                              uint64_t *address) UNBUILT
-    void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
-                        struct completion *delivered) UNBUILT

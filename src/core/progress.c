@@ -48,14 +48,14 @@ bool progress_round(uint64_t now_ns, bool thorough)
 void progress_flush(void)
 {
     if (progress.has_network)
-        network_flush(false);
+        network_flush();
 }
 
 bool progress_poll(void)
 {
     if (!progress.has_network)
         return progress_round(0, false);
-    network_flush(false);
+    network_flush();
     uint64_t now_ns = clock_now_ns();
     bool attends = attention_take(now_ns);
     bool moved = progress_round(now_ns, false);

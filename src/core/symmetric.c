@@ -4,7 +4,7 @@
 
 #include "core/engine.h"
 #include "core/network.h"
-#include "reflex/layout.h"
+#include "core/offload.h"
 #include "shm/globals.h"
 #include "shm/mapping.h"
 
@@ -43,7 +43,7 @@ static size_t chunks_for(size_t bytes)
 static void create_chunks(struct parcel *chunks, size_t count)
 {
     while ((size_t)chunks->descriptor_count < count && !state.chunks_ran_out) {
-        int chunk = network_create_chunk();
+        int chunk = reflex_create_chunk();
         state.chunks_ran_out = chunk < 0;
         if (chunk >= 0)
             chunks->descriptors[chunks->descriptor_count++] = chunk;
@@ -57,7 +57,7 @@ void symmetric_prepare(void)
     state.prepared = true;
     struct parcel *chunks = &state.globals_chunks;
     globals_find(&state.globals);
-    if (network_expects_reflex())
+    if (offload_is_expected())
         create_chunks(chunks, MIN(chunks_for(state.globals.bytes), (size_t)REFLEX_GLOBALS_CHUNKS));
     state.failed = !globals_share(&state.globals, chunks->descriptors, chunks->descriptor_count,
                                   REFLEX_CHUNK_BYTES, &state.error);
@@ -103,7 +103,7 @@ static void open_globals(const char *call)
         parcel_close(&file);
     }
     exchange_chunks(call, REGION_GLOBALS, 0, region->bytes, &state.globals_chunks);
-    network_add_chunks(REGION_GLOBALS, 0, &state.globals_chunks);
+    offload_add_chunks(REGION_GLOBALS, 0, &state.globals_chunks);
     network_expose(REGION_GLOBALS, region->base, region->bytes);
     parcel_close(&state.globals_chunks);
 }
@@ -161,7 +161,7 @@ static void lay_heap_chunks(const char *call, size_t count)
                          chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
         fatal(call, "%s", error.text);
     exchange_chunks(call, REGION_HEAP, offset, bytes, &chunks);
-    network_add_chunks(REGION_HEAP, state.heap_chunks, &chunks);
+    offload_add_chunks(REGION_HEAP, state.heap_chunks, &chunks);
     parcel_close(&chunks);
     state.heap_chunks += count;
 }
@@ -172,7 +172,7 @@ void symmetric_grow(const char *call, size_t bytes)
     if (bytes <= heap->bytes)
         return;
     if (chunks_for(bytes) > state.heap_chunks) {
-        size_t most = MIN(network_heap_chunk_budget(), chunks_for(symmetric.heap_limit));
+        size_t most = MIN(offload_heap_chunk_budget(), chunks_for(symmetric.heap_limit));
         size_t wanted = MIN(chunks_for(bytes) + MIN(state.heap_chunks, MAX_CHUNKS_AHEAD), most);
         while (state.heap_chunks < wanted)
             lay_heap_chunks(call, MIN(wanted - state.heap_chunks, PARCEL_MAX_DESCRIPTORS));

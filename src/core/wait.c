@@ -8,6 +8,7 @@
 #include "core/doorbell.h"
 #include "core/engine.h"
 #include "core/network.h"
+#include "core/offload.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -44,7 +45,7 @@ static void announce_sleep(struct waiter *waiter)
     pthread_mutex_lock(&sleepers.lock);
     bool alone = atomic_fetch_add(&sleepers.count, 1) == 0;
     if (progress.has_network)
-        network_watch(alone ? waiter->watched : NULL, alone ? waiter->watched_bytes : SIZE_MAX);
+        offload_watch(alone ? waiter->watched : NULL, alone ? waiter->watched_bytes : SIZE_MAX);
     pthread_mutex_unlock(&sleepers.lock);
     waiter->events_seen = atomic_load(&sleepers.events);
     if (waiter->leads)
@@ -59,7 +60,7 @@ static void retract_sleep(struct waiter *waiter)
         atomic_store(&doorbells.mine->asleep, 0);
     pthread_mutex_lock(&sleepers.lock);
     if (atomic_fetch_sub(&sleepers.count, 1) == 1 && progress.has_network)
-        network_unwatch();
+        offload_unwatch();
     pthread_mutex_unlock(&sleepers.lock);
 }
 
@@ -72,15 +73,13 @@ static void wake_followers(void)
 /* Returns whether something arrived before the time was up. */
 static bool sleep_on_descriptors(uint64_t now_ns, uint64_t duration_ns)
 {
-    struct pollfd watched[1 + NETWORK_DESCRIPTORS] = {
+    struct pollfd watched[1 + LANES] = {
         {doorbells.descriptors[doorbells.my_index][BELL_WAITER], POLLIN, 0}};
     nfds_t count = 1;
     if (progress.has_network) {
-        int descriptors[NETWORK_DESCRIPTORS];
-        network_descriptors(descriptors);
-        for (int i = 0; i < NETWORK_DESCRIPTORS; i++)
-            watched[count++] = (struct pollfd){descriptors[i], POLLIN, 0};
-        uint64_t deadline_ns = MAX(network_deadline_ns(), now_ns);
+        for (int lane = 0; lane < LANES; lane++)
+            watched[count++] = (struct pollfd){network.lanes[lane].readable, POLLIN, 0};
+        uint64_t deadline_ns = MAX(network_deadline_ns(false), now_ns);
         duration_ns = MIN(duration_ns, deadline_ns - now_ns);
     }
     struct timespec timeout = clock_timespec(duration_ns);

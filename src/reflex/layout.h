@@ -1,8 +1,88 @@
-/* The memory that the reflex and the ranks share. */
+/* The maps that the reflex shares with the ranks of a host. Both sides compile this source. */
 #pragma once
 
+#include "wire/intake.h"
+
+/* Symmetric memory reaches the reflex in chunks, each a BPF array of one element. */
 #define REFLEX_CHUNK_BYTES ((size_t)2 << 20)
 
 enum {
-    REFLEX_GLOBALS_CHUNKS = 32
+    REFLEX_GLOBALS_CHUNKS = 32,
+
+    /* The verifier bounds an offset and a length separately, so a buffer that takes a packet at any
+     * offset needs a packet's room past its end. */
+    REFLEX_SLACK_BYTES = 12 << 10,
+
+    INBOX_BYTES = 256 << 10,
+    INBOX_UNIT_BYTES = 64,
+    INBOX_PREFIX_BYTES = 8, /* A record is its packet's length, in a word, then the packet. */
 };
+
+/* Fixed when the program is loaded. */
+struct reflex_config {
+    uint64_t job_key;
+    uint32_t peer_count;
+    uint32_t chunks_per_rank; /* The globals' come first, then the heap's. */
+};
+
+/* What a UDP port of the job stands for. The map of these is frozen. */
+struct reflex_port {
+    uint32_t rank;
+    uint16_t index; /* Among the host's ranks. */
+    uint16_t flow;
+};
+
+#define REFLEX_LINE __attribute__((aligned(64)))
+
+struct reflex_rank {
+    /* Written by the rank, seldom. */
+    REFLEX_LINE uint64_t served_bytes[SYMMETRIC_REGIONS];
+    uint32_t credit_kib;
+    uint32_t accepts_messages;
+
+    /* Written by the rank before it sleeps, and followed by a full fence. The reflex reads them
+     * after intake_release, and wakes the rank by letting the packet go on to its socket. */
+    uint64_t watched_start; /* Addresses, as on the wire. */
+    uint64_t watched_end;
+    uint32_t waiter_sleeps;
+    uint32_t thread_sleeps;
+
+    /* The inbox is a ring of packets for the rank to read. The reflex, on any CPU, reserves a
+     * record by advancing the tail, and publishes it by exchanging its length in. A record may run
+     * past the end into the slack. The rank zeroes the first word of each unit that it has read. */
+    REFLEX_LINE uint64_t inbox_tail;
+    REFLEX_LINE uint64_t inbox_head;
+    REFLEX_LINE uint8_t inbox[INBOX_BYTES + REFLEX_SLACK_BYTES];
+};
+
+#define REFLEX_COUNTERS(X)                                                                         \
+    X(reflex_frames)                                                                               \
+    X(reflex_puts)                                                                                 \
+    X(reflex_gets)                                                                                 \
+    X(reflex_atomics)                                                                              \
+    X(reflex_messages)                                                                             \
+    X(reflex_answers)                                                                              \
+    X(reflex_passed_up)                                                                            \
+    X(reflex_bad_checksums)
+
+/* For each rank and CPU. */
+struct reflex_counters {
+#define X(name) uint64_t name;
+    REFLEX_COUNTERS(X)
+#undef X
+};
+
+SHARED_INLINE uint32_t reflex_first_chunk(uint32_t index, uint32_t chunks_per_rank, uint32_t region)
+{
+    return index * chunks_per_rank + (region == REGION_HEAP ? REFLEX_GLOBALS_CHUNKS : 0);
+}
+
+SHARED_INLINE uint32_t inbox_record_bytes(uint32_t packet_bytes)
+{
+    return (INBOX_PREFIX_BYTES + packet_bytes + INBOX_UNIT_BYTES - 1) & -(uint32_t)INBOX_UNIT_BYTES;
+}
+
+SHARED_INLINE uint64_t *inbox_record(struct reflex_rank *rank, uint64_t position)
+{
+    return (uint64_t *)&rank->inbox[position & (INBOX_BYTES - INBOX_UNIT_BYTES)];
+}

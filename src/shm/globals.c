@@ -177,10 +177,11 @@ static bool swap_in(struct globals *globals, char *staging, const int *pieces, i
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
     copy_private_globals(globals, staging);
+    size_t overlaid = globals->overlaid_bytes;
     bool swapped =
-        mapping_overlay(globals->start, globals->bytes, &globals->descriptor, 1, globals->bytes,
-                        error) &&
-        mapping_overlay(globals->start, globals->bytes, pieces, piece_count, piece_bytes, error);
+        mapping_overlay(globals->start, overlaid, pieces, piece_count, piece_bytes, error) &&
+        mapping_place(globals->start + overlaid, globals->bytes - overlaid, globals->descriptor,
+                      overlaid, error);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return swapped;
 }
@@ -191,6 +192,7 @@ bool globals_share(struct globals *globals, const int *pieces, int piece_count, 
     globals->descriptor = mapping_create("sinew-globals", globals->bytes, error);
     if (globals->descriptor < 0 || globals->bytes == 0)
         return globals->descriptor >= 0;
+    globals->overlaid_bytes = MIN(globals->bytes, (size_t)piece_count * piece_bytes);
     char *staging = mapping_open(globals->descriptor, globals->bytes, 0, error);
     if (!staging ||
         !mapping_overlay(staging, globals->bytes, pieces, piece_count, piece_bytes, error) ||
@@ -198,7 +200,6 @@ bool globals_share(struct globals *globals, const int *pieces, int piece_count, 
         return false;
     munmap(staging, globals->bytes);
 
-    globals->overlaid_bytes = MIN(globals->bytes, (size_t)piece_count * piece_bytes);
     shared_globals = globals;
     pthread_atfork(take_snapshot, drop_snapshot, adopt_snapshot);
     return true;

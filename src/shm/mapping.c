@@ -26,17 +26,24 @@ char *mapping_open(int descriptor, size_t bytes, size_t alignment, struct error 
         return NULL;
     }
     char *address = room + (alignment ? -(uintptr_t)room % alignment : 0);
-    return mapping_overlay(address, bytes, &descriptor, 1, bytes, error) ? address : NULL;
+    return mapping_place(address, bytes, descriptor, 0, error) ? address : NULL;
+}
+
+bool mapping_place(char *address, size_t bytes, int descriptor, size_t offset, struct error *error)
+{
+    /* The system call itself: a sanitizer's mmap would forget the red zones of globals. */
+    if (bytes > 0 && syscall(SYS_mmap, address, bytes, PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_FIXED, descriptor, offset) == -1)
+        return error_set_errno(error, "cannot map %zu bytes of shared memory", bytes);
+    return true;
 }
 
 bool mapping_overlay(char *address, size_t bytes, const int *descriptors, int count,
                      size_t piece_bytes, struct error *error)
 {
-    for (size_t offset = 0; offset < bytes && count > 0; offset += piece_bytes, count--) {
-        /* The system call itself: a sanitizer's mmap would forget the red zones of globals. */
-        if (syscall(SYS_mmap, address + offset, MIN(piece_bytes, bytes - offset),
-                    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, *descriptors++, 0L) == -1)
-            return error_set_errno(error, "cannot map %zu bytes of shared memory", piece_bytes);
-    }
+    for (size_t offset = 0; offset < bytes && count > 0; offset += piece_bytes, count--)
+        if (!mapping_place(address + offset, MIN(piece_bytes, bytes - offset), *descriptors++, 0,
+                           error))
+            return false;
     return true;
 }

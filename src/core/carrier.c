@@ -1,0 +1,57 @@
+/* Carries the message layer's traffic: messages on the urgent lane, streams on the bulk lane. */
+#include "core/carrier.h"
+
+#include "core/network.h"
+#include "core/offload.h"
+#include "core/progress.h"
+
+_Static_assert(CARRIER_MAX_MESSAGE_BYTES <= WIRE_MAX_MESSAGE_BYTES, "the wire reassembles them");
+_Static_assert(CARRIER_MAX_STREAM_BYTES <= WIRE_MAX_LANDING_BYTES, "one landing takes a stream");
+
+static void (*receiver)(int rank, const void *bytes, size_t length);
+
+/* Nothing waits on it; it tells a lone message from a run. The urgent lane's lock guards it. */
+static struct ledger messages;
+
+static void deliver(void *owner, uint32_t peer, const void *bytes, size_t length)
+{
+    (void)owner;
+    receiver((int)peer, bytes, length);
+}
+
+void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t length))
+{
+    if (!progress.has_network)
+        return;
+    struct lane *lane = network_lock(LANE_URGENT);
+    receiver = receive;
+    lane->wire.config.events.message = deliver;
+    if (offload.reflex.rank)
+        SHARED_STORE(&offload.reflex.rank->accepts_messages, 1);
+    lock_release(&lane->lock);
+}
+
+void carrier_send(int rank, const void *head, size_t head_length, const void *body,
+                  size_t body_length, bool prompt)
+{
+    struct iovec parts[] = {{(void *)head, head_length}, {(void *)body, body_length}};
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
+    network_commit_and_unlock(lane, prompt ? NULL : &messages, rank);
+}
+
+bool carrier_open_landing(void *buffer, size_t length, struct completion *landed, uint64_t *address)
+{
+    struct lane *lane = network_lock(LANE_BULK);
+    bool opened = wire_open_landing(&lane->wire, NULL, 0, buffer, length, landed, address);
+    network_send_and_unlock(lane);
+    return opened;
+}
+
+void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
+                    struct completion *delivered)
+{
+    struct lane *lane = network_lock(LANE_BULK);
+    wire_stream(&lane->wire, NULL, (uint32_t)rank, address, source, length, false, delivered);
+    network_send_and_unlock(lane);
+}

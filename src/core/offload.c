@@ -1,0 +1,160 @@
+/* Plans the reflex for this job and host, and keeps its view of this rank up to date. */
+#include "core/offload.h"
+
+#include "core/engine.h"
+#include "core/network.h"
+#include "core/symmetric.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Chunks are committed whole, so they may take at most this part of a rank's share of memory. */
+enum {
+    MEMORY_DIVISOR = 4
+};
+
+_Static_assert((int)REFLEX_MAX_DESCRIPTORS <= (int)PARCEL_MAX_DESCRIPTORS, "one parcel holds them");
+_Static_assert((int)REFLEX_MAX_INTERFACES > (int)NETWORK_MAX_ADDRESSES, "loopback is one more");
+
+struct offload offload;
+
+static size_t chunks_added[SYMMETRIC_REGIONS];
+
+bool offload_is_expected(void)
+{
+    if (engine.size > 0)
+        return offload.reflex.rank != NULL;
+    struct settings settings;
+    struct error reported_later;
+    struct launcher_hints hints = launcher_hints();
+    return hints.size > 1 && settings_load(&settings, &reported_later) &&
+           settings.reflex != REFLEX_OFF &&
+           (settings.transport == TRANSPORT_UDP || hints.ranks_on_host != hints.size);
+}
+
+static void plan_interfaces(struct reflex_plan *plan)
+{
+    for (unsigned i = 0; i < network.directory.local_count; i++) {
+        const struct network_address *local = &network.directory.locals[i];
+        unsigned known = 0;
+        while (known < plan->interface_count && plan->interfaces[known] != local->interface_index)
+            known++;
+        if (local->is_ethernet && known == plan->interface_count)
+            plan->interfaces[plan->interface_count++] = local->interface_index;
+    }
+}
+
+static bool load_for_host(struct reflex_plan *plan, struct error *error)
+{
+    plan_interfaces(plan);
+    if (plan->interface_count == 0)
+        return error_set(error, "interfaces other than Ethernet are not supported");
+    struct reflex_member *members = allocate(plan->rank_count, sizeof *members);
+    for (int rank = 0, count = 0; rank < engine.size; rank++) {
+        if (job.host_of[rank] != job.host_of[engine.rank])
+            continue;
+        members[count].rank = (uint32_t)rank;
+        memcpy(members[count++].ports, job.ports[rank], sizeof members->ports);
+    }
+    plan->members = members;
+    bool loaded = reflex_load(&offload.reflex, plan, error);
+    plan->members = NULL;
+    free(members);
+    return loaded;
+}
+
+/* The host's first rank decides for all: one program serves them, or none does. */
+static bool load_and_share(struct reflex_plan *plan, struct error *error)
+{
+    struct reflex *reflex = &offload.reflex;
+    struct parcel parcel = {.words = {plan->config.chunks_per_rank}};
+    if (job.group.index == 0 && engine.settings.reflex != REFLEX_OFF) {
+        if (!load_for_host(plan, &offload.why_not) && engine.settings.reflex == REFLEX_ON)
+            return error_set(error, "SINEW_REFLEX=on, but %s", offload.why_not.text);
+        parcel.descriptor_count = reflex->descriptor_count;
+        memcpy(parcel.descriptors, reflex->descriptors, sizeof reflex->descriptors);
+    }
+    if (!host_group_broadcast(&job.group, 0, &parcel, error))
+        return false;
+    plan->config.chunks_per_rank = (uint32_t)parcel.words[0];
+    reflex->descriptor_count = MIN(parcel.descriptor_count, (int)REFLEX_MAX_DESCRIPTORS);
+    memcpy(reflex->descriptors, parcel.descriptors, sizeof reflex->descriptors);
+    return true;
+}
+
+bool offload_start(struct error *error)
+{
+    uint64_t heap_bytes =
+        MIN(engine.settings.reflex_memory_bytes, job.memory_per_rank / MEMORY_DIVISOR);
+    struct reflex_plan plan = {
+        .config = {job.key, (uint32_t)engine.size,
+                   REFLEX_GLOBALS_CHUNKS + (uint32_t)(heap_bytes / REFLEX_CHUNK_BYTES)},
+        .rank_count = (unsigned)job.group.count,
+    };
+    if (!load_and_share(&plan, error))
+        return false;
+    if (offload.reflex.descriptor_count == 0)
+        return engine.settings.reflex != REFLEX_ON ||
+               error_set(error, "SINEW_REFLEX=on here, but not on this host's first rank");
+    if (!reflex_join(&offload.reflex, &plan, (unsigned)job.group.index, error))
+        return false;
+    SHARED_STORE(&offload.reflex.rank->credit_kib,
+                 (uint32_t)MIN(network.sockets.capacity_bytes / KIB, UINT16_MAX));
+    return true;
+}
+
+size_t offload_heap_chunk_budget(void)
+{
+    return offload.reflex.rank ? offload.reflex.chunks_per_rank - REFLEX_GLOBALS_CHUNKS : 0;
+}
+
+/* If a batch fails the region's later chunks stay out too, and the host serves them. */
+void offload_add_chunks(enum region_id region, size_t first, const struct parcel *chunks)
+{
+    if (offload.reflex.rank && chunks->descriptor_count > 0 && first == chunks_added[region] &&
+        reflex_add_chunks(&offload.reflex, region, (uint32_t)first, chunks->descriptors,
+                          (uint32_t)chunks->descriptor_count))
+        chunks_added[region] += (size_t)chunks->descriptor_count;
+}
+
+void offload_expose(enum region_id region, size_t bytes)
+{
+    if (offload.reflex.rank)
+        SHARED_STORE(&offload.reflex.rank->served_bytes[region],
+                     MIN(bytes, chunks_added[region] * REFLEX_CHUNK_BYTES));
+}
+
+void offload_watch(const void *memory, size_t bytes)
+{
+    struct reflex_rank *rank = offload.reflex.rank;
+    if (!rank)
+        return;
+    struct remote self;
+    bool is_range = memory && symmetric_find(memory, bytes, engine.rank, &self);
+    SHARED_STORE(&rank->watched_start, is_range ? self.address : 0);
+    SHARED_STORE(&rank->watched_end, is_range ? self.address + bytes : bytes > 0 ? UINT64_MAX : 0);
+    SHARED_EXCHANGE(&rank->waiter_sleeps, 1);
+}
+
+void offload_unwatch(void)
+{
+    if (offload.reflex.rank)
+        SHARED_STORE(&offload.reflex.rank->waiter_sleeps, 0);
+}
+
+bool offload_watch_for_thread(bool watching)
+{
+    struct reflex_rank *rank = offload.reflex.rank;
+    if (!rank)
+        return false;
+    if (SHARED_LOAD(&rank->thread_sleeps) != watching)
+        SHARED_EXCHANGE(&rank->thread_sleeps, watching);
+    return watching && inbox_peek(rank) > 0;
+}
+
+void offload_disown(void)
+{
+    while (offload.reflex.descriptor_count > 0)
+        close(offload.reflex.descriptors[--offload.reflex.descriptor_count]);
+}

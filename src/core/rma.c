@@ -1,0 +1,231 @@
+/* One-sided operations over the network: choosing a lane for each, and keeping the order that
+ * fences promise across the two.
+ *
+ * The urgent lane applies everything in order, so a fence within it is free. A fence only marks the
+ * context's ledgers. If a later small operation finds bulk from before the mark still on its way to
+ * the same rank, it follows that bulk down the bulk lane; every other operation passes. */
+#include "core/rma.h"
+
+#include "core/network.h"
+
+/* Longer transfers are streams, which take the bulk lane and are not copied. */
+enum {
+    LONGEST_SMALL_BYTES = 8192
+};
+
+struct rma_context {
+    struct ledger ledgers[LANES];
+    _Atomic uint64_t fences[LANES]; /* Each ledger's mark at the last fence. */
+};
+
+#define EMPTY_LEDGER(ledger)                                                                       \
+    {                                                                                              \
+        .entries = { &(ledger).entries, &(ledger).entries }                                        \
+    }
+
+struct rma_context rma_default_context = {
+    .ledgers = {EMPTY_LEDGER(rma_default_context.ledgers[LANE_URGENT]),
+                EMPTY_LEDGER(rma_default_context.ledgers[LANE_BULK])},
+};
+
+struct rma_context *rma_context_create(void)
+{
+    struct rma_context *context = allocate(1, sizeof *context);
+    for (int id = 0; id < LANES; id++)
+        ledger_init(&context->ledgers[id]);
+    return context;
+}
+
+void rma_context_destroy(struct rma_context *context)
+{
+    rma_quiet(context, RMA_ALL_RANKS);
+    free(context);
+}
+
+static bool owes(struct rma_context *context, enum lane_id id, uint64_t mark, int rank,
+                 bool only_writes)
+{
+    if (LIKELY(ledger_has_reached(&context->ledgers[id], mark)))
+        return false;
+    if (rank == RMA_ALL_RANKS)
+        return true;
+    struct lane *lane = network_lock(id);
+    bool owed = ledger_owes(&context->ledgers[id], mark, (uint32_t)rank, only_writes);
+    lock_release(&lane->lock);
+    return owed;
+}
+
+static bool owes_before_fence(struct rma_context *context, enum lane_id id, int rank)
+{
+    return owes(context, id, atomic_load_explicit(&context->fences[id], memory_order_relaxed), rank,
+                true);
+}
+
+static void await_before_fence(struct rma_context *context, enum lane_id id, int rank)
+{
+    uint64_t mark = atomic_load_explicit(&context->fences[id], memory_order_relaxed);
+    if (!owes(context, id, mark, rank, true))
+        return;
+    if (id == LANE_URGENT)
+        network_solicit(&context->ledgers[id]);
+    WAIT_UNTIL(!owes(context, id, mark, rank, true), NULL, 0);
+}
+
+void rma_network_fence(struct rma_context *context)
+{
+    for (int id = 0; id < LANES; id++) {
+        /* Threads may fence one context at once; its marks only rise. */
+        uint64_t mark = ledger_mark(&context->ledgers[id]);
+        uint64_t earlier = atomic_load_explicit(&context->fences[id], memory_order_relaxed);
+        while (earlier < mark &&
+               !atomic_compare_exchange_weak(&context->fences[id], &earlier, mark))
+            continue;
+    }
+}
+
+void rma_network_quiet(struct rma_context *context, int rank)
+{
+    uint64_t urgent = ledger_mark(&context->ledgers[LANE_URGENT]);
+    uint64_t bulk = ledger_mark(&context->ledgers[LANE_BULK]);
+    if (owes(context, LANE_URGENT, urgent, rank, false))
+        network_solicit(&context->ledgers[LANE_URGENT]);
+    WAIT_UNTIL(!owes(context, LANE_URGENT, urgent, rank, false) &&
+                   !owes(context, LANE_BULK, bulk, rank, false),
+               NULL, 0);
+}
+
+/* Locks the lane for a small operation that changes the rank's memory. */
+static struct lane *lock_for_write(struct rma_context *context, int rank, struct ledger **ledger)
+{
+    enum lane_id id = LANE_URGENT;
+    if (UNLIKELY(owes_before_fence(context, LANE_BULK, rank))) {
+        await_before_fence(context, LANE_URGENT, rank);
+        id = LANE_BULK;
+    }
+    *ledger = &context->ledgers[id];
+    return network_lock(id);
+}
+
+static bool is_backed_up(struct lane *lane, int rank)
+{
+    lock_acquire(&lane->lock);
+    bool backed_up = wire_is_backed_up(&lane->wire, (uint32_t)rank);
+    lock_release(&lane->lock);
+    return backed_up;
+}
+
+static void commit(struct lane *lane, struct ledger *may_hold, int rank)
+{
+    if (UNLIKELY(network_commit_and_unlock(lane, may_hold, rank)))
+        WAIT_UNTIL(!is_backed_up(lane, rank), NULL, 0);
+}
+
+static void await(struct completion *completion)
+{
+    WAIT_UNTIL(completion_is_done(completion), NULL, 0);
+}
+
+/* A stream, and then the signal if there is one. */
+static void put_stream(struct rma_context *context, int rank, uint64_t address, const void *source,
+                       size_t length, uint64_t signal_address, const struct atomic *update,
+                       enum rma_return when)
+{
+    await_before_fence(context, LANE_URGENT, rank);
+    bool ordered = owes_before_fence(context, LANE_BULK, rank);
+    struct completion delivered = {0};
+    struct ledger *ledger = &context->ledgers[LANE_BULK];
+    struct lane *lane = network_lock(LANE_BULK);
+    wire_stream(&lane->wire, ledger, (uint32_t)rank, address, source, length, ordered,
+                when == RMA_REUSABLE ? &delivered : NULL);
+    if (update)
+        wire_update(&lane->wire, ledger, (uint32_t)rank, signal_address, update);
+    network_send_and_unlock(lane);
+    if (when == RMA_REUSABLE)
+        await(&delivered);
+}
+
+void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
+                            const void *source, size_t length, uint64_t signal_address,
+                            const struct atomic *update, enum rma_return when)
+{
+    if (UNLIKELY(length > LONGEST_SMALL_BYTES)) {
+        put_stream(context, rank, address, source, length, signal_address, update, when);
+        return;
+    }
+    struct ledger *ledger;
+    struct lane *lane = lock_for_write(context, rank, &ledger);
+    wire_put(&lane->wire, ledger, (uint32_t)rank, address, source, length);
+    if (update)
+        wire_update(&lane->wire, ledger, (uint32_t)rank, signal_address, update);
+    commit(lane, ledger, rank);
+}
+
+void rma_network_put(struct rma_context *context, int rank, uint64_t address, const void *source,
+                     size_t length, enum rma_return when)
+{
+    rma_network_put_signal(context, rank, address, source, length, 0, NULL, when);
+}
+
+static bool try_request_stream(struct rma_context *context, int rank, uint64_t address,
+                               char *destination, size_t length, struct completion *arrived)
+{
+    uint64_t landing;
+    struct lane *lane = network_lock(LANE_BULK);
+    bool opened = wire_open_landing(&lane->wire, &context->ledgers[LANE_BULK], (uint32_t)rank,
+                                    destination, length, arrived, &landing);
+    if (opened)
+        wire_request_stream(&lane->wire, (uint32_t)rank, address, length, landing);
+    network_send_and_unlock(lane);
+    return opened;
+}
+
+/* The standard lets a get pass fenced puts, but programs read back what they have fenced. */
+void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
+                     size_t length, enum rma_return when)
+{
+    struct completion done = {0};
+    struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
+    await_before_fence(context, LANE_BULK, rank);
+    if (length <= LONGEST_SMALL_BYTES) {
+        struct ledger *ledger = &context->ledgers[LANE_URGENT];
+        struct lane *lane = network_lock(LANE_URGENT);
+        wire_get(&lane->wire, ledger, (uint32_t)rank, address, destination, length, arrived);
+        commit(lane, arrived ? NULL : ledger, rank);
+    } else {
+        await_before_fence(context, LANE_URGENT, rank);
+        for (size_t offset = 0; offset < length; offset += WIRE_MAX_LANDING_BYTES)
+            WAIT_UNTIL(try_request_stream(context, rank, address + offset,
+                                          (char *)destination + offset,
+                                          MIN(length - offset, WIRE_MAX_LANDING_BYTES), arrived),
+                       NULL, 0);
+    }
+    if (arrived)
+        await(arrived);
+}
+
+static bool try_fetch(struct rma_context *context, int rank, uint64_t address,
+                      const struct atomic *atomic, void *result, struct completion *arrived)
+{
+    struct ledger *ledger = &context->ledgers[LANE_URGENT];
+    struct lane *lane = network_lock(LANE_URGENT);
+    bool accepted =
+        wire_fetch(&lane->wire, ledger, (uint32_t)rank, address, atomic, result, arrived);
+    network_commit_and_unlock(lane, accepted && !arrived ? ledger : NULL, rank);
+    return accepted;
+}
+
+void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
+                        const struct atomic *atomic, void *result, enum rma_return when)
+{
+    if (!result) {
+        rma_network_put_signal(context, rank, 0, NULL, 0, address, atomic, when);
+        return;
+    }
+    struct completion done = {0};
+    struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
+    await_before_fence(context, LANE_BULK, rank);
+    if (!try_fetch(context, rank, address, atomic, result, arrived))
+        WAIT_UNTIL(try_fetch(context, rank, address, atomic, result, arrived), NULL, 0);
+    if (arrived)
+        await(arrived);
+}

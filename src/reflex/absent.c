@@ -1,0 +1,38 @@
+/* Stands in for loader.c where the reflex could not be built. Every call fails. */
+#include "reflex/reflex.h"
+
+static bool explain(struct error *error)
+{
+    return error_set(error, "Sinew was built without the reflex, which needs clang and libbpf");
+}
+
+bool reflex_load(struct reflex *reflex, const struct reflex_plan *plan, struct error *error)
+{
+    (void)reflex, (void)plan;
+    return explain(error);
+}
+
+bool reflex_join(struct reflex *reflex, const struct reflex_plan *plan, unsigned index,
+                 struct error *error)
+{
+    (void)reflex, (void)plan, (void)index;
+    return explain(error);
+}
+
+int reflex_create_chunk(void)
+{
+    return -1;
+}
+
+bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint32_t first,
+                       const int *chunks, uint32_t count)
+{
+    (void)reflex, (void)region, (void)first, (void)chunks, (void)count;
+    return false;
+}
+
+struct reflex_counters reflex_read_counters(const struct reflex *reflex)
+{
+    (void)reflex;
+    return (struct reflex_counters){0};
+}

@@ -1,0 +1,125 @@
+/* The reflex's maps, and the state that it keeps while it handles one datagram. */
+#pragma once
+
+#include "reflex/layout.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+/* Makes the compiler use the very register that was checked, as the verifier needs. */
+#define KEEP_BOUNDS(variable) __asm__ volatile("" : "+r"(variable))
+
+enum {
+    LOOP_CONTINUE,
+    LOOP_STOP
+};
+enum {
+    COPY_BLOCK_BYTES = 64
+};
+
+/* Whatever a loop changes lives here rather than on the stack: the verifier then knows nothing of
+ * its values, and checks each loop's body once instead of once for each count. */
+struct scratch {
+    /* The datagram. Offsets count from the start of the Ethernet frame. */
+    uint32_t offset; /* Of the packet being handled. */
+    uint32_t end;
+    uint32_t segment_bytes;
+    uint32_t goes_up;
+    uint32_t wakes;
+
+    /* The frame. */
+    uint32_t cursor;
+    uint32_t is_served;
+    uint32_t has_messages;
+    uint32_t reply_bytes;
+    uint64_t written_start; /* The hull of the addresses that it changes. */
+    uint64_t written_end;
+    uint64_t sum;
+
+    uint32_t answer_bytes; /* 0 for no answer. */
+    struct {
+        struct wire_header header;
+        uint8_t body[WIRE_MAX_PACKET_BYTES + 1024];
+    } packet, answer;
+};
+
+/* Pointers for the length of one run. */
+struct visit {
+    struct __sk_buff *skb;
+    struct scratch *scratch;
+    const struct reflex_port *port;
+    struct reflex_rank *rank;
+    struct reflex_counters *counters;
+    struct intake *intake;
+};
+
+struct chunk {
+    uint8_t bytes[REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES];
+};
+
+const volatile struct reflex_config config;
+
+/* The loader sets each size that is 1 here but for the scratch. */
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_RDONLY_PROG);
+    __uint(max_entries, 1);
+    __type(key, uint32_t);
+    __type(value, struct reflex_port);
+} ports SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(uint32_t));
+    __uint(value_size, sizeof(struct reflex_rank));
+} ranks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(uint32_t));
+    __uint(value_size, sizeof(struct intake));
+} intakes SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, uint32_t);
+    __type(value, struct reflex_counters);
+} counters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(uint32_t));
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_ARRAY);
+            __uint(map_flags, BPF_F_MMAPABLE);
+            __uint(max_entries, 1);
+            __uint(key_size, sizeof(uint32_t));
+            __uint(value_size, sizeof(struct chunk));
+        });
+} chunks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, uint32_t);
+    __type(value, struct scratch);
+} scratches SEC(".maps");
+
+/* bpf_skb_load_bytes, for a length that the verifier cannot see is that of part of a packet. */
+SHARED_INLINE bool load_bytes(struct __sk_buff *skb, uint32_t offset, void *to, uint64_t length)
+{
+    KEEP_BOUNDS(length);
+    if (length < 1 || length > WIRE_MAX_PACKET_BYTES)
+        return false;
+    return bpf_skb_load_bytes(skb, offset, to, length) == 0;
+}

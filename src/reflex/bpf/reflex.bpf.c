@@ -1,0 +1,253 @@
+/* The reflex: on an interface's ingress, it does the expected thing with the job's packets. It
+ * applies the next frame of a flow, answers it, and queues answers and messages for the rank.
+ * Whatever it does not expect goes on to the socket, where the host's receiver deals with it. */
+#include "reflex/bpf/datagram.h"
+#include "reflex/bpf/operations.h"
+
+#include <linux/pkt_cls.h>
+
+enum {
+    RESERVE_ATTEMPTS = 2,
+    PREFIX_BYTES = WIRE_HEADER_BYTES + WIRE_WORD_BYTES,
+    MOST_SEGMENTS = 1024,
+};
+
+char reflex_license[] SEC("license") = "Dual MIT/GPL";
+
+SHARED_INLINE bool rank_sleeps(const struct reflex_rank *rank)
+{
+    return SHARED_LOAD(&rank->waiter_sleeps) || SHARED_LOAD(&rank->thread_sleeps);
+}
+
+SHARED_INLINE bool is_last_packet(const struct scratch *scratch)
+{
+    return scratch->offset + scratch->packet.header.length == scratch->end;
+}
+
+/* Reserves a record in the inbox and copies the packet there; or returns NULL. */
+SHARED_INLINE uint64_t *inbox_fill(struct visit *visit)
+{
+    struct reflex_rank *rank = visit->rank;
+    uint32_t length = visit->scratch->packet.header.length;
+#pragma unroll
+    for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
+        uint64_t tail = SHARED_LOAD(&rank->inbox_tail);
+        uint64_t end = tail + inbox_record_bytes(length);
+        if (end - SHARED_LOAD(&rank->inbox_head) > INBOX_BYTES)
+            return NULL;
+        if (__sync_val_compare_and_swap(&rank->inbox_tail, tail, end) == tail) {
+            uint64_t *record = inbox_record(rank, tail);
+            load_bytes(visit->skb, visit->scratch->offset, record + 1, length);
+            return record;
+        }
+    }
+    return NULL;
+}
+
+SHARED_INLINE void inbox_publish(struct visit *visit, uint64_t *record)
+{
+    SHARED_EXCHANGE(record, (uint64_t)visit->scratch->packet.header.length);
+}
+
+/* An answer that comes twice does no harm, so a sleeping rank simply gets it by the socket. */
+SHARED_INLINE bool queue_answer(struct visit *visit)
+{
+    if (visit->port->flow != URGENT_FLOW || rank_sleeps(visit->rank))
+        return false;
+    uint64_t *record = inbox_fill(visit);
+    if (!record)
+        return false;
+    inbox_publish(visit, record);
+    return !rank_sleeps(visit->rank);
+}
+
+/* A later answer in one datagram replaces an earlier one, as it says at least as much. */
+SHARED_INLINE void prepare_answer(struct visit *visit, uint32_t acknowledged, uint32_t reply_bytes)
+{
+    struct scratch *scratch = visit->scratch;
+    scratch->answer.header =
+        header_answer(&scratch->packet.header, reply_bytes ? PACKET_REPLY : PACKET_ACK, reply_bytes,
+                      config.job_key, visit->port->rank, acknowledged, visit->rank->credit_kib);
+    scratch->answer_bytes = WIRE_HEADER_BYTES + reply_bytes;
+}
+
+/* If anything is missing it may be waiting in the socket, so only the host can tell. */
+SHARED_INLINE bool answer_poll(struct visit *visit, uint64_t *flow)
+{
+    uint32_t sequence = visit->scratch->packet.header.sequence;
+    if (SHARED_LOAD(flow) != sequence || visit->scratch->answer_bytes ||
+        !is_last_packet(visit->scratch))
+        return false;
+    prepare_answer(visit, sequence, 0);
+    return true;
+}
+
+/* Returns whether the frame is one long put, which goes straight from the datagram to memory. */
+SHARED_INLINE bool serve_long_put(struct visit *visit)
+{
+    struct scratch *scratch = visit->scratch;
+    uint32_t available = scratch->packet.header.length - PREFIX_BYTES;
+    struct operation put;
+    operation_split(*(uint64_t *)scratch->packet.body, &put);
+    put.memory_bytes = put.detail;
+    if (put.kind != OPERATION_PUT || put.detail <= WIRE_WORD_BYTES || put.detail > available ||
+        wire_padded(put.detail) < available || !is_served(visit, &put))
+        return false;
+    note_written(scratch, &put);
+    copy_in(visit, put.address, scratch->offset + PREFIX_BYTES, put.detail);
+    visit->counters->reflex_puts++;
+    return true;
+}
+
+SHARED_INLINE bool serve_operations(struct visit *visit)
+{
+    struct scratch *scratch = visit->scratch;
+    if (!load_bytes(visit->skb, scratch->offset, &scratch->packet, scratch->packet.header.length))
+        return false;
+    scratch->is_served = false;
+    for_each_operation(visit, survey_operation);
+    if (!scratch->is_served || scratch->reply_bytes > WIRE_MAX_PACKET_BYTES - WIRE_HEADER_BYTES ||
+        (scratch->reply_bytes && !is_last_packet(scratch)) ||
+        ((scratch->reply_bytes || scratch->has_messages) && visit->port->flow != URGENT_FLOW))
+        return false;
+
+    uint64_t *record = NULL;
+    if (scratch->has_messages && !(record = inbox_fill(visit)))
+        return false;
+    for_each_operation(visit, apply_operation);
+    if (record) {
+        visit->intake->frames_queued++;
+        visit->counters->reflex_messages++;
+        inbox_publish(visit, record);
+    }
+    return true;
+}
+
+SHARED_INLINE bool frame_wakes_rank(const struct visit *visit)
+{
+    const struct scratch *scratch = visit->scratch;
+    const struct reflex_rank *rank = visit->rank;
+    if (scratch->has_messages)
+        return rank_sleeps(rank);
+    return SHARED_LOAD(&rank->waiter_sleeps) && scratch->written_start < rank->watched_end &&
+           scratch->written_end > rank->watched_start;
+}
+
+SHARED_INLINE bool serve_frame(struct visit *visit, uint64_t *flow)
+{
+    struct scratch *scratch = visit->scratch;
+    const struct wire_header *header = &scratch->packet.header;
+    if (header->length < PREFIX_BYTES || !intake_claim(flow, header->sequence))
+        return false;
+    scratch->has_messages = scratch->reply_bytes = 0;
+    scratch->written_start = UINT64_MAX;
+    scratch->written_end = 0;
+    if (!serve_long_put(visit) && !serve_operations(visit)) {
+        intake_release(flow, header->sequence);
+        return false;
+    }
+    if (visit->port->flow == URGENT_FLOW)
+        intake_note_ack(visit->intake, header->acknowledged);
+    intake_release(flow, header->sequence + 1);
+    visit->counters->reflex_frames++;
+
+    if (frame_wakes_rank(visit))
+        scratch->wakes = true;
+    if (header->control & CONTROL_ASKS || scratch->reply_bytes)
+        prepare_answer(visit, header->sequence + 1, scratch->reply_bytes);
+    return true;
+}
+
+/* Returns false to leave this packet, and all after it, to the host. */
+SHARED_INLINE bool handle_packet(struct visit *visit, uint32_t length)
+{
+    struct scratch *scratch = visit->scratch;
+    const struct wire_header *header = &scratch->packet.header;
+    if (length < WIRE_HEADER_BYTES ||
+        !load_bytes(visit->skb, scratch->offset, &scratch->packet,
+                    length < PREFIX_BYTES ? length : PREFIX_BYTES) ||
+        header_check(header, length, wire_key(config.job_key, visit->port->rank),
+                     config.peer_count) != HEADER_GOOD)
+        return false;
+    uint64_t flow = header_flow(header);
+    KEEP_BOUNDS(flow);
+    if (flow >= FLOWS || flow != visit->port->flow)
+        return false;
+    if (header_type(header) == PACKET_ACK || header_type(header) == PACKET_REPLY)
+        return queue_answer(visit);
+
+    uint32_t number = visit->port->index * config.peer_count + header->source;
+    struct visit with_peer = *visit;
+    with_peer.intake = bpf_map_lookup_elem(&intakes, &number);
+    if (!with_peer.intake)
+        return false;
+    uint64_t *state = &with_peer.intake->flows[flow];
+    return header_type(header) == PACKET_POLL ? answer_poll(&with_peer, state)
+                                              : serve_frame(&with_peer, state);
+}
+
+/* A step of bpf_loop, over the packets of a datagram that segmentation or merging made large. */
+static long handle_segment(uint32_t index, void *context)
+{
+    (void)index;
+    struct visit *visit = context;
+    struct scratch *scratch = visit->scratch;
+    uint32_t length = scratch->end - scratch->offset;
+    if (!handle_packet(visit, length < scratch->segment_bytes ? length : scratch->segment_bytes))
+        return LOOP_STOP;
+    scratch->offset += scratch->segment_bytes;
+    scratch->goes_up = scratch->offset < scratch->end;
+    return scratch->goes_up ? LOOP_CONTINUE : LOOP_STOP;
+}
+
+/* Returns whether the datagram is for a port of this job. */
+SHARED_INLINE bool begin_visit(struct visit *visit, const struct headers *headers)
+{
+    uint32_t first = 0;
+    uint32_t port = bpf_ntohs(headers_udp(headers).dest);
+    if (!(visit->port = bpf_map_lookup_elem(&ports, &port)))
+        return false;
+    uint32_t index = visit->port->index;
+    if (!(visit->rank = bpf_map_lookup_elem(&ranks, &index)) ||
+        !(visit->counters = bpf_map_lookup_elem(&counters, &index)) ||
+        !(visit->scratch = bpf_map_lookup_elem(&scratches, &first)))
+        return false;
+
+    struct __sk_buff *skb = visit->skb;
+    struct scratch *scratch = visit->scratch;
+    scratch->offset = headers_bytes(headers);
+    scratch->end = skb->gso_size ? skb->len
+                                 : scratch->offset - sizeof(struct udphdr) +
+                                       bpf_ntohs(headers_udp(headers).len);
+    scratch->segment_bytes = skb->gso_size ? skb->gso_size : scratch->end - scratch->offset;
+    scratch->goes_up = true;
+    scratch->wakes = scratch->answer_bytes = 0;
+    return scratch->end > scratch->offset && scratch->end <= skb->len;
+}
+
+/* TC_ACT_UNSPEC hands the datagram to the next program, and after the last to the stack. */
+SEC("tc")
+int sinew_reflex(struct __sk_buff *skb)
+{
+    struct headers headers = {0};
+    struct visit visit = {.skb = skb};
+    if (!headers_load(skb, &headers) || !begin_visit(&visit, &headers))
+        return TC_ACT_UNSPEC;
+    if (!checksum_is_good(&visit, &headers)) {
+        visit.counters->reflex_bad_checksums++;
+        return TC_ACT_UNSPEC;
+    }
+
+    /* To the host, packets that were applied here are duplicates, which it answers. */
+    bpf_loop(MOST_SEGMENTS, handle_segment, &visit, 0);
+    if (visit.scratch->goes_up || visit.scratch->wakes) {
+        if (visit.scratch->wakes)
+            mark_applied(skb, &headers);
+        visit.counters->reflex_passed_up++;
+        return TC_ACT_UNSPEC;
+    }
+    if (visit.scratch->answer_bytes == 0 || !turn_around(&visit, &headers))
+        return TC_ACT_SHOT; /* tcx has no other way to say that it was consumed. */
+    visit.counters->reflex_answers++;
+    return (int)bpf_redirect(skb->ifindex, 0);
+}

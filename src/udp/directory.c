@@ -1,0 +1,94 @@
+/* Builds the table of routes, and translates between it and socket addresses. */
+#include "udp/directory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    IPV4_HEADERS_BYTES = 20 + 8,
+    IPV6_HEADERS_BYTES = 40 + 8,
+    LEAST_MTU = 1280
+};
+
+static uint8_t local_index(struct directory *directory, const struct network_address *local)
+{
+    uint8_t index = 0;
+    while (index < directory->local_count &&
+           memcmp(&directory->locals[index], local, sizeof *local) != 0)
+        index++;
+    if (index == directory->local_count)
+        directory->locals[directory->local_count++] = *local;
+    return index;
+}
+
+static bool add_route(struct directory *directory, struct route *route,
+                      const struct network_route *chosen, const char *host, struct error *error)
+{
+    unsigned mtu = MIN(chosen->local.mtu, chosen->remote.mtu);
+    if (mtu < LEAST_MTU)
+        return error_set(error,
+                         "the route to %.63s has an MTU of %u, and the least is %d; choose "
+                         "another with SINEW_INTERFACE",
+                         host, mtu, LEAST_MTU);
+    bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&chosen->remote.address);
+    unsigned bytes = mtu - (is_ipv4 ? IPV4_HEADERS_BYTES : IPV6_HEADERS_BYTES);
+    *route = (struct route){chosen->remote.address, (uint16_t)MIN(bytes, WIRE_MAX_PACKET_BYTES),
+                            local_index(directory, &chosen->local)};
+    directory->largest_packet_bytes = MAX(directory->largest_packet_bytes, route->packet_bytes);
+    return true;
+}
+
+bool directory_build(struct directory *directory, const struct network_host *hosts, int host_count,
+                     int here, bool includes_here, struct error *error)
+{
+    /* Only the routes that are written become resident. */
+    directory->routes = allocate((size_t)host_count * NETWORK_MAX_ROUTES, sizeof(struct route));
+    directory->first_route = allocate((size_t)host_count + 1, sizeof(uint32_t));
+    uint32_t total = 0;
+    for (int host = 0; host < host_count; host++) {
+        struct network_route chosen[NETWORK_MAX_ROUTES];
+        bool is_needed = host != here || includes_here;
+        int count =
+            is_needed ? network_choose_routes(&hosts[here], &hosts[host], chosen, error) : 0;
+        if (is_needed && count == 0)
+            return false;
+        for (int i = 0; i < count; i++)
+            if (!add_route(directory, &directory->routes[total++], &chosen[i], hosts[host].name,
+                           error))
+                return false;
+        directory->first_route[host + 1] = total;
+    }
+    return true;
+}
+
+socklen_t directory_address(const struct directory *directory, uint32_t rank, unsigned route_index,
+                            unsigned port, union socket_address *address)
+{
+    const struct route *route = &directory_routes(directory, rank)[route_index];
+    in_port_t number = htons(directory->ports[rank][port]);
+    if (IN6_IS_ADDR_V4MAPPED(&route->remote)) {
+        address->v4 = (struct sockaddr_in){
+            .sin_family = AF_INET, .sin_port = number, .sin_addr = {route->remote.s6_addr32[3]}};
+        return sizeof address->v4;
+    }
+    address->v6 =
+        (struct sockaddr_in6){.sin6_family = AF_INET6,
+                              .sin6_port = number,
+                              .sin6_addr = route->remote,
+                              .sin6_scope_id = directory->locals[route->local].interface_index};
+    return sizeof address->v6;
+}
+
+unsigned directory_route_from(const struct directory *directory, uint32_t rank,
+                              const union socket_address *address)
+{
+    const struct route *routes = directory_routes(directory, rank);
+    for (unsigned i = directory_route_count(directory, rank); i-- > 1;) {
+        if (address->any.sa_family == AF_INET
+                ? IN6_IS_ADDR_V4MAPPED(&routes[i].remote) &&
+                      routes[i].remote.s6_addr32[3] == address->v4.sin_addr.s_addr
+                : IN6_ARE_ADDR_EQUAL(&routes[i].remote, &address->v6.sin6_addr))
+            return i;
+    }
+    return 0;
+}

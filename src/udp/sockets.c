@@ -1,0 +1,233 @@
+/* Opens the sockets, and sends and receives with segmentation offload. */
+#include "udp/sockets.h"
+
+#include <errno.h>
+#include <linux/pkt_sched.h>
+#include <netinet/udp.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    WANTED_BUFFER_BYTES = 4 << 20,
+    URGENT_TRAFFIC_CLASS = 46 << 2, /* DSCP: expedited forwarding. */
+    BULK_TRAFFIC_CLASS = 10 << 2,   /* DSCP: assured forwarding, class 1. */
+};
+
+static bool set_option(int descriptor, int level, int name, int value)
+{
+    return setsockopt(descriptor, level, name, &value, sizeof value) == 0;
+}
+
+/* Every option is a gain and none a need, so one that the kernel refuses is let go. Options of
+ * IPv4 also govern the IPv4 packets of an IPv6 socket. */
+static void tune(int descriptor, unsigned flow)
+{
+    int traffic_class = flow == URGENT_FLOW ? URGENT_TRAFFIC_CLASS : BULK_TRAFFIC_CLASS;
+    set_option(descriptor, IPPROTO_IP, IP_TOS, traffic_class);
+    set_option(descriptor, IPPROTO_IPV6, IPV6_TCLASS, traffic_class);
+    set_option(descriptor, SOL_SOCKET, SO_PRIORITY,
+               flow == URGENT_FLOW ? TC_PRIO_INTERACTIVE : TC_PRIO_BESTEFFORT);
+    /* Never fragment: the protocol finds the path's MTU by probing. */
+    set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+    set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
+    set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
+    if (!set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
+        set_option(descriptor, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER_BYTES);
+    if (!set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, WANTED_BUFFER_BYTES))
+        set_option(descriptor, SOL_SOCKET, SO_SNDBUF, WANTED_BUFFER_BYTES);
+}
+
+static bool bind_in_range(int descriptor, int family, struct port_range range, uint16_t *port,
+                          struct error *error)
+{
+    socklen_t length = family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+    for (unsigned number = range.first; number <= range.last; number++) {
+        /* The port lies in the same place in both families. */
+        union socket_address address = {
+            .v6 = {.sin6_family = (sa_family_t)family, .sin6_port = htons((uint16_t)number)}};
+        if (bind(descriptor, &address.any, length) == 0 &&
+            getsockname(descriptor, &address.any, &length) == 0) {
+            *port = ntohs(address.v6.sin6_port);
+            return true;
+        }
+        if (errno != EADDRINUSE || number == 0)
+            return error_set_errno(error, "cannot bind a socket to port %u", number);
+    }
+    return error_set(error, "no port is free in SINEW_PORTS=%u-%u; each rank on a host takes %d",
+                     range.first, range.last, PORTS_PER_RANK);
+}
+
+/* An IPv6 socket serves both families, but costs IPv4 a little, and IPv6 may be switched off. */
+static int choose_family(const struct network_host *here)
+{
+    struct network_route loopback[NETWORK_MAX_ROUTES];
+    struct error unused;
+    if (network_choose_routes(here, here, loopback, &unused) > 0 &&
+        !IN6_IS_ADDR_V4MAPPED(&loopback[0].local.address))
+        return AF_INET6;
+    for (uint32_t i = 0; i < here->address_count; i++)
+        if (!IN6_IS_ADDR_V4MAPPED(&here->addresses[i].address))
+            return AF_INET6;
+    return AF_INET;
+}
+
+bool sockets_open(struct sockets *sockets, const struct network_host *here, struct port_range range,
+                  struct error *error)
+{
+    int family = choose_family(here);
+    for (unsigned i = 0; i < PORTS_PER_RANK; i++) {
+        int type = i == GUARD_PORT ? SOCK_STREAM : SOCK_DGRAM;
+        int descriptor = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (descriptor < 0)
+            return error_set_errno(error, "cannot open a socket");
+        sockets->descriptors[i] = descriptor;
+        set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        if (i != GUARD_PORT)
+            tune(descriptor, i);
+        if (!bind_in_range(descriptor, family, range, &sockets->ports[i], error))
+            return false;
+    }
+    int buffer_bytes = 0;
+    socklen_t length = sizeof buffer_bytes;
+    if (listen(sockets->descriptors[GUARD_PORT], SOMAXCONN) != 0 ||
+        getsockopt(sockets->descriptors[0], SOL_SOCKET, SO_RCVBUF, &buffer_bytes, &length) != 0)
+        return error_set_errno(error, "cannot set up the sockets");
+    /* The kernel charges a packet for its whole buffer and for its own bookkeeping. */
+    sockets->capacity_bytes = (uint32_t)buffer_bytes / 2;
+    return true;
+}
+
+void sockets_close(struct sockets *sockets)
+{
+    for (unsigned i = 0; i < PORTS_PER_RANK; i++)
+        close(sockets->descriptors[i]);
+}
+
+struct control {
+    _Alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+                                        CMSG_SPACE(sizeof(uint16_t))];
+};
+
+static void add_control(struct msghdr *message, int level, int type, const void *value,
+                        size_t bytes)
+{
+    struct cmsghdr *header =
+        (struct cmsghdr *)((char *)message->msg_control + message->msg_controllen);
+    *header = (struct cmsghdr){.cmsg_len = CMSG_LEN(bytes), .cmsg_level = level, .cmsg_type = type};
+    memcpy(CMSG_DATA(header), value, bytes);
+    message->msg_controllen += CMSG_SPACE(bytes);
+}
+
+/* Routing alone would send everything for one subnet through one of its interfaces. */
+static void pin_to_interface(struct msghdr *message, const struct network_address *local)
+{
+    if (IN6_IS_ADDR_V4MAPPED(&local->address)) {
+        struct in_pktinfo info = {.ipi_ifindex = (int)local->interface_index,
+                                  .ipi_spec_dst = {local->address.s6_addr32[3]}};
+        add_control(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
+    } else {
+        struct in6_pktinfo info = {local->address, local->interface_index};
+        add_control(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
+    }
+}
+
+static bool had_room(ssize_t result)
+{
+    return result >= 0 || (errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM);
+}
+
+/* The kernel copies one long piece much faster than many short ones. */
+static struct iovec flatten(struct socket_writer *writer, const struct wire_burst *burst)
+{
+    if (burst->piece_count == 1)
+        return burst->pieces[0];
+    if (!writer->staging)
+        writer->staging = allocate(1, DATAGRAM_BYTES);
+    char *end = writer->staging;
+    for (unsigned i = 0; i < burst->piece_count; i++)
+        end = mempcpy(end, burst->pieces[i].iov_base, burst->pieces[i].iov_len);
+    return (struct iovec){writer->staging, burst->bytes};
+}
+
+static bool send_one_by_one(int descriptor, struct msghdr *message, size_t segment_bytes)
+{
+    struct iovec whole = *message->msg_iov;
+    for (size_t offset = 0; offset < whole.iov_len; offset += segment_bytes) {
+        *message->msg_iov = (struct iovec){(char *)whole.iov_base + offset,
+                                           MIN(segment_bytes, whole.iov_len - offset)};
+        if (!had_room(sendmsg(descriptor, message, 0)))
+            return false;
+    }
+    return true;
+}
+
+bool socket_send(struct socket_writer *writer, int descriptor, const struct directory *directory,
+                 const struct wire_burst *burst)
+{
+    union socket_address address;
+    socklen_t length =
+        directory_address(directory, burst->peer, burst->path, burst->flow, &address);
+    struct iovec bytes = flatten(writer, burst);
+    bool is_single = burst->bytes == burst->segment_bytes;
+    bool has_choice = directory_route_count(directory, burst->peer) > 1;
+    if (is_single && !has_choice)
+        return had_room(sendto(descriptor, bytes.iov_base, bytes.iov_len, 0, &address.any, length));
+
+    struct control control = {0};
+    struct msghdr message = {.msg_name = &address,
+                             .msg_namelen = length,
+                             .msg_iov = &bytes,
+                             .msg_iovlen = 1,
+                             .msg_control = control.bytes};
+    if (has_choice) {
+        const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
+        pin_to_interface(&message, &directory->locals[route->local]);
+    }
+    if (!is_single && !writer->cannot_segment) {
+        struct msghdr segmented = message;
+        uint16_t segment_bytes = (uint16_t)burst->segment_bytes;
+        add_control(&segmented, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
+        ssize_t result = sendmsg(descriptor, &segmented, 0);
+        if (result >= 0 || errno != EIO) /* EIO: the device cannot make checksums. */
+            return had_room(result);
+        writer->cannot_segment = true;
+    }
+    return send_one_by_one(descriptor, &message, burst->segment_bytes);
+}
+
+static void prepare_message(struct socket_reader *reader, unsigned i)
+{
+    reader->messages[i].msg_hdr = (struct msghdr){.msg_name = &reader->sources[i],
+                                                  .msg_namelen = sizeof reader->sources[i],
+                                                  .msg_iov = &reader->buffers[i],
+                                                  .msg_iovlen = 1,
+                                                  .msg_control = reader->controls[i],
+                                                  .msg_controllen = sizeof reader->controls[i]};
+}
+
+void socket_reader_init(struct socket_reader *reader)
+{
+    char *memory = allocate(DATAGRAMS_PER_READ, DATAGRAM_BYTES);
+    for (unsigned i = 0; i < DATAGRAMS_PER_READ; i++) {
+        reader->buffers[i] = (struct iovec){memory + (size_t)i * DATAGRAM_BYTES, DATAGRAM_BYTES};
+        prepare_message(reader, i);
+    }
+}
+
+unsigned socket_receive(struct socket_reader *reader, int descriptor,
+                        struct datagram datagrams[DATAGRAMS_PER_READ])
+{
+    int count = recvmmsg(descriptor, reader->messages, DATAGRAMS_PER_READ, 0, NULL);
+    for (int i = 0; i < count; i++) {
+        int segment_bytes = 0;
+        struct cmsghdr *control = CMSG_FIRSTHDR(&reader->messages[i].msg_hdr);
+        if (control && control->cmsg_level == IPPROTO_UDP && control->cmsg_type == UDP_GRO)
+            memcpy(&segment_bytes, CMSG_DATA(control), sizeof segment_bytes);
+        size_t length = reader->messages[i].msg_len;
+        datagrams[i] = (struct datagram){reader->buffers[i].iov_base, length,
+                                         segment_bytes > 0 ? (size_t)segment_bytes : length,
+                                         &reader->sources[i]};
+        prepare_message(reader, (unsigned)i);
+    }
+    return (unsigned)MAX(count, 0);
+}

@@ -1,0 +1,195 @@
+/* Congestion control by delay. Each round trip the window moves towards the size that would leave
+ * a short target queue. The target is longer for a smaller window, so senders that see the same
+ * queue settle on the same window.
+ *
+ * A sender that only backs off from delay would be starved by TCP, which fills queues. So when the
+ * queue stays long with the window at its floor, the queue is someone else's, and the target rises
+ * to match it. All such senders pause at the same moments of the wall clock to measure it again;
+ * otherwise they would keep each other's targets up after the cause had gone. */
+#include "wire/congestion.h"
+
+#include "base/clock.h"
+#include "base/compiler.h"
+
+enum {
+    UNIT_BYTES = 1500,
+    FLOOR_BYTES = UNIT_BYTES / 4, /* Below one frame, pacing spaces single frames out. */
+    INITIAL_BYTES = 16 * UNIT_BYTES,
+    CEILING_BYTES = 16 << 20,
+    MAX_QUANTUM_BYTES = 240 << 10,
+    BURSTS_PER_WINDOW = 3,
+    STARVED_ROUNDS_TO_COMPETE = 3,
+    PAUSE_ROUNDS = 3,
+};
+
+static const uint64_t initial_rtt_ns = 500 * MICROSECOND_NS;
+static const uint64_t pacing_slack_ns = 100 * MICROSECOND_NS; /* Timers are no finer. */
+static const uint64_t pause_period_ns = 500 * MILLISECOND_NS;
+static const uint64_t pause_ns = 20 * MILLISECOND_NS;
+
+static const double least_target_ns = 120e3;
+static const double small_window_target_ns = 600e3; /* Added, divided by the window in units. */
+static const double most_small_window_target_ns = 330e3;
+static const double most_long_path_target_ns = 2e6;
+static const double gain = 0.5;
+static const double most_growth = 0.25;
+static const double competing_backoff = 0.7;
+static const double heavy_loss = 0.25;
+
+void congestion_init(struct congestion *congestion)
+{
+    *congestion = (struct congestion){.window_bytes = INITIAL_BYTES,
+                                      .rtt_ns = initial_rtt_ns,
+                                      .round_least_rtt_ns = NEVER_NS,
+                                      .is_starting = true};
+}
+
+uint32_t congestion_quantum(const struct congestion *congestion)
+{
+    return MIN(congestion->window_bytes / BURSTS_PER_WINDOW, MAX_QUANTUM_BYTES);
+}
+
+uint32_t congestion_room(struct congestion *congestion, uint32_t wanted)
+{
+    uint32_t window = congestion->window_bytes;
+    uint32_t room = window - MIN(congestion->in_flight_bytes, window);
+    if (room >= wanted && room > 0)
+        return room;
+    congestion->round_was_limited = true;
+    return congestion->in_flight_bytes == 0 ? MAX(room, 1) : 0;
+}
+
+uint64_t congestion_resume_ns(const struct congestion *congestion)
+{
+    return congestion->resume_ns - MIN(congestion->resume_ns, pacing_slack_ns);
+}
+
+void congestion_on_sent(struct congestion *congestion, uint32_t bytes, uint64_t now_ns)
+{
+    /* Somewhat faster than a window per round trip, so that the window is what binds. */
+    uint64_t window = congestion->window_bytes;
+    uint64_t paced_window = congestion->is_starting ? 2 * window : window + window / 4;
+    congestion->resume_ns =
+        MAX(congestion->resume_ns, now_ns) + bytes * congestion->rtt_ns / paced_window;
+    congestion->in_flight_bytes += bytes;
+    if (congestion->in_flight_bytes >= window / 2)
+        congestion->round_was_limited = true;
+}
+
+void congestion_on_delivered(struct congestion *congestion, uint32_t bytes)
+{
+    congestion->in_flight_bytes -= bytes;
+    congestion->round_delivered_bytes += bytes;
+}
+
+void congestion_on_lost(struct congestion *congestion, uint32_t bytes)
+{
+    congestion->in_flight_bytes -= bytes;
+    congestion->round_lost_bytes += bytes;
+}
+
+/* The queue to aim for among senders like this one. A long path's delay is noisier. */
+static double polite_target_ns(const struct congestion *congestion)
+{
+    double units = (double)congestion->window_bytes / UNIT_BYTES;
+    return least_target_ns + MIN(small_window_target_ns / units, most_small_window_target_ns) +
+           MIN((double)congestion->base_rtt_ns / 2, most_long_path_target_ns);
+}
+
+static double next_window(struct congestion *congestion, double queue_ns)
+{
+    double window = congestion->window_bytes;
+    double target_ns = polite_target_ns(congestion) + 2 * (double)congestion->foreign_queue_ns;
+    double lost = congestion->round_lost_bytes;
+    double loss = lost / MAX(lost + congestion->round_delivered_bytes, 1);
+
+    if (queue_ns > target_ns / 2 + (double)congestion->foreign_queue_ns / 2 || loss > heavy_loss)
+        congestion->is_starting = false;
+    if (congestion->foreign_queue_ns && lost > 0) {
+        congestion->is_starting = false;
+        return window * competing_backoff;
+    }
+    if (congestion->is_starting)
+        return 2 * window;
+
+    /* Loss without delay may be noise or a shallow buffer. Shedding just the part that was lost
+     * suits both. */
+    double change = gain * (target_ns - queue_ns) / (double)congestion->round_least_rtt_ns;
+    return window * (1 + MIN(change, most_growth)) * (1 - MIN(loss, 0.5));
+}
+
+static void watch_for_starvation(struct congestion *congestion, uint64_t queue_ns)
+{
+    bool starved =
+        congestion->window_bytes <= UNIT_BYTES &&
+        (double)queue_ns > polite_target_ns(congestion) + (double)congestion->foreign_queue_ns;
+    congestion->starved_rounds = starved ? congestion->starved_rounds + 1 : 0;
+    if (congestion->starved_rounds >= STARVED_ROUNDS_TO_COMPETE &&
+        (congestion->window_bytes == FLOOR_BYTES || congestion->starved_rounds > 16)) {
+        congestion->foreign_queue_ns = queue_ns;
+        congestion->window_bytes = INITIAL_BYTES;
+        congestion->is_starting = true;
+        congestion->starved_rounds = 0;
+    }
+}
+
+/* Returns whether this round belongs to a pause. */
+static bool pause_to_measure(struct congestion *congestion, uint64_t queue_ns, uint64_t wall_ns)
+{
+    bool in_pause_time = wall_ns % pause_period_ns < pause_ns;
+    if (congestion->paused_window_bytes == 0) {
+        if (!congestion->foreign_queue_ns || !in_pause_time)
+            return false;
+        congestion->paused_window_bytes = congestion->window_bytes;
+        congestion->paused_rounds = 0;
+        congestion->window_bytes = UNIT_BYTES;
+        congestion->foreign_queue_ns = NEVER_NS;
+        return true;
+    }
+    congestion->foreign_queue_ns = MIN(congestion->foreign_queue_ns, queue_ns);
+    if (++congestion->paused_rounds < PAUSE_ROUNDS || in_pause_time)
+        return true;
+    if ((double)congestion->foreign_queue_ns < polite_target_ns(congestion)) {
+        congestion->foreign_queue_ns = 0;
+        congestion->is_starting = true;
+    } else {
+        congestion->window_bytes = congestion->paused_window_bytes;
+    }
+    congestion->paused_window_bytes = 0;
+    return true;
+}
+
+static void end_round(struct congestion *congestion, uint64_t wall_ns)
+{
+    uint64_t queue_ns = congestion->round_least_rtt_ns - congestion->base_rtt_ns;
+    if (!pause_to_measure(congestion, queue_ns, wall_ns) && congestion->round_was_limited) {
+        double window = next_window(congestion, (double)queue_ns);
+        congestion->window_bytes = (uint32_t)CLAMP(window, FLOOR_BYTES, CEILING_BYTES);
+        watch_for_starvation(congestion, queue_ns);
+    }
+    congestion->round_least_rtt_ns = NEVER_NS;
+    congestion->round_delivered_bytes = 0;
+    congestion->round_lost_bytes = 0;
+    congestion->round_was_limited = false;
+}
+
+void congestion_on_round_trip(struct congestion *congestion, uint64_t rtt_ns, uint64_t now_ns,
+                              uint64_t wall_ns)
+{
+    /* A long sample is as often a rank that was descheduled as it is a queue. */
+    rtt_ns = MAX(rtt_ns, 1);
+    if (congestion->base_rtt_ns == 0)
+        congestion->base_rtt_ns = congestion->rtt_ns = rtt_ns;
+    else if (rtt_ns < congestion->rtt_ns)
+        congestion->rtt_ns -= (congestion->rtt_ns - rtt_ns) / 2;
+    else
+        congestion->rtt_ns += MIN(rtt_ns - congestion->rtt_ns, 2 * congestion->rtt_ns) / 4;
+    congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
+    congestion->round_least_rtt_ns = MIN(congestion->round_least_rtt_ns, rtt_ns);
+
+    /* A round ends with the answer to a poll that was sent after it began. */
+    if (now_ns - rtt_ns >= congestion->round_began_ns) {
+        end_round(congestion, wall_ns);
+        congestion->round_began_ns = now_ns;
+    }
+}

@@ -1,0 +1,334 @@
+/* Turns operations into transfers, and decides whether a batch leaves or is held for more. */
+#include "wire/channel.h"
+
+#include <string.h>
+
+enum {
+    SHORTEST_RUN = 4,
+    LONGEST_RUN = 1024,
+    BATCHES_HELD_AT_MOST = 16, /* Enough to leave as one datagram. */
+    BACKLOG_PER_PEER = 48,
+    BACKLOG_IN_ALL = 2048,
+    EAGER_BURSTS_AFTER_QUIET = 4,
+    LEAST_PIECE_BYTES = 64, /* An operation no longer than this is never split. */
+};
+
+/* Operations this close are a run for certain. Up to the second gap they are one unless the peer
+ * has sent something in between, which may be the answer that the program was spinning for. */
+static const uint64_t certain_gap_ns = 250;
+static const uint64_t likely_gap_ns = 4 * MICROSECOND_NS;
+static const uint64_t longest_hold_ns = 500 * MICROSECOND_NS;
+
+static struct transfer *enqueue(struct wire *wire, struct channel *channel, struct ledger *ledger,
+                                struct completion *completion)
+{
+    struct transfer *transfer = pool_take(&wire->transfers);
+    *transfer = (struct transfer){0};
+    ledger_enter(ledger, &transfer->entry, channel->peer, completion);
+    list_append(&channel->queue, &transfer->link);
+    wire_count_unfinished(wire, +1);
+    return transfer;
+}
+
+static struct transfer *start_batch(struct wire *wire, struct channel *channel,
+                                    struct ledger *ledger, bool ordered)
+{
+    struct transfer *batch = enqueue(wire, channel, ledger, NULL);
+    batch->packet = pool_take(&wire->packets);
+    batch->length = WIRE_HEADER_BYTES;
+    batch->ordered = ordered;
+    channel->queued_batches++;
+    return batch;
+}
+
+static size_t room_in(const struct channel *channel, const struct transfer *batch)
+{
+    return channel->packet_bytes - MIN(batch->length, channel->packet_bytes);
+}
+
+/* The batch to append `bytes` to. One that is too full for them is padded to a full frame, since
+ * only equal frames can leave as one datagram. */
+static struct transfer *batch_for(struct wire *wire, struct channel *channel, struct ledger *ledger,
+                                  size_t bytes)
+{
+    if (list_is_empty(&channel->queue))
+        return start_batch(wire, channel, ledger, true);
+    struct transfer *last = CONTAINER_OF(channel->queue.previous, struct transfer, link);
+    if (!last->packet || !last->ordered || last->entry.ledger != ledger)
+        return start_batch(wire, channel, ledger, true);
+    size_t room = room_in(channel, last);
+    if (LIKELY(room >= bytes))
+        return last;
+    memset(last->packet + last->length, OPERATION_PADDING, room);
+    last->length += room;
+    return start_batch(wire, channel, ledger, true);
+}
+
+/* Appends an operation's word, and returns where its arguments go. */
+static char *append(struct transfer *batch, uint64_t word, size_t argument_bytes)
+{
+    char *at = batch->packet + batch->length;
+    size_t padded = wire_padded((uint32_t)argument_bytes);
+    memset(at + padded, 0, WIRE_WORD_BYTES); /* The padding, or with no arguments the word. */
+    memcpy(at, &word, WIRE_WORD_BYTES);
+    batch->length += WIRE_WORD_BYTES + padded;
+    return at + WIRE_WORD_BYTES;
+}
+
+/* The batch for the next piece of `length` bytes, and how many of them it takes. */
+static struct transfer *batch_for_piece(struct wire *wire, struct channel *channel,
+                                        struct ledger *ledger, size_t length, size_t *piece)
+{
+    size_t least = WIRE_WORD_BYTES + wire_padded((uint32_t)MIN(length, LEAST_PIECE_BYTES));
+    struct transfer *batch = batch_for(wire, channel, ledger, least);
+    *piece = MIN(length, room_in(channel, batch) - WIRE_WORD_BYTES);
+    return batch;
+}
+
+void wire_put(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,
+              const void *source, size_t length)
+{
+    struct channel *channel = channel_of(wire, peer);
+    for (size_t done = 0, piece; done < length; done += piece) {
+        struct transfer *batch = batch_for_piece(wire, channel, ledger, length - done, &piece);
+        char *bytes = append(batch, operation_word(OPERATION_PUT, piece, address + done), piece);
+        if (piece == WIRE_WORD_BYTES)
+            memcpy(bytes, (const char *)source + done, WIRE_WORD_BYTES);
+        else
+            memcpy(bytes, (const char *)source + done, piece);
+        batch->entry.writes = true;
+    }
+}
+
+static void gather(char *destination, const struct iovec parts[2], size_t offset, size_t length)
+{
+    for (int i = 0; i < 2 && length > 0; i++) {
+        size_t skipped = MIN(offset, parts[i].iov_len);
+        size_t taken = MIN(length, parts[i].iov_len - skipped);
+        if (taken > 0)
+            memcpy(destination, (const char *)parts[i].iov_base + skipped, taken);
+        destination += taken;
+        length -= taken;
+        offset -= skipped;
+    }
+}
+
+void wire_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
+                  const struct iovec parts[2], bool prompt)
+{
+    struct channel *channel = channel_of(wire, peer);
+    size_t length = parts[0].iov_len + parts[1].iov_len;
+    size_t done = 0;
+    do {
+        size_t piece;
+        struct transfer *batch = batch_for_piece(wire, channel, ledger, length - done, &piece);
+        uint64_t flags = done + piece < length ? MESSAGE_CONTINUES : prompt ? MESSAGE_PROMPT : 0;
+        gather(append(batch, operation_word(OPERATION_MESSAGE, piece, flags), piece), parts, done,
+               piece);
+        done += piece;
+    } while (done < length);
+}
+
+/* The batch for an operation of `bytes` whose result takes `reply_bytes` of the batch's one reply.
+ */
+static struct transfer *batch_for_result(struct wire *wire, struct channel *channel,
+                                         struct ledger *ledger, size_t bytes, struct result result)
+{
+    struct transfer *batch = batch_for(wire, channel, ledger, bytes);
+    uint32_t reply_bytes = wire_padded(result.length);
+    if (batch->results &&
+        (batch->results->count == RESULTS_PER_BATCH ||
+         WIRE_HEADER_BYTES + batch->results->reply_bytes + reply_bytes > channel->packet_bytes))
+        batch = start_batch(wire, channel, ledger, true);
+    if (!batch->results) {
+        batch->results = pool_take(&wire->results);
+        batch->results->count = batch->results->reply_bytes = batch->results->slots = 0;
+    }
+    batch->results->entries[batch->results->count++] = result;
+    batch->results->reply_bytes += reply_bytes;
+    if (result.arrived)
+        completion_expect(result.arrived);
+    return batch;
+}
+
+void wire_get(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,
+              void *destination, size_t length, struct completion *arrived)
+{
+    struct channel *channel = channel_of(wire, peer);
+    for (size_t done = 0, piece; done < length; done += piece) {
+        piece = MIN(length - done, channel->packet_bytes - WIRE_HEADER_BYTES);
+        struct result result = {(char *)destination + done, arrived, (uint32_t)piece};
+        append(batch_for_result(wire, channel, ledger, WIRE_WORD_BYTES, result),
+               operation_word(OPERATION_GET, piece, address + done), 0);
+    }
+}
+
+static void append_atomic(struct transfer *batch, uint64_t address, const struct atomic *atomic,
+                          uint32_t detail)
+{
+    char *arguments = append(batch, operation_word(OPERATION_ATOMIC, detail, address),
+                             atomic_argument_bytes(atomic->kind));
+    memcpy(arguments, &atomic->operand, WIRE_WORD_BYTES);
+    if (atomic->kind == ATOMIC_COMPARE_SWAP)
+        memcpy(arguments + WIRE_WORD_BYTES, &atomic->expected, WIRE_WORD_BYTES);
+    batch->entry.writes = true;
+}
+
+void wire_update(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,
+                 const struct atomic *atomic)
+{
+    size_t bytes = WIRE_WORD_BYTES + atomic_argument_bytes(atomic->kind);
+    append_atomic(batch_for(wire, channel_of(wire, peer), ledger, bytes), address, atomic,
+                  atomic_detail(atomic, false, 0));
+}
+
+bool wire_fetch(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,
+                const struct atomic *atomic, void *result, struct completion *arrived)
+{
+    struct channel *channel = channel_of(wire, peer);
+    uint32_t slot = (uint32_t)__builtin_ctz(~channel->slots_in_use);
+    if (slot == WIRE_REPLY_SLOTS)
+        return false;
+    size_t bytes = WIRE_WORD_BYTES + atomic_argument_bytes(atomic->kind);
+    struct transfer *batch = batch_for_result(wire, channel, ledger, bytes,
+                                              (struct result){result, arrived, atomic->width});
+    append_atomic(batch, address, atomic, atomic_detail(atomic, true, slot));
+    batch->results->slots |= 1U << slot;
+    channel->slots_in_use |= 1U << slot;
+    return true;
+}
+
+static void append_alone(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t word)
+{
+    struct channel *channel = channel_of(wire, peer);
+    append(batch_for(wire, channel, ledger, WIRE_WORD_BYTES), word, 0);
+    channel->is_solicited = true;
+    channel_release_hold(wire, channel);
+}
+
+void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int status)
+{
+    append_alone(wire, ledger, peer, operation_word(OPERATION_EXIT, 0, (uint32_t)status));
+}
+
+void wire_ping(struct wire *wire, uint32_t peer)
+{
+    /* Anything unacknowledged does the same job. */
+    struct channel *channel = wire->channels[peer];
+    if (!channel || list_is_empty(&channel->flows[0].frames))
+        append_alone(wire, NULL, peer, operation_word(OPERATION_PADDING, 0, 0));
+}
+
+void wire_stream(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,
+                 const void *source, size_t length, bool ordered, struct completion *delivered)
+{
+    struct channel *channel = channel_of(wire, peer);
+    struct transfer *stream = enqueue(wire, channel, ledger, delivered);
+    stream->entry.writes = true;
+    stream->ordered = ordered;
+    stream->source = source;
+    stream->address = address;
+    stream->length = length;
+    channel_make_ready(wire, channel);
+}
+
+void wire_request_stream(struct wire *wire, uint32_t peer, uint64_t address, size_t length,
+                         uint64_t landing)
+{
+    struct channel *channel = channel_of(wire, peer);
+    uint64_t arguments[] = {length, landing};
+    struct transfer *batch = start_batch(wire, channel, NULL, false);
+    memcpy(append(batch, operation_word(OPERATION_STREAM, 0, address), sizeof arguments), arguments,
+           sizeof arguments);
+
+    /* It depends on nothing, and need not wait for the streams going the other way. */
+    list_remove(&batch->link);
+    list_append(channel->queue.next, &batch->link);
+    channel_make_ready(wire, channel);
+}
+
+static bool continues_run(const struct wire *wire, const struct channel *channel,
+                          const struct ledger *ledger, uint64_t now_ns)
+{
+    uint64_t gap_ns = now_ns - ledger->last_operation_ns;
+    if (gap_ns < certain_gap_ns)
+        return true;
+    return gap_ns < likely_gap_ns && (!list_is_empty(&wire->held) ||
+                                      channel_heard_next(wire, channel) == channel->heard_next);
+}
+
+static bool hold(struct wire *wire, struct channel *channel, uint64_t now_ns)
+{
+    if (UNLIKELY(!channel_is_held(channel))) {
+        list_append(&wire->held, &channel->held_link);
+        atomic_store_explicit(&wire->is_holding, true, memory_order_relaxed);
+        channel->hold_until_ns = now_ns + longest_hold_ns;
+        channel_set_timer(wire, channel, channel->hold_until_ns);
+    }
+    if (LIKELY(channel->queued_batches <= BATCHES_HELD_AT_MOST))
+        return false;
+    wire->run_to_hold = 0;
+    channel->hold_until_ns = now_ns + longest_hold_ns;
+    channel_make_ready(wire, channel);
+    return true;
+}
+
+bool wire_commit(struct wire *wire, struct ledger *may_hold, uint32_t peer, uint64_t now_ns)
+{
+    struct channel *channel = channel_of(wire, peer);
+    if (may_hold && wire->config.lane == LANE_URGENT) {
+        bool in_run = continues_run(wire, channel, may_hold, now_ns);
+        may_hold->run_length = in_run ? MIN(may_hold->run_length + 1, LONGEST_RUN) : 1;
+        may_hold->last_operation_ns = now_ns;
+        if (may_hold->run_length >= CLAMP(wire->run_to_hold, SHORTEST_RUN, LONGEST_RUN))
+            return hold(wire, channel, now_ns);
+    }
+    channel_release_hold(wire, channel);
+    return true;
+}
+
+void wire_flush(struct wire *wire)
+{
+    LIST_EACH (struct channel, channel, &wire->held, held_link)
+        channel_release_hold(wire, channel);
+    wire->run_to_hold /= 2;
+}
+
+/* A program that leaves its batches to the timer may be spinning on their effects, so it takes a
+ * longer run to hold the next one. */
+void channel_end_hold_late(struct wire *wire, struct channel *channel)
+{
+    wire->run_to_hold = CLAMP(2 * wire->run_to_hold, 2 * SHORTEST_RUN, LONGEST_RUN);
+    channel_release_hold(wire, channel);
+}
+
+bool wire_is_backed_up(const struct wire *wire, uint32_t peer)
+{
+    const struct channel *channel = wire->channels[peer];
+    return (channel && channel->queued_batches > BACKLOG_PER_PEER) ||
+           wire->transfers.taken > BACKLOG_IN_ALL;
+}
+
+static void solicit(struct wire *wire, struct channel *channel)
+{
+    channel->is_solicited = !list_is_empty(&channel->queue);
+    if (channel->is_solicited) {
+        channel_release_hold(wire, channel);
+    } else if (channel->flows[0].unpolled_frames > 0) {
+        channel->flows[0].wants_poll = true;
+        channel_make_ready(wire, channel);
+    }
+}
+
+void wire_solicit(struct wire *wire, struct ledger *ledger)
+{
+    wire->eager_bursts = EAGER_BURSTS_AFTER_QUIET;
+    if (!ledger) {
+        LIST_EACH (struct channel, channel, &wire->open, open_link)
+            solicit(wire, channel);
+        return;
+    }
+    LIST_EACH (struct ledger_entry, entry, &ledger->entries, link)
+        if (wire->channels[entry->peer])
+            solicit(wire, wire->channels[entry->peer]);
+}
