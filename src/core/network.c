@@ -9,13 +9,14 @@
 #include "core/offload.h"
 #include "core/progress.h"
 
-#include <poll.h>
-
-/* With the reflex little comes by the sockets, so a spinning wait looks at them only now and then:
- * less often still while it finds work without them, and always just after they gave some. */
-static const uint64_t socket_interval_ns = 2 * MICROSECOND_NS;
-static const uint64_t busy_socket_interval_ns = 20 * MICROSECOND_NS;
+/* A system call costs a spinning wait more than the rest of its round. So a socket that has no
+ * reason to be busy, and has not just given something, is read only now and then. */
+static const uint64_t socket_interval_ns = 10 * MICROSECOND_NS;
 static const uint64_t socket_afterglow_ns = 50 * MICROSECOND_NS;
+
+enum {
+    MOST_ROUNDS_WITHOUT_BULK = 4
+};
 
 /* With more than this unacknowledged, a sender reads its acknowledgements as it goes. */
 enum {
@@ -23,9 +24,6 @@ enum {
 };
 
 struct network network;
-
-static _Atomic uint64_t sockets_looked_ns;
-static _Atomic uint64_t sockets_gave_ns;
 
 bool network_open(const struct network_host *here, struct error *error)
 {
@@ -161,45 +159,39 @@ void network_solicit(struct ledger *ledger)
         lock_release(&lane->lock);
 }
 
-static bool run_lane(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits)
+static bool sockets_are_due(enum lane_id id, uint64_t now_ns)
 {
-    if (waits)
-        lock_acquire(&lane->lock);
-    else if (!lock_try(&lane->lock))
-        return false;
-    bool moved = lane_run(lane, now_ns, reads_sockets);
-    bool has_work = atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) > 0;
-    lock_release(&lane->lock);
-    if (has_work)
-        attention_expect_tick();
-    return moved;
-}
-
-static bool sockets_are_due(uint64_t now_ns, bool is_busy)
-{
-    if (!offload.reflex.rank ||
-        now_ns < atomic_load_explicit(&sockets_gave_ns, memory_order_relaxed) + socket_afterglow_ns)
+    static _Atomic uint64_t looked_ns[LANES];
+    struct lane *lane = &network.lanes[id];
+    bool is_expected = id == LANE_BULK ? network_is_streaming() : !offload.reflex.rank;
+    if (is_expected || now_ns < atomic_load_explicit(&lane->received_ns, memory_order_relaxed) +
+                                    socket_afterglow_ns)
         return true;
-    return now_ns >= atomic_load_explicit(&sockets_looked_ns, memory_order_relaxed) +
-                         (is_busy ? busy_socket_interval_ns : socket_interval_ns);
+    if (now_ns < atomic_load_explicit(&looked_ns[id], memory_order_relaxed) + socket_interval_ns)
+        return false;
+    atomic_store_explicit(&looked_ns[id], now_ns, memory_order_relaxed);
+    return true;
 }
 
-/* Looking takes no lock, so a spinning thread is in nobody's way. */
+/* What arrives on the urgent lane may end the caller's wait, so bulk is then left to the next
+ * round, unless this one is thorough. */
 bool network_progress(uint64_t now_ns, bool thorough)
 {
-    struct pollfd sockets[LANES] = {{network.lanes[LANE_URGENT].readable, POLLIN, 0},
-                                    {network.lanes[LANE_BULK].readable, POLLIN, 0}};
-    bool is_due[LANES] = {lane_is_due(&network.lanes[LANE_URGENT], now_ns),
-                          lane_is_due(&network.lanes[LANE_BULK], now_ns)};
-    if (thorough || sockets_are_due(now_ns, is_due[LANE_URGENT])) {
-        atomic_store_explicit(&sockets_looked_ns, now_ns, memory_order_relaxed);
-        if (poll(sockets, LANES, 0) > 0)
-            atomic_store_explicit(&sockets_gave_ns, now_ns, memory_order_relaxed);
-    }
+    static _Atomic unsigned rounds_without_bulk;
     bool moved = false;
-    for (int id = 0; id < LANES; id++)
-        if (is_due[id] || sockets[id].revents)
-            moved |= run_lane(&network.lanes[id], now_ns, sockets[id].revents, thorough);
+    for (int id = 0; id < LANES; id++) {
+        struct lane *lane = &network.lanes[id];
+        unsigned skipped = atomic_load_explicit(&rounds_without_bulk, memory_order_relaxed);
+        if (moved && !thorough && skipped < MOST_ROUNDS_WITHOUT_BULK) {
+            atomic_store_explicit(&rounds_without_bulk, skipped + 1, memory_order_relaxed);
+            break;
+        }
+        if (id == LANE_BULK && skipped > 0)
+            atomic_store_explicit(&rounds_without_bulk, 0, memory_order_relaxed);
+        moved |= lane_run(lane, now_ns, thorough || sockets_are_due(id, now_ns), thorough);
+    }
+    if (moved && !network_is_drained())
+        attention_expect_tick();
     return moved;
 }
 

@@ -25,7 +25,7 @@ enum {
     /* A wait on neighbours this short touches nothing but its condition and the hooks. */
     BARE_ROUNDS = 128,
     ROUNDS_PER_CLOCK_READ = 32,
-    DROWSY_SPIN_DIVISOR = 8,
+    DROWSY_SPIN_DIVISOR = 5,
     /* A plain store by a neighbour wakes nobody, so sleeps are timed: each is this part of the
      * wait so far, which bounds both the added delay and the CPU used. */
     SLEEP_DIVISOR = 8,
@@ -156,7 +156,7 @@ void wait_pause(struct waiter *waiter)
         return;
     if (engine.oversubscribed)
         sched_yield();
-    else if (!progress.has_network)
+    else
         cpu_relax();
 }
 

@@ -10,6 +10,7 @@ enum {
     /* These bound how long the lock is held. */
     BYTES_PER_SEND = 256 << 10,
     PACKETS_PER_INBOX_READ = 256,
+    DATAGRAMS_PER_READ = 8,
     BYTES_PER_CLOCK_READ = 8 << 10,
 };
 
@@ -17,7 +18,8 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
                const struct directory *directory, struct reflex_rank *reflex, struct error *error)
 {
     wire_init(&lane->wire, config);
-    socket_reader_init(&lane->reader);
+    for (int i = 0; i < LANE_READERS; i++)
+        lane->readers[i].datagram.bytes = allocate(1, DATAGRAM_BYTES);
     lane->sockets = sockets;
     lane->directory = directory;
     if (config->lane == LANE_URGENT) {
@@ -40,8 +42,7 @@ void lane_send(struct lane *lane, uint64_t now_ns)
     size_t sent = 0;
     size_t sent_since_clock = 0;
     while (wire_next_burst(&lane->wire, now_ns, burst)) {
-        if (!socket_send(&lane->writer, lane->sockets->descriptors[burst->flow], lane->directory,
-                         burst))
+        if (!socket_send(lane->sockets->descriptors[burst->flow], lane->directory, burst))
             wire_take_back(&lane->wire, burst, now_ns);
         /* A system call takes about as long as sending a few kilobytes more. */
         size_t effort = burst->bytes + BYTES_PER_CLOCK_READ / 2;
@@ -77,7 +78,7 @@ static unsigned path_of(const struct lane *lane, const struct datagram *datagram
     memcpy(&header, datagram->bytes, sizeof header);
     if (header.source >= lane->wire.config.peer_count)
         return 0;
-    return directory_route_from(lane->directory, header.source, datagram->source);
+    return directory_route_from(lane->directory, header.source, &datagram->source);
 }
 
 static void receive_datagram(struct lane *lane, const struct datagram *datagram, uint64_t now_ns)
@@ -92,39 +93,73 @@ static void receive_datagram(struct lane *lane, const struct datagram *datagram,
     } while (offset < datagram->length);
 }
 
-static bool read_socket(struct lane *lane, int descriptor, uint64_t now_ns)
+static bool run_locked(struct lane *lane, uint64_t now_ns)
 {
-    struct datagram datagrams[DATAGRAMS_PER_READ];
-    unsigned count = socket_receive(&lane->reader, descriptor, datagrams);
-    for (unsigned i = 0; i < count; i++)
-        receive_datagram(lane, &datagrams[i], now_ns);
-    return count > 0;
-}
-
-static bool read_sockets(struct lane *lane, uint64_t *now_ns)
-{
-    if (lane->wire.config.lane == LANE_URGENT)
-        return read_socket(lane, lane->readable, *now_ns);
-    struct epoll_event events[BULK_FLOWS];
-    bool received = false;
-    int count = epoll_wait(lane->readable, events, BULK_FLOWS, 0);
-    for (int i = 0; i < count; i++) {
-        received |= read_socket(lane, events[i].data.fd, *now_ns);
-        *now_ns = clock_now_ns();
-        if (!list_is_empty(&lane->wire.answers))
-            lane_send(lane, *now_ns);
-    }
-    return received;
-}
-
-bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets)
-{
-    bool received = lane_read_inbox(lane, now_ns);
-    if (reads_sockets)
-        received |= read_sockets(lane, &now_ns);
     uint32_t unfinished = atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed);
+    bool received = lane_read_inbox(lane, now_ns);
     wire_run_timers(&lane->wire, now_ns);
     lane_send(lane, now_ns);
     return received || atomic_load_explicit(&lane->has_more, memory_order_relaxed) ||
            atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) < unfinished;
+}
+
+static bool take_lock(struct lane *lane, bool waits)
+{
+    if (waits)
+        lock_acquire(&lane->lock);
+    return waits || lock_try(&lane->lock);
+}
+
+static bool read_urgent_socket(struct lane *lane, uint64_t now_ns)
+{
+    struct reader *reader = lane->readers;
+    while (atomic_exchange_explicit(&reader->is_taken, true, memory_order_acquire))
+        if (++reader == lane->readers + LANE_READERS)
+            return false;
+    bool received = socket_receive(lane->readable, &reader->datagram);
+    if (received) {
+        lock_acquire(&lane->lock);
+        lane_read_inbox(lane, now_ns);
+        receive_datagram(lane, &reader->datagram, now_ns);
+        run_locked(lane, now_ns);
+        lock_release(&lane->lock);
+    }
+    atomic_store_explicit(&reader->is_taken, false, memory_order_release);
+    return received;
+}
+
+/* Bulk is read under the lock: two readers would reorder it all the time. */
+static bool read_bulk_sockets(struct lane *lane, bool waits)
+{
+    struct epoll_event events[BULK_FLOWS];
+    int count = epoll_wait(lane->readable, events, BULK_FLOWS, 0);
+    if (count <= 0 || !take_lock(lane, waits))
+        return false;
+    struct datagram *datagram = &lane->readers[0].datagram;
+    for (int i = 0; i < count; i++) {
+        for (int read = 0; read < DATAGRAMS_PER_READ && socket_receive(events[i].data.fd, datagram);
+             read++) {
+            uint64_t now_ns = clock_now_ns();
+            receive_datagram(lane, datagram, now_ns);
+            if (!list_is_empty(&lane->wire.answers))
+                lane_send(lane, now_ns);
+        }
+    }
+    run_locked(lane, clock_now_ns());
+    lock_release(&lane->lock);
+    return true;
+}
+
+bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits)
+{
+    if (reads_sockets && (lane->wire.config.lane == LANE_URGENT ? read_urgent_socket(lane, now_ns)
+                                                                : read_bulk_sockets(lane, waits))) {
+        atomic_store_explicit(&lane->received_ns, now_ns, memory_order_relaxed);
+        return true;
+    }
+    if (!lane_is_due(lane, now_ns) || !take_lock(lane, waits))
+        return false;
+    bool moved = run_locked(lane, now_ns);
+    lock_release(&lane->lock);
+    return moved;
 }

@@ -6,31 +6,45 @@
 #include "reflex/inbox.h"
 #include "udp/sockets.h"
 
+enum {
+    LANE_READERS = 4
+};
+
 struct lane {
     struct lock lock; /* Guards all that is not constant or atomic. */
     struct wire wire;
-    _Atomic bool has_more; /* Sending stopped early, to let others in. */
+    _Atomic bool has_more;        /* Sending stopped early, to let others in. */
+    _Atomic uint64_t received_ns; /* When a socket last gave something. */
 
     const struct directory *directory;
     const struct sockets *sockets;
     struct reflex_rank *reflex; /* Whose inbox this lane reads; or NULL. */
     int readable;               /* Readable when any of the lane's sockets is. */
 
-    struct socket_reader reader;
-    struct socket_writer writer;
     struct wire_burst burst;
+
+    /* A spinning thread reads the urgent socket without the lock, so that it is in nobody's way
+     * even when it is preempted. Whoever sets `is_taken` has the buffer. */
+    struct reader {
+        _Atomic bool is_taken;
+        struct datagram datagram;
+    } readers[LANE_READERS];
 };
 
 bool lane_init(struct lane *lane, const struct wire_config *config, const struct sockets *sockets,
                const struct directory *directory, struct reflex_rank *reflex, struct error *error);
 
-/* Whether lane_run has work even if the sockets are empty. Needs no lock. */
+/* Whether lane_run has work even if the sockets are empty. */
 static inline bool lane_is_due(struct lane *lane, uint64_t now_ns)
 {
     return (lane->reflex && inbox_peek(lane->reflex)) ||
            now_ns >= atomic_load_explicit(&lane->wire.deadline_ns, memory_order_relaxed) ||
            atomic_load_explicit(&lane->has_more, memory_order_relaxed);
 }
+
+/* Receives, runs the timers and sends, taking the lock if there is anything to do. Without `waits`,
+ * work that can be left is left if the lock is held. Returns whether anything moved. */
+bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits);
 
 /* The rest need the lock. */
 
@@ -39,6 +53,3 @@ void lane_send(struct lane *lane, uint64_t now_ns);
 
 /* Takes in what the reflex has queued. Returns whether there was anything. */
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns);
-
-/* Receives, runs the timers and sends. Returns whether anything arrived or more is to be sent. */
-bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets);

@@ -136,98 +136,67 @@ static bool had_room(ssize_t result)
     return result >= 0 || (errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM);
 }
 
-/* The kernel copies one long piece much faster than many short ones. */
-static struct iovec flatten(struct socket_writer *writer, const struct wire_burst *burst)
+/* For a device that cannot segment. A packet is one piece or two, and never shares one. */
+static bool send_one_by_one(int descriptor, struct msghdr message, const struct wire_burst *burst)
 {
-    if (burst->piece_count == 1)
-        return burst->pieces[0];
-    if (!writer->staging)
-        writer->staging = allocate(1, DATAGRAM_BYTES);
-    char *end = writer->staging;
-    for (unsigned i = 0; i < burst->piece_count; i++)
-        end = mempcpy(end, burst->pieces[i].iov_base, burst->pieces[i].iov_len);
-    return (struct iovec){writer->staging, burst->bytes};
-}
-
-static bool send_one_by_one(int descriptor, struct msghdr *message, size_t segment_bytes)
-{
-    struct iovec whole = *message->msg_iov;
-    for (size_t offset = 0; offset < whole.iov_len; offset += segment_bytes) {
-        *message->msg_iov = (struct iovec){(char *)whole.iov_base + offset,
-                                           MIN(segment_bytes, whole.iov_len - offset)};
-        if (!had_room(sendmsg(descriptor, message, 0)))
+    for (unsigned piece = 0; piece < burst->piece_count; piece += (unsigned)message.msg_iovlen) {
+        bool is_whole =
+            burst->pieces[piece].iov_len == burst->segment_bytes || piece + 1 == burst->piece_count;
+        message.msg_iov = (struct iovec *)&burst->pieces[piece];
+        message.msg_iovlen = is_whole ? 1 : 2;
+        if (!had_room(sendmsg(descriptor, &message, 0)))
             return false;
     }
     return true;
 }
 
-bool socket_send(struct socket_writer *writer, int descriptor, const struct directory *directory,
-                 const struct wire_burst *burst)
+bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
 {
     union socket_address address;
     socklen_t length =
         directory_address(directory, burst->peer, burst->path, burst->flow, &address);
-    struct iovec bytes = flatten(writer, burst);
-    bool is_single = burst->bytes == burst->segment_bytes;
     bool has_choice = directory_route_count(directory, burst->peer) > 1;
-    if (is_single && !has_choice)
-        return had_room(sendto(descriptor, bytes.iov_base, bytes.iov_len, 0, &address.any, length));
+    if (burst->piece_count == 1 && !has_choice)
+        return had_room(
+            sendto(descriptor, burst->pieces->iov_base, burst->bytes, 0, &address.any, length));
 
     struct control control = {0};
     struct msghdr message = {.msg_name = &address,
                              .msg_namelen = length,
-                             .msg_iov = &bytes,
-                             .msg_iovlen = 1,
+                             .msg_iov = (struct iovec *)burst->pieces,
+                             .msg_iovlen = burst->piece_count,
                              .msg_control = control.bytes};
     if (has_choice) {
         const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
         pin_to_interface(&message, &directory->locals[route->local]);
     }
-    if (!is_single && !writer->cannot_segment) {
-        struct msghdr segmented = message;
-        uint16_t segment_bytes = (uint16_t)burst->segment_bytes;
+    struct msghdr segmented = message;
+    uint16_t segment_bytes = (uint16_t)burst->segment_bytes;
+    if (burst->bytes > segment_bytes)
         add_control(&segmented, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
-        ssize_t result = sendmsg(descriptor, &segmented, 0);
-        if (result >= 0 || errno != EIO) /* EIO: the device cannot make checksums. */
-            return had_room(result);
-        writer->cannot_segment = true;
-    }
-    return send_one_by_one(descriptor, &message, burst->segment_bytes);
+    ssize_t result = sendmsg(descriptor, &segmented, 0);
+    return result < 0 && errno == EIO ? send_one_by_one(descriptor, message, burst)
+                                      : had_room(result);
 }
 
-static void prepare_message(struct socket_reader *reader, unsigned i)
+bool socket_receive(int descriptor, struct datagram *datagram)
 {
-    reader->messages[i].msg_hdr = (struct msghdr){.msg_name = &reader->sources[i],
-                                                  .msg_namelen = sizeof reader->sources[i],
-                                                  .msg_iov = &reader->buffers[i],
-                                                  .msg_iovlen = 1,
-                                                  .msg_control = reader->controls[i],
-                                                  .msg_controllen = sizeof reader->controls[i]};
-}
-
-void socket_reader_init(struct socket_reader *reader)
-{
-    char *memory = allocate(DATAGRAMS_PER_READ, DATAGRAM_BYTES);
-    for (unsigned i = 0; i < DATAGRAMS_PER_READ; i++) {
-        reader->buffers[i] = (struct iovec){memory + (size_t)i * DATAGRAM_BYTES, DATAGRAM_BYTES};
-        prepare_message(reader, i);
-    }
-}
-
-unsigned socket_receive(struct socket_reader *reader, int descriptor,
-                        struct datagram datagrams[DATAGRAMS_PER_READ])
-{
-    int count = recvmmsg(descriptor, reader->messages, DATAGRAMS_PER_READ, 0, NULL);
-    for (int i = 0; i < count; i++) {
-        int segment_bytes = 0;
-        struct cmsghdr *control = CMSG_FIRSTHDR(&reader->messages[i].msg_hdr);
-        if (control && control->cmsg_level == IPPROTO_UDP && control->cmsg_type == UDP_GRO)
-            memcpy(&segment_bytes, CMSG_DATA(control), sizeof segment_bytes);
-        size_t length = reader->messages[i].msg_len;
-        datagrams[i] = (struct datagram){reader->buffers[i].iov_base, length,
-                                         segment_bytes > 0 ? (size_t)segment_bytes : length,
-                                         &reader->sources[i]};
-        prepare_message(reader, (unsigned)i);
-    }
-    return (unsigned)MAX(count, 0);
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct iovec buffer = {datagram->bytes, DATAGRAM_BYTES};
+    struct msghdr message = {.msg_name = &datagram->source,
+                             .msg_namelen = sizeof datagram->source,
+                             .msg_iov = &buffer,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t length = recvmsg(descriptor, &message, 0);
+    if (length < 0)
+        return false;
+    int segment_bytes = 0;
+    struct cmsghdr *merged = CMSG_FIRSTHDR(&message);
+    if (merged && merged->cmsg_level == IPPROTO_UDP && merged->cmsg_type == UDP_GRO)
+        memcpy(&segment_bytes, CMSG_DATA(merged), sizeof segment_bytes);
+    datagram->length = (size_t)length;
+    datagram->segment_bytes = segment_bytes > 0 ? (size_t)segment_bytes : datagram->length;
+    return true;
 }

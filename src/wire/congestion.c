@@ -16,7 +16,7 @@ enum {
     FLOOR_BYTES = UNIT_BYTES / 4, /* Below one frame, pacing spaces single frames out. */
     INITIAL_BYTES = 16 * UNIT_BYTES,
     CEILING_BYTES = 16 << 20,
-    MAX_QUANTUM_BYTES = 240 << 10,
+    MAX_QUANTUM_BYTES = 500 << 10,
     BURSTS_PER_WINDOW = 3,
     STARVED_ROUNDS_TO_COMPETE = 3,
     PAUSE_ROUNDS = 3,

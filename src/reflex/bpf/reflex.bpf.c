@@ -82,7 +82,44 @@ SHARED_INLINE bool answer_poll(struct visit *visit, uint64_t *flow)
     return true;
 }
 
-/* Returns whether the frame is one long put, which goes straight from the datagram to memory. */
+/* A step of bpf_loop: serves the next packet if it differs from the last only by being the next
+ * frame and putting the next bytes. That is most of bulk, and needs no further checks. */
+static long continue_stream(uint32_t index, void *context)
+{
+    (void)index;
+    struct visit *visit = context;
+    struct scratch *scratch = visit->scratch;
+    const uint64_t *last = (const uint64_t *)&scratch->packet;
+    uint32_t offset = scratch->offset + scratch->segment_bytes;
+    uint32_t length = scratch->segment_bytes - PREFIX_BYTES;
+    struct {
+        struct wire_header header;
+        uint64_t word;
+    } next;
+    if (offset + scratch->segment_bytes > scratch->end ||
+        bpf_skb_load_bytes(visit->skb, offset, &next, sizeof next) != 0)
+        return LOOP_STOP;
+    next.header.sequence--;
+    const uint64_t *words = (const uint64_t *)&next;
+    struct operation put;
+    operation_split(next.word, &put);
+    put.memory_bytes = length;
+    if (words[0] != last[0] || words[1] != last[1] || words[2] != last[2] ||
+        words[3] != last[3] + length || put.detail != length || !is_served(visit, &put))
+        return LOOP_STOP;
+
+    copy_in(visit, put.address, offset + PREFIX_BYTES, length);
+    scratch->offset = offset;
+    scratch->packet.header.sequence++;
+    *(uint64_t *)scratch->packet.body = next.word;
+    scratch->written_end = put.address + length;
+    visit->counters->reflex_puts++;
+    visit->counters->reflex_frames++;
+    return LOOP_CONTINUE;
+}
+
+/* Returns whether the frame is one long put, which goes straight from the datagram to memory, as
+ * do any like it that follow. The scratch then describes the last of them. */
 SHARED_INLINE bool serve_long_put(struct visit *visit)
 {
     struct scratch *scratch = visit->scratch;
@@ -96,6 +133,7 @@ SHARED_INLINE bool serve_long_put(struct visit *visit)
     note_written(scratch, &put);
     copy_in(visit, put.address, scratch->offset + PREFIX_BYTES, put.detail);
     visit->counters->reflex_puts++;
+    bpf_loop(MOST_SEGMENTS, continue_stream, visit, 0);
     return true;
 }
 
