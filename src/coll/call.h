@@ -28,8 +28,8 @@ enum coll_kind {
     COLL_SCATTER,
     /* bytes or destination_blocks. `source` may be this member's block of `destination`. */
     COLL_ALLGATHER,
-    /* bytes, or both arrays of blocks. `destination` may equal `source`, on every member or none.
-     */
+    /* bytes, or both arrays of blocks. `destination` may equal `source`, on every member or on
+     * none; source_blocks is then NULL. */
     COLL_ALL_TO_ALL,
 };
 

@@ -74,3 +74,14 @@ struct coll_reduction {
 
 /* A built-in operation, or NULL if the operator does not apply to the type. */
 const struct coll_reduction *coll_reduction(enum coll_operator operation, enum coll_type type);
+
+enum coll_instructions {
+    COLL_BASELINE,
+    COLL_AVX2,
+    COLL_AVX512
+};
+
+/* The same, from one instruction set; NULL also if this CPU or that set has no such loop. */
+const struct coll_reduction *coll_reduction_using(enum coll_instructions instructions,
+                                                  enum coll_operator operation,
+                                                  enum coll_type type);

@@ -1,0 +1,189 @@
+/* The three ways to run a schedule: by a thread that waits, with the schedule cached; or by
+ * whichever thread makes progress, once or many times. */
+#include "coll/coll.h"
+#include "coll/state.h"
+
+#include "base/lock.h"
+#include "core/engine.h"
+#include "core/wait.h"
+
+#include <stdlib.h>
+
+struct coll_request {
+    _Atomic bool is_active;
+    struct list link; /* In `background.requests` while it is active. */
+    struct coll_group *group;
+    struct coll_call call;
+    struct schedule schedule;
+    struct execution execution;
+};
+
+static struct {
+    struct lock lock; /* Guards the list, and the executions in it. */
+    struct list requests;
+    _Atomic bool has_requests;
+} background = {.requests = {&background.requests, &background.requests}};
+
+static int starts;
+static bool has_started_before;
+
+/* Neighbours must choose alike, but each has its own view of whether CPUs are short. */
+static bool host_is_crowded;
+
+static void build(struct schedule *schedule, const struct coll_group *group,
+                  const struct coll_call *call)
+{
+    struct setting setting = {.shape = &group->state->shape,
+                              .thresholds = &coll_thresholds,
+                              .member = group->member,
+                              .crowded = host_is_crowded,
+                              .reproducible = engine.settings.reproducible};
+    schedule_build(schedule, &setting, call);
+}
+
+static int next_tag(struct coll_group *group)
+{
+    return (int)(group->state->calls++ & INT32_MAX);
+}
+
+static uint64_t traits_of(const struct coll_call *call)
+{
+    const struct coll_reduction *reduction = call->reduction;
+    uint64_t properties = reduction ? (unsigned)(reduction->commutes << 1 | reduction->exact) : 0;
+    return (uint64_t)call->root << 32 | (uint64_t)call->kind << 4 | properties << 2 |
+           (uint64_t)schedule_is_in_place(call) << 1 | 1;
+}
+
+static const struct schedule *find_schedule(struct coll_group *group, const struct coll_call *call)
+{
+    struct coll_state *state = group->state;
+    uint64_t traits = traits_of(call);
+    size_t element_bytes = call->reduction ? call->reduction->element_bytes : 0;
+    for (int i = 0; i < CACHED_PLANS && !call->varies; i++) {
+        struct plan *plan = &state->plans[i];
+        if (plan->traits == traits && plan->bytes == call->bytes &&
+            plan->element_bytes == element_bytes)
+            return &plan->schedule;
+    }
+    struct plan *plan = &state->plans[state->next_evicted++ % CACHED_PLANS];
+    plan->traits = call->varies ? 0 : traits;
+    plan->bytes = call->bytes;
+    plan->element_bytes = element_bytes;
+    build(&plan->schedule, group, call);
+    return &plan->schedule;
+}
+
+void coll_run(struct coll_group *group, const struct coll_call *call)
+{
+    struct execution *execution = &group->state->execution;
+    execution_begin(execution, find_schedule(group, call), group, call, next_tag(group),
+                    MESSAGE_ATTENDED | MESSAGE_EXPECTED);
+    while (!execution_advance(execution))
+        WAIT_UNTIL(execution_can_advance(execution), NULL, 0);
+    if (progress.has_network)
+        progress_flush();
+}
+
+struct coll_request *coll_prepare(struct coll_group *group, const struct coll_call *call)
+{
+    struct coll_request *request = allocate(1, sizeof *request);
+    request->group = group;
+    request->call = *call;
+    build(&request->schedule, group, call);
+    return request;
+}
+
+/* Called with the lock, for a request that is in the list. */
+static void advance_request(struct coll_request *request)
+{
+    if (!execution_advance(&request->execution))
+        return;
+    list_remove(&request->link);
+    atomic_store(&background.has_requests, !list_is_empty(&background.requests));
+    progress_background_end();
+    /* Pairs with the acquire load in coll_is_done. */
+    atomic_store_explicit(&request->is_active, false, memory_order_release);
+}
+
+static bool advance_requests(void)
+{
+    if (!atomic_load_explicit(&background.has_requests, memory_order_relaxed))
+        return false;
+    bool moved = false;
+    lock_acquire(&background.lock);
+    LIST_EACH (struct coll_request, request, &background.requests, link) {
+        if (execution_can_advance(&request->execution)) {
+            advance_request(request);
+            moved = true;
+        }
+    }
+    lock_release(&background.lock);
+    return moved;
+}
+
+void coll_begin(struct coll_request *request)
+{
+    execution_begin(&request->execution, &request->schedule, request->group, &request->call,
+                    next_tag(request->group), MESSAGE_EXPECTED);
+    atomic_store_explicit(&request->is_active, true, memory_order_relaxed);
+    progress_background_begin();
+
+    lock_acquire(&background.lock);
+    list_append(&background.requests, &request->link);
+    atomic_store(&background.has_requests, true);
+    advance_request(request);
+    lock_release(&background.lock);
+
+    /* What came before the background work began woke nobody. */
+    if (progress_poll() && !coll_is_done(request))
+        progress_notify_neighbour(engine.rank, true);
+}
+
+bool coll_is_done(struct coll_request *request)
+{
+    return !atomic_load_explicit(&request->is_active, memory_order_acquire);
+}
+
+void coll_wait(struct coll_request *request)
+{
+    WAIT_UNTIL(coll_is_done(request), NULL, 0);
+}
+
+void coll_free(struct coll_request *request)
+{
+    execution_destroy(&request->execution);
+    schedule_destroy(&request->schedule);
+    free(request);
+}
+
+static bool agree_on_crowding(void)
+{
+    struct coll_group *host =
+        coll_group_listed(COLL_HOST_CONTEXT, engine.neighbours, engine.neighbour_count);
+    uint8_t crowded = engine.oversubscribed;
+    coll_combine(host, COLL_ALLREDUCE, &crowded, &crowded, 1, coll_reduction(COLL_MAX, COLL_UINT8));
+    coll_group_destroy(host);
+    return crowded;
+}
+
+void coll_start(const char *call)
+{
+    if (starts++ > 0)
+        return;
+    if (!has_started_before) {
+        has_started_before = true;
+        messages_start(call);
+        progress_add_hook(advance_requests);
+        host_is_crowded = agree_on_crowding();
+    }
+    groups_open();
+}
+
+void coll_stop(void)
+{
+    if (--starts > 0)
+        return;
+    messages_drain();
+    groups_close();
+    execution_trim();
+}

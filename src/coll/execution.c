@@ -1,0 +1,172 @@
+/* The interpreter of schedules, and their scratch memory. */
+#include "coll/execution.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An execution keeps a small scratch buffer to itself. One larger buffer is kept for the whole
+ * process, since fresh pages cost more than the collective that uses them. */
+#define PRIVATE_SCRATCH_BYTES (32 * KIB)
+#define SPARE_SCRATCH_BYTES (32 * MIB)
+
+struct scratch {
+    size_t bytes;
+    _Alignas(CACHE_LINE_BYTES) char memory[];
+};
+
+static _Atomic(struct scratch *) spare;
+
+COLD static struct scratch *find_scratch(size_t bytes)
+{
+    struct scratch *scratch = bytes > PRIVATE_SCRATCH_BYTES ? atomic_exchange(&spare, NULL) : NULL;
+    if (scratch && scratch->bytes >= bytes)
+        return scratch;
+    free(scratch);
+    scratch = aligned_alloc(CACHE_LINE_BYTES, sizeof *scratch + bytes);
+    if (!scratch)
+        fatal(NULL, "no memory for a collective's %zu bytes of work space", bytes);
+    scratch->bytes = bytes;
+    return scratch;
+}
+
+static void give_up_scratch(struct execution *execution)
+{
+    struct scratch *scratch = execution->scratch;
+    execution->scratch = NULL;
+    free(scratch->bytes <= SPARE_SCRATCH_BYTES ? atomic_exchange(&spare, scratch) : scratch);
+}
+
+void execution_trim(void)
+{
+    free(atomic_exchange(&spare, NULL));
+}
+
+COLD static void grow_traffic(struct traffic *traffic, uint32_t needed)
+{
+    while (traffic->capacity < needed)
+        traffic->capacity = MAX(2 * traffic->capacity, 1);
+    free(traffic->requests);
+    traffic->requests = allocate(traffic->capacity, sizeof *traffic->requests);
+}
+
+static void reset_traffic(struct traffic *traffic, uint32_t needed)
+{
+    if (UNLIKELY(traffic->capacity < needed))
+        grow_traffic(traffic, needed);
+    traffic->begun = 0;
+    traffic->finished = 0;
+}
+
+void execution_begin(struct execution *execution, const struct schedule *schedule,
+                     const struct coll_group *group, const struct coll_call *call, int tag,
+                     unsigned flags)
+{
+    execution->next = schedule->steps;
+    execution->end = schedule->count > 0 ? schedule->steps + schedule->count : schedule->steps;
+    execution->group = group;
+    execution->reduction = call->reduction;
+    execution->tag = tag;
+    execution->flags = flags;
+    reset_traffic(&execution->sends, schedule->most_sends);
+    reset_traffic(&execution->receives, schedule->most_receives);
+
+    if (UNLIKELY(!execution->scratch || execution->scratch->bytes < schedule->scratch_bytes)) {
+        free(execution->scratch);
+        execution->scratch = find_scratch(schedule->scratch_bytes);
+    }
+    execution->spaces[SPACE_SOURCE] = (char *)call->source;
+    execution->spaces[SPACE_DESTINATION] = call->destination;
+    execution->spaces[SPACE_SCRATCH] = execution->scratch->memory;
+}
+
+void execution_destroy(struct execution *execution)
+{
+    free(execution->sends.requests);
+    free(execution->receives.requests);
+    free(execution->scratch);
+}
+
+/* A barrier's buffers are NULL, and C defines no arithmetic on that. */
+static char *locate(const struct execution *execution, struct place place)
+{
+    return (char *)((uintptr_t)execution->spaces[place.space] + (uintptr_t)place.offset);
+}
+
+static struct match_key key_for(const struct execution *execution, const struct step *step)
+{
+    const struct coll_group *group = execution->group;
+    return (struct match_key){group->context, coll_group_rank(group, step->member), execution->tag};
+}
+
+static struct message_request *request_at(struct traffic *traffic, uint32_t number)
+{
+    return &traffic->requests[number & (traffic->capacity - 1)];
+}
+
+static void check_length(const struct message_request *receive)
+{
+    if (UNLIKELY(receive->status.bytes != receive->capacity))
+        fatal(NULL,
+              "rank %d sent %zu bytes in a collective where %zu were expected; every rank must "
+              "make the same call, with sizes that agree",
+              receive->status.rank, receive->status.bytes, receive->capacity);
+}
+
+ALWAYS_INLINE bool has_finished(struct traffic *traffic, uint32_t count, bool receives)
+{
+    for (; traffic->finished < count; traffic->finished++) {
+        struct message_request *request = request_at(traffic, traffic->finished);
+        if (!message_is_done(request))
+            return false;
+        if (receives)
+            check_length(request);
+    }
+    return true;
+}
+
+bool execution_can_advance(struct execution *execution)
+{
+    return has_finished(&execution->receives, execution->next->receives, true) &&
+           has_finished(&execution->sends, execution->next->sends, false);
+}
+
+/* Returns false if the step must wait. */
+static bool take_step(struct execution *execution, const struct step *step)
+{
+    const struct coll_reduction *reduction = execution->reduction;
+    char *to = locate(execution, step->to);
+    const char *from = locate(execution, step->from);
+    switch (step->kind) {
+    case STEP_SEND:
+        message_send(request_at(&execution->sends, execution->sends.begun++),
+                     key_for(execution, step), from, step->bytes, execution->flags);
+        break;
+    case STEP_RECEIVE:
+        message_receive(request_at(&execution->receives, execution->receives.begun++),
+                        key_for(execution, step), to, step->bytes, execution->flags);
+        break;
+    case STEP_AWAIT:
+        return execution_can_advance(execution);
+    case STEP_COPY:
+        if (to != from)
+            memcpy(to, from, step->bytes);
+        break;
+    case STEP_COMBINE:
+        reduction->apply(reduction, to, from, locate(execution, step->right),
+                         step->bytes / reduction->element_bytes);
+        break;
+    }
+    return true;
+}
+
+bool execution_advance(struct execution *execution)
+{
+    for (; execution->next != execution->end; execution->next++)
+        if (!take_step(execution, execution->next))
+            return false;
+    if (UNLIKELY(execution->scratch->bytes > PRIVATE_SCRATCH_BYTES))
+        give_up_scratch(execution);
+    return true;
+}

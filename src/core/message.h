@@ -1,0 +1,94 @@
+/* Two-sided messages between the job's ranks, with MPI's rules of matching and order.
+ *
+ * Any thread may make these calls. None waits for another rank, so a progress hook may make them
+ * too; wait with WAIT_UNTIL(message_is_done(...)). A request belongs to this layer, and must stay
+ * where it is, from the call that starts it until it is done. */
+#pragma once
+
+#include "core/match.h"
+#include "wire/completion.h"
+
+/* While credit lasts, a send of up to this size is done when message_send returns. */
+#define MESSAGE_EAGER_BYTES (8 * KIB)
+
+enum message_flags {
+    /* The send is not done until a receive has matched it. */
+    MESSAGE_SYNCHRONOUS = 1,
+    /* The caller goes straight on to wait, so its progress thread need not be woken. */
+    MESSAGE_ATTENDED = 2,
+    /* The receiver waits for this send, or has begun background work for it, so its progress
+     * thread need not be woken either. */
+    MESSAGE_EXPECTED = 4,
+};
+
+struct message_status {
+    int rank; /* The sender. */
+    int tag;
+    size_t bytes; /* As sent. What exceeds the receive's capacity was dropped. */
+    bool cancelled;
+};
+
+/* A message whose bytes stay with the sender until it is matched. */
+struct message_transfer {
+    struct list link; /* In the queue of transfers that have work to do here. */
+    int stage;
+    int peer;
+    uint32_t handle; /* How the peer names this request. */
+    uint32_t peer_handle;
+    bool peer_attends;
+    size_t offset; /* Of the first byte that has not been dealt with. */
+    size_t end;
+    const char *mapped; /* The sender's buffer, if this process can load it. */
+    uint64_t address;   /* The same, in the sender's address space. */
+    struct completion streams;
+};
+
+/* Needs no initialization. Once it is done, `status` describes a receive; of a send it tells only
+ * `cancelled`. The rest is private. */
+struct message_request {
+    _Atomic bool done;
+    unsigned flags;
+    struct message_status status;
+    char *buffer;
+    size_t capacity;
+    struct match_receive match;
+    struct message_transfer transfer;
+};
+
+/* A message that has arrived before its receive. */
+struct message_arrival;
+
+/* Collective, after engine_start. Only the first call does anything. */
+void messages_start(const char *call);
+
+/* Before engine_stop: returns once all that this rank has sent has left it. */
+void messages_drain(void);
+
+/* The key holds the other rank. A send's tag must not be negative. */
+void message_send(struct message_request *request, struct match_key to, const void *buffer,
+                  size_t bytes, unsigned flags);
+
+/* Whether such a send would be eager now. Returned credit is noticed only in a round of progress,
+ * so a caller that has only been sending should poll, until nothing moves, before it gives up. */
+bool message_has_credit(int rank, size_t bytes);
+
+/* The rank and the tag may each be MATCH_ANY. */
+void message_receive(struct message_request *request, struct match_key from, void *buffer,
+                     size_t capacity, unsigned flags);
+
+/* Describes the message that such a receive would get now, if any. It makes no progress. Unless
+ * `claimed` is NULL, the message is hidden from other receives and left there for the next call. */
+bool message_probe(struct match_key from, struct message_status *status,
+                   struct message_arrival **claimed);
+void message_receive_claimed(struct message_request *request, struct message_arrival *claimed,
+                             void *buffer, size_t capacity, unsigned flags);
+
+/* Withdraws a request that has not been matched. It is then done without the other rank's program
+ * taking part, with `cancelled` set. Any other request goes on as it would have. */
+void message_cancel(struct message_request *request);
+
+static inline bool message_is_done(struct message_request *request)
+{
+    /* Pairs with the release store in request_finish. */
+    return atomic_load_explicit(&request->done, memory_order_acquire);
+}

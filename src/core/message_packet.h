@@ -1,0 +1,55 @@
+/* The packets of the message layer, which are the same between neighbours and over the network.
+ *
+ * A small message is one EAGER packet, paid for with credit that CREDIT returns once it has been
+ * received. Any other is an OFFER. When that is matched, the receiver either reads the bytes itself
+ * and says TAKEN, or asks the sender for FRAGMENT packets, or for streams into landings. */
+#pragma once
+
+#include <stdint.h>
+
+/* Packets of the first kind begin with their message's tag, which is never negative, so that the
+ * commonest header is short. */
+enum packet_kind {
+    PACKET_EAGER = 0,
+    PACKET_OFFER = -1,
+    PACKET_CREDIT = -2,
+    PACKET_TAKEN = -3,
+    PACKET_WANT_FRAGMENTS = -4,
+    PACKET_FRAGMENT = -5,
+    PACKET_WANT_STREAM = -6,
+    PACKET_CANCEL = -7,
+    PACKET_CANCELLED = -8,
+};
+
+/* The message's bytes follow. */
+struct __attribute__((packed, aligned(4))) packet_eager {
+    int32_t tag;
+    uint64_t context;
+};
+
+#define PACKET_NOT_SYMMETRIC UINT64_MAX
+
+/* Also the form of CANCEL, which repeats the key and handle of the offer that it withdraws. */
+struct packet_offer {
+    int32_t kind;
+    int32_t tag;
+    uint64_t context;
+    uint64_t bytes;
+    uint32_t handle;
+    uint32_t attended;
+    uint64_t address;           /* For a neighbour: the buffer, in the sender's address space. */
+    uint64_t symmetric_address; /* Its name on the wire, or PACKET_NOT_SYMMETRIC. */
+};
+
+/* Every other kind. Each uses the fields that it needs. The bytes of a FRAGMENT follow. */
+struct packet_control {
+    int32_t kind;
+    uint32_t handle;       /* The request at the rank that gets this packet. */
+    uint32_t reply_handle; /* The one that fragments are for. */
+    uint8_t attended;
+    uint8_t is_last; /* Of a message's streams. */
+    uint16_t unused;
+    uint64_t offset;
+    uint64_t bytes;
+    uint64_t landing;
+};

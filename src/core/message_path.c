@@ -1,0 +1,291 @@
+/* Rings to and from neighbours, and the queue of what the carrier has brought. */
+#include "core/message_path.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "core/carrier.h"
+#include "core/engine.h"
+#include "core/progress.h"
+#include "shm/ring.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RECORDS_PER_ROUND = 256
+};
+
+/* What each rank shares with its neighbours. */
+struct mailbox {
+    struct cross_memory_card card;
+    _Atomic bool has_prompt; /* Set after a prompt packet: the ring must be read to its end. */
+    struct ring ring;
+};
+
+enum readability {
+    READABILITY_UNKNOWN,
+    READABLE,
+    UNREADABLE
+};
+
+struct neighbour {
+    struct ring_writer writer;
+    enum readability readability;
+    struct list backlog; /* Packets that found its ring full. */
+    struct list link;    /* In `blocked` while it has a backlog. */
+};
+
+struct kept_packet {
+    struct list link;
+    size_t bytes;
+    bool prompt;
+    char contents[];
+};
+
+/* Packets from the carrier, end to end, each after a `struct carried` and padded to its size. */
+struct batch {
+    char *memory;
+    size_t used;
+    size_t capacity;
+};
+
+struct carried {
+    int32_t rank;
+    uint32_t bytes;
+};
+
+static struct {
+    struct ring *ring;
+    struct neighbour *neighbours;
+    struct list blocked;
+    _Atomic bool has_backlog;
+    struct batch delivering;
+
+    /* The carrier may not wait for the message layer's lock, so its arrivals have their own. */
+    struct lock arriving_lock;
+    struct batch arriving;
+    _Atomic bool has_arrivals;
+} path;
+
+static struct mailbox *mailbox_of(struct ring *ring)
+{
+    return CONTAINER_OF(ring, struct mailbox, ring);
+}
+
+COLD static void grow_batch(struct batch *batch, size_t needed)
+{
+    batch->capacity = 2 * needed;
+    char *memory = allocate(1, batch->capacity);
+    if (batch->used > 0)
+        memcpy(memory, batch->memory, batch->used);
+    free(batch->memory);
+    batch->memory = memory;
+}
+
+static size_t carried_span(size_t bytes)
+{
+    return sizeof(struct carried) + ROUND_UP(bytes, sizeof(struct carried));
+}
+
+static void accept_from_carrier(int rank, const void *packet, size_t bytes)
+{
+    lock_acquire(&path.arriving_lock);
+    struct batch *batch = &path.arriving;
+    size_t end = batch->used + carried_span(bytes);
+    if (UNLIKELY(end > batch->capacity))
+        grow_batch(batch, end);
+    struct carried *carried = (struct carried *)(batch->memory + batch->used);
+    *carried = (struct carried){rank, (uint32_t)bytes};
+    memcpy(carried + 1, packet, bytes);
+    batch->used = end;
+    atomic_store_explicit(&path.has_arrivals, true, memory_order_relaxed);
+    lock_release(&path.arriving_lock);
+}
+
+void path_start(const char *call)
+{
+    void *const *shares = engine_share_memory(call, sizeof(struct mailbox));
+    int me = engine.neighbour_index[engine.rank];
+    path.neighbours = allocate((size_t)engine.neighbour_count, sizeof *path.neighbours);
+    for (int i = 0; i < engine.neighbour_count; i++) {
+        struct neighbour *neighbour = &path.neighbours[i];
+        struct mailbox *mailbox = shares[i];
+        neighbour->writer = (struct ring_writer){.ring = &mailbox->ring, .identity = (uint16_t)me};
+        list_init(&neighbour->backlog);
+    }
+    free((void *)shares);
+    list_init(&path.blocked);
+    path.ring = path.neighbours[me].writer.ring;
+
+    /* A neighbour looks at the card only after an offer from this rank. */
+    if (engine.neighbour_count > 1)
+        cross_memory_offer(&mailbox_of(path.ring)->card);
+    if (progress.has_network)
+        carrier_set_receiver(accept_from_carrier);
+}
+
+const struct cross_memory_card *path_cross_memory(int rank)
+{
+    struct neighbour *neighbour = &path.neighbours[engine.neighbour_index[rank]];
+    const struct cross_memory_card *card = &mailbox_of(neighbour->writer.ring)->card;
+    if (neighbour->readability == READABILITY_UNKNOWN)
+        neighbour->readability = cross_memory_works(card) ? READABLE : UNREADABLE;
+    return neighbour->readability == READABLE ? card : NULL;
+}
+
+ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const void *body,
+                        size_t body_bytes)
+{
+    /* The reader is polling the first line, so that one is written last, and only once. */
+    if (body_bytes > 0)
+        memcpy(packet + head_bytes, body, body_bytes);
+    memcpy(packet, head, head_bytes);
+}
+
+static bool write_record(struct neighbour *neighbour, int rank, const void *head, size_t head_bytes,
+                         const void *body, size_t body_bytes, bool prompt)
+{
+    struct ring_writer *writer = &neighbour->writer;
+    struct ring_slot slot;
+    bool fits = ring_reserve(writer, head_bytes + body_bytes, &slot);
+    if (LIKELY(fits)) {
+        join(slot.contents, head, head_bytes, body, body_bytes);
+        ring_publish(writer, slot, head_bytes + body_bytes);
+    }
+    prompt = (fits && prompt) || writer->must_alert;
+    writer->must_alert = false;
+    if (prompt)
+        atomic_store(&mailbox_of(writer->ring)->has_prompt, true);
+    if (fits || prompt)
+        progress_notify_neighbour(rank, prompt);
+    return fits;
+}
+
+bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
+                   size_t body_bytes, bool prompt)
+{
+    int index = engine.neighbour_index[rank];
+    if (index < 0) {
+        carrier_send(rank, head, head_bytes, body, body_bytes, prompt);
+        return true;
+    }
+    struct neighbour *neighbour = &path.neighbours[index];
+    return list_is_empty(&neighbour->backlog) &&
+           write_record(neighbour, rank, head, head_bytes, body, body_bytes, prompt);
+}
+
+void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
+               bool prompt)
+{
+    if (LIKELY(path_try_send(rank, head, head_bytes, body, body_bytes, prompt)))
+        return;
+    struct kept_packet *kept = allocate(1, sizeof *kept + head_bytes + body_bytes);
+    kept->bytes = head_bytes + body_bytes;
+    kept->prompt = prompt;
+    join(kept->contents, head, head_bytes, body, body_bytes);
+
+    struct neighbour *neighbour = &path.neighbours[engine.neighbour_index[rank]];
+    if (list_is_empty(&neighbour->backlog))
+        list_append(&path.blocked, &neighbour->link);
+    list_append(&neighbour->backlog, &kept->link);
+    atomic_store(&path.has_backlog, true);
+
+    /* The reader's call may have come, and found nothing to do, since the ring was seen full. */
+    progress_notify_neighbour(engine.rank, true);
+}
+
+static bool send_backlogs(void)
+{
+    bool moved = false;
+    LIST_EACH (struct neighbour, neighbour, &path.blocked, link) {
+        int rank = engine.neighbours[neighbour - path.neighbours];
+        LIST_EACH (struct kept_packet, kept, &neighbour->backlog, link) {
+            if (!write_record(neighbour, rank, kept->contents, kept->bytes, NULL, 0, kept->prompt))
+                break;
+            list_remove(&kept->link);
+            free(kept);
+            moved = true;
+        }
+        if (list_is_empty(&neighbour->backlog))
+            list_remove(&neighbour->link);
+    }
+    atomic_store(&path.has_backlog, !list_is_empty(&path.blocked));
+    return moved;
+}
+
+static void wake_writer(int writer)
+{
+    progress_notify_neighbour(engine.neighbours[writer], true);
+}
+
+/* Stops early once nothing here waits for a packet: a message left in the ring may yet be copied
+ * straight to its receive, and the next line is not pulled from its writer. */
+static bool read_ring(bool (*deliver)(int rank, const void *packet, size_t bytes))
+{
+    struct ring *ring = path.ring;
+    _Atomic bool *has_prompt = &mailbox_of(ring)->has_prompt;
+    bool reads_all = atomic_load_explicit(has_prompt, memory_order_relaxed) &&
+                     atomic_exchange(has_prompt, false);
+    int records = 0;
+    for (struct ring_record *record; (record = ring_peek(ring));) {
+        bool awaited =
+            deliver(engine.neighbours[record->writer], ring_contents(record), record->bytes);
+        ring_consume(ring, record);
+        if (++records == RECORDS_PER_ROUND) {
+            atomic_store(has_prompt, true);
+            progress_notify_neighbour(engine.rank, true);
+            break;
+        }
+        if (!awaited && !reads_all)
+            break;
+    }
+    if (UNLIKELY(ring_has_stalled(ring)))
+        ring_wake_stalled(ring, engine.neighbour_count, wake_writer);
+    return records > 0;
+}
+
+static void read_carried(bool (*deliver)(int rank, const void *packet, size_t bytes))
+{
+    lock_acquire(&path.arriving_lock);
+    struct batch batch = path.arriving;
+    path.arriving = path.delivering;
+    atomic_store_explicit(&path.has_arrivals, false, memory_order_relaxed);
+    lock_release(&path.arriving_lock);
+
+    for (size_t offset = 0; offset < batch.used;) {
+        const struct carried *carried = (const struct carried *)(batch.memory + offset);
+        deliver(carried->rank, carried + 1, carried->bytes);
+        offset += carried_span(carried->bytes);
+    }
+    batch.used = 0;
+    path.delivering = batch;
+}
+
+bool path_has_backlog(void)
+{
+    return atomic_load_explicit(&path.has_backlog, memory_order_relaxed);
+}
+
+static bool has_arrivals(void)
+{
+    return atomic_load_explicit(&path.has_arrivals, memory_order_relaxed);
+}
+
+bool path_has_work(void)
+{
+    return ring_peek(path.ring) || has_arrivals() || path_has_backlog() ||
+           ring_has_stalled(path.ring);
+}
+
+bool path_progress(bool (*deliver)(int rank, const void *packet, size_t bytes))
+{
+    bool moved = read_ring(deliver);
+    if (has_arrivals()) {
+        read_carried(deliver);
+        moved = true;
+    }
+    if (UNLIKELY(path_has_backlog()))
+        moved |= send_backlogs();
+    return moved;
+}

@@ -1,0 +1,32 @@
+/* How the message layer's packets reach a rank, whole and in order: through a neighbour's ring,
+ * or by the carrier. Unless it says otherwise, each call needs the message layer's lock. */
+#pragma once
+
+#include "shm/cross_memory.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Collective among neighbours. Needs no lock. */
+void path_start(const char *call);
+
+/* Sends `head` followed by `body`, keeping a copy if it cannot leave yet. */
+void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
+               bool prompt);
+
+/* The same, but returns false instead of keeping a copy. */
+bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
+                   size_t body_bytes, bool prompt);
+
+/* Whether path_progress may have something to do. Needs no lock. */
+bool path_has_work(void);
+
+/* Whether copies are still waiting to leave. Needs no lock. */
+bool path_has_backlog(void);
+
+/* Sends what was kept, and gives arrivals to `deliver`, which returns whether anything here is
+ * still waiting for a packet. Returns whether anything moved. */
+bool path_progress(bool (*deliver)(int rank, const void *packet, size_t bytes));
+
+/* What is needed to read a neighbour's memory, or NULL if that is forbidden. */
+const struct cross_memory_card *path_cross_memory(int rank);

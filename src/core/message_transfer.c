@@ -1,0 +1,396 @@
+/* A transfer takes the cheapest route that is open. From a neighbour the receiver pulls the bytes:
+ * by loads if the buffer is symmetric, otherwise by cross-memory attach; and if that is forbidden
+ * the sender pushes fragments through the ring. Over the network they are streamed. Copies are made
+ * a piece at a time, with the rings read in between, so small messages pass large ones. */
+#include "core/message_transfer.h"
+
+#include "core/carrier.h"
+#include "core/engine.h"
+#include "core/message_path.h"
+#include "core/progress.h"
+#include "core/symmetric.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FRAGMENT_BYTES (16 * KIB)
+#define PIECE_BYTES (256 * KIB)
+#define STREAM_BYTES GIB
+
+/* A pull this short takes less time than waking the progress thread for it. */
+#define IMMEDIATE_PULL_BYTES (64 * KIB)
+
+enum stage {
+    STAGE_NONE,
+    /* These wait for a packet, and hold a handle. */
+    STAGE_OFFERED,
+    STAGE_COLLECTING,
+    /* These are in the queue. */
+    STAGE_PULLING,
+    STAGE_PUSHING,
+    STAGE_OPENING_LANDINGS,
+    STAGE_STREAMING,
+};
+
+/* An entry of the table that turns a peer's handle into a request. */
+struct handle {
+    struct message_request *request; /* NULL if the entry is free. */
+    uint32_t next_free;
+};
+
+static struct {
+    struct handle *handles;
+    uint32_t capacity;
+    uint32_t first_free; /* `capacity` if there is none. */
+    uint32_t open;
+
+    struct list queue;
+    _Atomic bool has_work;
+} transfers;
+
+void packet_reject(int rank)
+{
+    fatal(NULL, "rank %d sent a malformed message; check that all ranks use the same Sinew", rank);
+}
+
+void transfers_start(void)
+{
+    list_init(&transfers.queue);
+}
+
+COLD static void add_handles(void)
+{
+    uint32_t old = transfers.capacity;
+    transfers.capacity = MAX(2 * old, 16);
+    struct handle *handles = allocate(transfers.capacity, sizeof *handles);
+    for (uint32_t i = 0; i < transfers.capacity; i++)
+        handles[i] = i < old ? transfers.handles[i] : (struct handle){NULL, i + 1};
+    free(transfers.handles);
+    transfers.handles = handles;
+}
+
+static void open_handle(struct message_request *request, enum stage stage)
+{
+    if (transfers.first_free == transfers.capacity)
+        add_handles();
+    struct handle *handle = &transfers.handles[transfers.first_free];
+    request->transfer.handle = transfers.first_free;
+    request->transfer.stage = stage;
+    transfers.first_free = handle->next_free;
+    handle->request = request;
+    transfers.open++;
+}
+
+static void close_handle(struct message_request *request)
+{
+    transfers.handles[request->transfer.handle] = (struct handle){NULL, transfers.first_free};
+    transfers.first_free = request->transfer.handle;
+    transfers.open--;
+    request->transfer.stage = STAGE_NONE;
+}
+
+static struct message_request *find_handle(int rank, uint32_t handle, enum stage stage)
+{
+    struct message_request *request =
+        handle < transfers.capacity ? transfers.handles[handle].request : NULL;
+    if (!request || request->transfer.peer != rank || request->transfer.stage != (int)stage)
+        packet_reject(rank);
+    return request;
+}
+
+static bool is_attended(const struct message_request *request)
+{
+    return request->flags & MESSAGE_ATTENDED;
+}
+
+static bool is_neighbour(int rank)
+{
+    return engine.neighbour_index[rank] >= 0;
+}
+
+static void enqueue(struct message_request *request, enum stage stage)
+{
+    request->transfer.stage = stage;
+    list_append(&transfers.queue, &request->transfer.link);
+    atomic_store_explicit(&transfers.has_work, true, memory_order_relaxed);
+}
+
+/* For a copy that no packet will prompt. The thread that is here now may be about to compute. */
+static void enqueue_copy(struct message_request *request, enum stage stage)
+{
+    enqueue(request, stage);
+    if (!is_attended(request))
+        progress_notify_neighbour(engine.rank, true);
+}
+
+static void reply(struct message_request *request, struct packet_control packet)
+{
+    struct message_transfer *transfer = &request->transfer;
+    packet.handle = transfer->peer_handle;
+    packet.attended = is_attended(request);
+    bool prompt = !transfer->peer_attends && packet.kind != PACKET_TAKEN;
+    path_send(transfer->peer, &packet, sizeof packet, NULL, 0, prompt);
+}
+
+static struct packet_offer describe(const struct message_request *send, enum packet_kind kind)
+{
+    return (struct packet_offer){.kind = kind,
+                                 .tag = send->match.link.key.tag,
+                                 .context = send->match.link.key.context,
+                                 .bytes = send->capacity,
+                                 .handle = send->transfer.handle,
+                                 .attended = is_attended(send),
+                                 .symmetric_address = PACKET_NOT_SYMMETRIC};
+}
+
+void transfer_offer(struct message_request *send, struct match_key to)
+{
+    send->match.link.key = to;
+    send->transfer = (struct message_transfer){.peer = to.rank};
+    open_handle(send, STAGE_OFFERED);
+
+    struct packet_offer offer = describe(send, PACKET_OFFER);
+    if (is_neighbour(to.rank)) {
+        struct remote remote;
+        offer.address = (uintptr_t)send->buffer;
+        if (symmetric_find(send->buffer, send->capacity, engine.rank, &remote))
+            offer.symmetric_address = remote.address;
+    }
+    path_send(to.rank, &offer, sizeof offer, NULL, 0, !(send->flags & MESSAGE_EXPECTED));
+}
+
+void transfer_withdraw(struct message_request *request)
+{
+    if (request->transfer.stage != STAGE_OFFERED)
+        return;
+    struct packet_offer cancel = describe(request, PACKET_CANCEL);
+    path_send(request->transfer.peer, &cancel, sizeof cancel, NULL, 0, true);
+}
+
+/* Where this process can load a neighbour's offered bytes, or NULL. */
+static const char *find_mapped(int rank, const struct packet_offer *offer)
+{
+    if (rank == engine.rank)
+        return (const char *)(uintptr_t)offer->address;
+    uint32_t region = address_region(offer->symmetric_address);
+    if (region >= SYMMETRIC_REGIONS || symmetric.ranks == 0)
+        return NULL;
+    char *local = symmetric.regions[region].base + address_offset(offer->symmetric_address);
+    struct remote remote;
+    return symmetric_find(local, offer->bytes, rank, &remote) ? remote.mapped : NULL;
+}
+
+static void ask_for_fragments(struct message_request *receive)
+{
+    struct message_transfer *transfer = &receive->transfer;
+    open_handle(receive, STAGE_COLLECTING);
+    reply(receive, (struct packet_control){.kind = PACKET_WANT_FRAGMENTS,
+                                           .reply_handle = transfer->handle,
+                                           .offset = transfer->offset,
+                                           .bytes = transfer->end - transfer->offset});
+}
+
+static void finish_pull(struct message_request *receive)
+{
+    reply(receive, (struct packet_control){.kind = PACKET_TAKEN});
+    request_finish(receive);
+}
+
+/* Copies one piece. No packet names a pulling request, so `lock`, unless it is NULL, is released
+ * meanwhile. Some mappings refuse cross-memory attach; the sender then pushes the rest. */
+static void pull(struct message_request *receive, struct lock *lock)
+{
+    struct message_transfer *transfer = &receive->transfer;
+    size_t offset = transfer->offset;
+    size_t bytes = MIN(transfer->end - offset, PIECE_BYTES);
+    const struct cross_memory_card *card =
+        transfer->mapped ? NULL : path_cross_memory(transfer->peer);
+
+    if (lock)
+        lock_release(lock);
+    if (transfer->mapped)
+        memcpy(receive->buffer + offset, transfer->mapped + offset, bytes);
+    bool copied =
+        transfer->mapped || (card && cross_memory_read(card, receive->buffer + offset,
+                                                       transfer->address + offset, bytes));
+    if (lock)
+        lock_acquire(lock);
+
+    if (!copied)
+        ask_for_fragments(receive);
+    else if ((transfer->offset += bytes) < transfer->end)
+        enqueue_copy(receive, STAGE_PULLING);
+    else
+        finish_pull(receive);
+}
+
+/* Returns whether any could be opened. */
+static bool open_landings(struct message_request *receive)
+{
+    struct message_transfer *transfer = &receive->transfer;
+    size_t began = transfer->offset;
+    while (transfer->offset < transfer->end) {
+        struct packet_control want = {.kind = PACKET_WANT_STREAM,
+                                      .offset = transfer->offset,
+                                      .bytes = MIN(transfer->end - transfer->offset, STREAM_BYTES)};
+        if (!carrier_open_landing(receive->buffer + want.offset, want.bytes, &transfer->streams,
+                                  &want.landing))
+            return transfer->offset > began;
+        transfer->offset += want.bytes;
+        want.is_last = transfer->offset == transfer->end;
+        reply(receive, want);
+    }
+    transfer->stage = STAGE_STREAMING;
+    return true;
+}
+
+void transfer_accept(struct message_request *receive, int rank, const struct packet_offer *offer)
+{
+    struct message_transfer *transfer = &receive->transfer;
+    *transfer = (struct message_transfer){.peer = rank,
+                                          .peer_handle = offer->handle,
+                                          .peer_attends = offer->attended,
+                                          .end = MIN(offer->bytes, receive->capacity),
+                                          .address = offer->address};
+    if (transfer->end == 0) {
+        finish_pull(receive);
+    } else if (is_neighbour(rank)) {
+        transfer->mapped = find_mapped(rank, offer);
+        if (transfer->end <= IMMEDIATE_PULL_BYTES)
+            pull(receive, NULL);
+        else
+            enqueue_copy(receive, STAGE_PULLING);
+    } else if (transfer->end <= MESSAGE_EAGER_BYTES) {
+        ask_for_fragments(receive);
+    } else {
+        enqueue(receive, STAGE_OPENING_LANDINGS);
+        open_landings(receive);
+    }
+}
+
+static void collect_fragment(int rank, const struct packet_control *fragment, size_t bytes)
+{
+    struct message_request *receive = find_handle(rank, fragment->handle, STAGE_COLLECTING);
+    struct message_transfer *transfer = &receive->transfer;
+    if (bytes > transfer->end - transfer->offset)
+        packet_reject(rank);
+    memcpy(receive->buffer + transfer->offset, fragment + 1, bytes);
+    transfer->offset += bytes;
+    if (transfer->offset == transfer->end) {
+        close_handle(receive);
+        request_finish(receive);
+    }
+}
+
+static void answer_want(struct message_request *send, const struct packet_control *want)
+{
+    struct message_transfer *transfer = &send->transfer;
+    if (want->bytes == 0 || want->offset > send->capacity ||
+        want->bytes > send->capacity - want->offset)
+        packet_reject(transfer->peer);
+
+    if (want->kind == PACKET_WANT_FRAGMENTS) {
+        close_handle(send);
+        transfer->peer_handle = want->reply_handle;
+        transfer->peer_attends = want->attended;
+        transfer->offset = want->offset;
+        transfer->end = want->offset + want->bytes;
+        enqueue(send, STAGE_PUSHING);
+        return;
+    }
+    carrier_stream(transfer->peer, want->landing, send->buffer + want->offset, want->bytes,
+                   &transfer->streams);
+    if (want->is_last) {
+        close_handle(send);
+        enqueue(send, STAGE_STREAMING);
+    }
+}
+
+void transfer_deliver(int rank, const struct packet_control *packet, size_t bytes)
+{
+    if (packet->kind == PACKET_FRAGMENT) {
+        collect_fragment(rank, packet, bytes - sizeof *packet);
+        return;
+    }
+    struct message_request *send = find_handle(rank, packet->handle, STAGE_OFFERED);
+    if (packet->kind == PACKET_WANT_FRAGMENTS || packet->kind == PACKET_WANT_STREAM) {
+        answer_want(send, packet);
+        return;
+    }
+    if (packet->kind != PACKET_TAKEN && packet->kind != PACKET_CANCELLED)
+        packet_reject(rank);
+    send->status.cancelled = packet->kind == PACKET_CANCELLED;
+    close_handle(send);
+    request_finish(send);
+}
+
+/* Sends up to a piece. When the ring is full its reader calls back. Returns whether any left. */
+static bool push(struct message_request *send)
+{
+    struct message_transfer *transfer = &send->transfer;
+    struct packet_control fragment = {.kind = PACKET_FRAGMENT, .handle = transfer->peer_handle};
+    size_t limit = is_neighbour(transfer->peer) ? FRAGMENT_BYTES : MESSAGE_EAGER_BYTES;
+    size_t began = transfer->offset;
+    while (transfer->offset < transfer->end) {
+        if (transfer->offset - began >= PIECE_BYTES) {
+            if (!is_attended(send))
+                progress_notify_neighbour(engine.rank, true);
+            break;
+        }
+        size_t bytes = MIN(transfer->end - transfer->offset, limit);
+        if (!path_try_send(transfer->peer, &fragment, sizeof fragment,
+                           send->buffer + transfer->offset, bytes, !transfer->peer_attends))
+            break;
+        transfer->offset += bytes;
+    }
+    return transfer->offset > began;
+}
+
+/* For any stage in the queue but pulling. Returns whether anything moved. */
+static bool advance(struct message_request *request)
+{
+    struct message_transfer *transfer = &request->transfer;
+    if (transfer->stage == STAGE_OPENING_LANDINGS)
+        return open_landings(request);
+
+    bool pushes = transfer->stage == STAGE_PUSHING;
+    bool moved = pushes && push(request);
+    if (pushes ? transfer->offset < transfer->end : !completion_is_done(&transfer->streams))
+        return moved;
+    list_remove(&transfer->link);
+    request_finish(request);
+    return true;
+}
+
+bool transfers_progress(struct lock *lock)
+{
+    bool moved = false;
+    struct message_request *first_pull = NULL;
+    LIST_EACH (struct message_request, request, &transfers.queue, transfer.link) {
+        if (request->transfer.stage != STAGE_PULLING) {
+            moved |= advance(request);
+        } else if (!first_pull) {
+            first_pull = request;
+        } else if (!is_attended(request)) {
+            progress_notify_neighbour(engine.rank, true);
+            break; /* There will be another round, and the queue turns as pulls rejoin it. */
+        }
+    }
+    if (first_pull) {
+        list_remove(&first_pull->transfer.link);
+        pull(first_pull, lock);
+    }
+    atomic_store_explicit(&transfers.has_work, !list_is_empty(&transfers.queue),
+                          memory_order_relaxed);
+    return moved || first_pull;
+}
+
+bool transfers_are_open(void)
+{
+    return transfers.open > 0;
+}
+
+bool transfers_have_work(void)
+{
+    return atomic_load_explicit(&transfers.has_work, memory_order_relaxed);
+}

@@ -1,0 +1,38 @@
+/* Transfers: moving the bytes of a message that was offered instead of sent. Unless it says
+ * otherwise, each call needs the message layer's lock. */
+#pragma once
+
+#include "base/lock.h"
+#include "core/message.h"
+#include "core/message_packet.h"
+
+/* The last touch of a request. */
+static inline void request_finish(struct message_request *request)
+{
+    atomic_store_explicit(&request->done, true, memory_order_release);
+}
+
+/* Ends the job. Packets carry the job's key, so this means a fault and not an intruder. */
+COLD _Noreturn void packet_reject(int rank);
+
+void transfers_start(void);
+
+void transfer_offer(struct message_request *send, struct match_key to);
+
+/* Starts to fetch the message of an offer that `receive` has matched. */
+void transfer_accept(struct message_request *receive, int rank, const struct packet_offer *offer);
+
+/* Asks for a send's offer back. Does nothing to any other request. */
+void transfer_withdraw(struct message_request *request);
+
+/* Acts on a packet that names a transfer by its handle. */
+void transfer_deliver(int rank, const struct packet_control *packet, size_t bytes);
+
+/* Whether any transfer may be waiting for a packet. */
+bool transfers_are_open(void);
+
+/* Whether transfers_progress may have something to do. Needs no lock. */
+bool transfers_have_work(void);
+
+/* Does a bounded amount of work, releasing the lock around a long copy. */
+bool transfers_progress(struct lock *lock);

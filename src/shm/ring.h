@@ -1,0 +1,137 @@
+/* A lock-free queue of records in shared memory, with many writers and one reader. Each rank has
+ * one, so neither its memory nor the cost of polling grows with the number of neighbours.
+ *
+ * A record is a run of cache lines that begins with a stamp of its position. The reader polls the
+ * line where the next record will begin, so a short record and its flag arrive together. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RING_LINES 4096
+#define RING_MAX_RECORD_BYTES (17 * KIB)
+#define RING_MAX_WRITERS 65536
+
+/* Processors fetch lines in pairs, so what different ranks write is kept this far apart. */
+#define RING_APART_BYTES (2 * CACHE_LINE_BYTES)
+
+/* The first line of a record. Its contents run on through the lines that follow. */
+struct ring_record {
+    _Atomic uint32_t stamp;
+    uint16_t bytes;
+    uint16_t writer;
+    char contents[CACHE_LINE_BYTES - 8];
+};
+
+/* Zeroed memory is an empty ring. Positions count lines, and never wrap. */
+struct ring {
+    _Alignas(RING_APART_BYTES) _Atomic uint64_t reserved; /* Advanced by writers. */
+    _Alignas(RING_APART_BYTES) _Atomic uint64_t consumed; /* Advanced by the reader. */
+
+    /* Set by writers that found no room, and cleared by the reader. */
+    _Alignas(RING_APART_BYTES) _Atomic bool has_stalled;
+    _Atomic uint64_t stalled[RING_MAX_WRITERS / 64];
+
+    /* A record that begins near the end runs past it, in place of the lines at the start. */
+    _Alignas(RING_APART_BYTES) struct ring_record
+        lines[RING_LINES + RING_MAX_RECORD_BYTES / CACHE_LINE_BYTES];
+};
+
+/* One writer's private view of a ring. */
+struct ring_writer {
+    struct ring *ring;
+    uint64_t consumed; /* As last seen, which spares most writes a read of the reader's line. */
+    uint16_t identity;
+    bool must_alert; /* It was the first to stall. Its owner wakes the reader and clears this. */
+};
+
+/* A record that is being filled. Later records wait behind it until it is published. */
+struct ring_slot {
+    char *contents; /* 8-byte aligned. */
+    uint32_t stamp;
+};
+
+/* Looks again for room up to position `end`. If there is none, ring_wake_stalled will name this
+ * writer once the reader has moved. */
+bool ring_find_room(struct ring_writer *writer, uint64_t end);
+
+/* The reader calls this after making room. It names each writer refused since the last time. */
+void ring_wake_stalled(struct ring *ring, int writers, void (*wake)(int writer));
+
+ALWAYS_INLINE bool ring_has_stalled(struct ring *ring)
+{
+    return atomic_load_explicit(&ring->has_stalled, memory_order_relaxed);
+}
+
+ALWAYS_INLINE uint32_t ring_stamp(uint64_t position)
+{
+    return (uint32_t)position + 1;
+}
+
+ALWAYS_INLINE uint64_t ring_lines_for(size_t bytes)
+{
+    return (offsetof(struct ring_record, contents) + bytes + CACHE_LINE_BYTES - 1) /
+           CACHE_LINE_BYTES;
+}
+
+ALWAYS_INLINE char *ring_contents(struct ring_record *record)
+{
+    return (char *)record + offsetof(struct ring_record, contents);
+}
+
+/* Returns false if the ring is too full. */
+ALWAYS_INLINE bool ring_reserve(struct ring_writer *writer, size_t bytes, struct ring_slot *slot)
+{
+    struct ring *ring = writer->ring;
+    uint64_t position = atomic_load_explicit(&ring->reserved, memory_order_relaxed);
+    uint64_t end;
+    do {
+        end = position + ring_lines_for(bytes);
+        if (UNLIKELY(end > writer->consumed + RING_LINES) && !ring_find_room(writer, end))
+            return false;
+    } while (!atomic_compare_exchange_weak_explicit(&ring->reserved, &position, end,
+                                                    memory_order_relaxed, memory_order_relaxed));
+    *slot = (struct ring_slot){ring_contents(&ring->lines[position % RING_LINES]),
+                               ring_stamp(position)};
+    return true;
+}
+
+ALWAYS_INLINE void ring_publish(struct ring_writer *writer, struct ring_slot slot, size_t bytes)
+{
+    struct ring_record *record = CONTAINER_OF(slot.contents, struct ring_record, contents);
+    record->bytes = (uint16_t)bytes;
+    record->writer = writer->identity;
+    /* Pairs with the acquire load in ring_peek. */
+    atomic_store_explicit(&record->stamp, slot.stamp, memory_order_release);
+}
+
+/* The oldest record, or NULL. Any of the reader's threads may ask, but the answer is only a hint
+ * to one that does not hold the reader's lock. */
+ALWAYS_INLINE struct ring_record *ring_peek(struct ring *ring)
+{
+    uint64_t position = atomic_load_explicit(&ring->consumed, memory_order_relaxed);
+    struct ring_record *record = &ring->lines[position % RING_LINES];
+    uint32_t stamp = atomic_load_explicit(&record->stamp, memory_order_acquire);
+    return stamp == ring_stamp(position) ? record : NULL;
+}
+
+/* Frees the record that ring_peek gave. */
+ALWAYS_INLINE void ring_consume(struct ring *ring, const struct ring_record *record)
+{
+    uint64_t position = atomic_load_explicit(&ring->consumed, memory_order_relaxed);
+    uint64_t end = position + ring_lines_for(record->bytes);
+
+    /* Contents that happen to spell their line's next stamp would be taken for a record. Looking
+     * for those is far cheaper than clearing every line, which would pull it from the writer. */
+    while (++position < end) {
+        _Atomic uint32_t *word = &ring->lines[position % RING_LINES].stamp;
+        uint32_t next = ring_stamp(position + RING_LINES);
+        if (UNLIKELY(atomic_load_explicit(word, memory_order_relaxed) == next))
+            atomic_store_explicit(word, ~next, memory_order_relaxed);
+    }
+    /* Pairs with the loads in ring_find_room. */
+    atomic_store_explicit(&ring->consumed, end, memory_order_release);
+}
