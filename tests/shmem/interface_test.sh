@@ -1,0 +1,32 @@
+#!/bin/bash
+# The library exports the standard's functions and nothing else, a tool can replace them, and the
+# headers compile cleanly in every dialect.
+source "$(dirname "$0")/common.sh"
+
+functions_in_standard=1788
+strict=(-Wall -Wextra -pedantic -Werror)
+
+nm --dynamic --defined-only "$build/lib/libsinew.so" >"$scratch/symbols"
+awk '$2 == "W" { print "p" $3 }' "$scratch/symbols" | sort >"$scratch/replaceable"
+awk '$2 != "W" { print $3 }' "$scratch/symbols" | sort >"$scratch/others"
+diff "$scratch/replaceable" "$scratch/others" || fail "each export needs its profiling twin"
+count=$(wc -l <"$scratch/replaceable")
+((count == functions_in_standard)) || fail "$count functions are exported"
+
+cc -std=c99 -E -P "$build/include/pshmem.h" | grep -oE '\bp(sh|start_pes|_my_pe|_num_pes)\w*' |
+    sort >"$scratch/declared"
+diff "$scratch/declared" "$scratch/others" || fail "the headers and the library disagree"
+
+for dialect in c99 c11 c++11 c++20; do
+    language=${dialect%??} wrapper=oshcc
+    [[ $language == c ]] || wrapper=oshc++
+    options=("${strict[@]}" -std="$dialect" -x "$language" "$here/profiled.c")
+    "$build/bin/$wrapper" "${options[@]}" -o "$scratch/profiled"
+    expect 0 2 profiled
+    if command -v clang >/dev/null; then
+        clang -fsyntax-only -I"$build/include" "${options[@]}"
+    fi
+done
+
+"$build/bin/oshc++" "${strict[@]}" -x c++ "$here/../programs/generics.c" -o "$scratch/overloads"
+expect 0 2 overloads
