@@ -5,7 +5,6 @@
 #include "base/error.h"
 
 #include <search.h>
-#include <stdlib.h>
 
 /* How many holes of each class are tried before the arena grows instead. */
 #define QUICK_PROBES 8
@@ -47,9 +46,10 @@ static struct piece *hole_at(const struct arena *arena, struct list *link)
     return list_is_empty(&piece->in_class) ? NULL : piece;
 }
 
-static struct piece *insert_piece(struct list *before, size_t offset, size_t bytes)
+static struct piece *insert_piece(struct arena *arena, struct list *before, size_t offset,
+                                  size_t bytes)
 {
-    struct piece *piece = allocate(1, sizeof *piece);
+    struct piece *piece = pool_take(&arena->pool);
     piece->offset = offset;
     piece->bytes = bytes;
     list_init(&piece->in_class);
@@ -57,11 +57,11 @@ static struct piece *insert_piece(struct list *before, size_t offset, size_t byt
     return piece;
 }
 
-static void remove_piece(struct piece *piece)
+static void remove_piece(struct arena *arena, struct piece *piece)
 {
     list_remove(&piece->in_order);
     list_remove(&piece->in_class);
-    free(piece);
+    pool_give(&arena->pool, piece);
 }
 
 /* Makes a hole of a piece, together with the holes beside it. */
@@ -72,15 +72,15 @@ static void vacate(struct arena *arena, struct piece *piece)
     if (before) {
         piece->offset = before->offset;
         piece->bytes += before->bytes;
-        remove_piece(before);
+        remove_piece(arena, before);
     }
     if (after) {
         piece->bytes += after->bytes;
-        remove_piece(after);
+        remove_piece(arena, after);
     }
     if (piece->offset + piece->bytes == arena->top) {
         arena->top = piece->offset;
-        remove_piece(piece);
+        remove_piece(arena, piece);
     } else {
         list_append(arena->holes[class_of(piece->bytes)].next, &piece->in_class);
     }
@@ -94,9 +94,10 @@ static void trim(struct arena *arena, struct piece *block, size_t offset, size_t
     block->offset = offset;
     block->bytes = bytes;
     if (start < offset)
-        vacate(arena, insert_piece(&block->in_order, start, offset - start));
+        vacate(arena, insert_piece(arena, &block->in_order, start, offset - start));
     if (offset + bytes < end)
-        vacate(arena, insert_piece(block->in_order.next, offset + bytes, end - offset - bytes));
+        vacate(arena,
+               insert_piece(arena, block->in_order.next, offset + bytes, end - offset - bytes));
 }
 
 static bool fits(size_t start, size_t end, size_t bytes, size_t alignment)
@@ -128,23 +129,29 @@ static struct piece *take_top(struct arena *arena, size_t bytes, size_t alignmen
     if (!fits(start, arena->limit, bytes, alignment))
         return NULL;
     arena->top = ROUND_UP(start, alignment) + bytes;
-    return insert_piece(&arena->pieces, start, arena->top - start);
+    return insert_piece(arena, &arena->pieces, start, arena->top - start);
 }
 
 void arena_init(struct arena *arena, size_t limit)
 {
     *arena = (struct arena){.limit = limit - limit % ARENA_UNIT_BYTES};
+    arena->pool.block_bytes = sizeof(struct piece);
     list_init(&arena->pieces);
     for (size_t i = 0; i < ARENA_CLASSES; i++)
         list_init(&arena->holes[i]);
 }
 
+static void leave_piece(void *piece)
+{
+    (void)piece;
+}
+
 void arena_destroy(struct arena *arena)
 {
-    for (size_t i = 0; i < ARENA_CLASSES; i++)
-        LIST_EACH (struct piece, hole, &arena->holes[i], in_class)
-            free(hole);
-    tdestroy(arena->blocks, free);
+    tdestroy(arena->blocks, leave_piece);
+    LIST_EACH (struct piece, piece, &arena->pieces, in_order)
+        remove_piece(arena, piece);
+    pool_trim(&arena->pool);
     arena_init(arena, 0);
 }
 
@@ -188,7 +195,7 @@ bool arena_resize(struct arena *arena, size_t offset, size_t bytes)
         if (!after || bytes > block->bytes + after->bytes)
             return false;
         block->bytes += after->bytes;
-        remove_piece(after);
+        remove_piece(arena, after);
     }
     trim(arena, block, offset, bytes);
     return true;

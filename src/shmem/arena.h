@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/pool.h"
 
 #include <stdint.h>
 
@@ -21,6 +22,7 @@ struct arena {
     struct list pieces; /* The blocks and holes that tile the range below `top`, in order. */
     struct list holes[ARENA_CLASSES];
     void *blocks; /* A tsearch tree of the blocks, by offset. */
+    struct pool pool;
 };
 
 void arena_init(struct arena *arena, size_t limit);

@@ -31,6 +31,8 @@ OUT_OF_LINE void put_signal(void *dest, const void *source, size_t bytes, uint64
     struct remote word = access_word(sig_addr, sizeof *sig_addr, pe, ctx, call);
     struct remote target = access_target(dest, bytes, pe, ctx, call);
     require_pointer(call, "source", source);
+    if (word.mapped && !target.mapped)
+        __builtin_unreachable(); /* A neighbour's regions are all mapped. */
     rma_put_signal(context_operations(ctx), target, source, bytes, word,
                    signal_update(call, signal, sig_op), when);
 }

@@ -1,6 +1,7 @@
 /* Each type-generic name reaches the function of its argument's type, with a context and without.
  * The text is C11 and C++ at once: the header test builds it as both. */
 #include "check.h"
+#include "types.h"
 
 /* Each test works on memory that only this PE addresses on the next. */
 static void *space;
@@ -106,10 +107,10 @@ static shmem_ctx_t context;
     }
 
 #define DEFINE_BOTH(T, stem, DEFINE) DEFINE(T, stem, PLAIN) DEFINE(T, stem, IN_CONTEXT)
-SINEW_RMA_DISTINCT(DEFINE_BOTH, DEFINE_RMA)
-SINEW_EXTENDED_AMO_DISTINCT(DEFINE_BOTH, DEFINE_EXTENDED)
-SINEW_AMO_DISTINCT(DEFINE_BOTH, DEFINE_STANDARD)
-SINEW_BITWISE_AMO_DISTINCT(DEFINE_BOTH, DEFINE_BITWISE)
+RMA_TYPES(DEFINE_BOTH, DEFINE_RMA)
+EXTENDED_AMO_TYPES(DEFINE_BOTH, DEFINE_EXTENDED)
+AMO_TYPES(DEFINE_BOTH, DEFINE_STANDARD)
+BITWISE_AMO_TYPES(DEFINE_BOTH, DEFINE_BITWISE)
 
 #define RUN_BOTH(T, stem, test)                                                                    \
     test##stem##_PLAIN();                                                                          \
@@ -137,10 +138,10 @@ int main(void)
     start();
     space = symmetric_zeros(10, sizeof(long double));
     CHECK(shmem_ctx_create(0, &context) == 0);
-    SINEW_RMA_DISTINCT(RUN_BOTH, rma)
-    SINEW_EXTENDED_AMO_DISTINCT(RUN_BOTH, extended)
-    SINEW_AMO_DISTINCT(RUN_BOTH, standard)
-    SINEW_BITWISE_AMO_DISTINCT(RUN_BOTH, bitwise)
+    RMA_TYPES(RUN_BOTH, rma)
+    EXTENDED_AMO_TYPES(RUN_BOTH, extended)
+    AMO_TYPES(RUN_BOTH, standard)
+    BITWISE_AMO_TYPES(RUN_BOTH, bitwise)
     names_shared_with_functions();
     CHECK(shmem_signal_fetch(&arrivals) == 4 * distinct_rma_types);
     return finish();

@@ -1,5 +1,6 @@
 /* Each collective gives the right result on a team, and each reduction uses its own type. */
 #include "check.h"
+#include "types.h"
 
 #define MOST 3000
 #define UNTOUCHED (-1)
@@ -119,9 +120,9 @@ static void sums(size_t count)
     }
 #define RUN(T, stem, test) test##stem();
 
-SINEW_RMA_DISTINCT(DEFINE_ORDERED, )
-SINEW_ARITHMETIC_DISTINCT(DEFINE_ARITHMETIC, )
-SINEW_BITWISE_DISTINCT(DEFINE_BITWISE, )
+RMA_TYPES(DEFINE_ORDERED, )
+ARITHMETIC_TYPES(DEFINE_ARITHMETIC, )
+BITWISE_TYPES(DEFINE_BITWISE, )
 
 static void run_on(shmem_team_t chosen)
 {
@@ -148,8 +149,8 @@ int main(void)
     run_on(backwards);
     run_on(SHMEM_TEAM_SHARED);
     run_on(SHMEM_TEAM_WORLD);
-    SINEW_RMA_DISTINCT(RUN, ordered)
-    SINEW_ARITHMETIC_DISTINCT(RUN, arithmetic)
-    SINEW_BITWISE_DISTINCT(RUN, bitwise)
+    RMA_TYPES(RUN, ordered)
+    ARITHMETIC_TYPES(RUN, arithmetic)
+    BITWISE_TYPES(RUN, bitwise)
     return finish();
 }

@@ -81,7 +81,7 @@ static void bad_splits_fail_everywhere(void)
 
 static void invalid_handles_give_error_values(void)
 {
-    static const shmem_team_t invalid = SHMEM_TEAM_INVALID;
+    static shmem_team_t invalid = SHMEM_TEAM_INVALID;
     static int word;
     shmem_team_t team = SHMEM_TEAM_WORLD;
     shmem_ctx_t context = SHMEM_CTX_DEFAULT;

@@ -1,5 +1,6 @@
 /* Waits and tests: each comparison on each type, the rules of sets, and waking from a sleep. */
 #include "check.h"
+#include "types.h"
 
 #include <unistd.h>
 
@@ -22,7 +23,7 @@
 
 static void comparisons_respect_the_type(void)
 {
-    SINEW_WAIT_DISTINCT(CHECK_COMPARISONS, )
+    WAIT_TYPES(CHECK_COMPARISONS, )
 }
 
 static int words[4] = {5, -1, 5, 7};
