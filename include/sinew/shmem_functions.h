@@ -130,7 +130,8 @@
     F(int, stem, name, \
       (shmem_team_t team, T *dest, const T *source, size_t nelems), (team, dest, source, nelems))
 
-/* Deprecated families. */
+/* Deprecated families. The standard has the old atomics for signed and real types only, and no
+ * wait sets of shorts; programs written for Sandia OpenSHMEM use both for every type. */
 
 #define SINEW_OLD_EXTENDED_AMO_FAMILY(T, stem, F) \
     F(T, stem, fetch, (const T *source, int pe), (source, pe)) \
@@ -190,8 +191,9 @@
     SINEW_ARITHMETIC_##members(SINEW_COMBINING_FAMILY, sum_inscan, F) \
     SINEW_ARITHMETIC_##members(SINEW_COMBINING_FAMILY, sum_exscan, F) \
     SINEW_SHORTS(SINEW_WAIT_FAMILY, F) \
-    SINEW_OLD_EXTENDED_AMO_TYPES(SINEW_OLD_EXTENDED_AMO_FAMILY, F) \
-    SINEW_SIGNED_WORDS(SINEW_OLD_AMO_FAMILY, F)
+    SINEW_SHORTS(SINEW_WAIT_SET_FAMILY, F) \
+    SINEW_EXTENDED_AMO_##members(SINEW_OLD_EXTENDED_AMO_FAMILY, F) \
+    SINEW_AMO_##members(SINEW_OLD_AMO_FAMILY, F)
 
 #define SINEW_SETUP_FUNCTIONS(F) \
     F(void, , init, (void), ) \

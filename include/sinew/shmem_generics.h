@@ -97,22 +97,25 @@
 
 #define shmem_wait_until(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until, __VA_ARGS__)
 #define shmem_test(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test, __VA_ARGS__)
-#define shmem_wait_until_all(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_all, __VA_ARGS__)
-#define shmem_wait_until_any(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_any, __VA_ARGS__)
-#define shmem_wait_until_some(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_some, __VA_ARGS__)
+#define shmem_wait_until_all(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_all, __VA_ARGS__)
+#define shmem_wait_until_any(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_any, __VA_ARGS__)
+#define shmem_wait_until_some(...)                                                                 \
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_some, __VA_ARGS__)
 #define shmem_wait_until_all_vector(...)                                                           \
-    SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_all_vector, __VA_ARGS__)
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_all_vector, __VA_ARGS__)
 #define shmem_wait_until_any_vector(...)                                                           \
-    SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_any_vector, __VA_ARGS__)
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_any_vector, __VA_ARGS__)
 #define shmem_wait_until_some_vector(...)                                                          \
-    SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _wait_until_some_vector, __VA_ARGS__)
-#define shmem_test_all(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_all, __VA_ARGS__)
-#define shmem_test_any(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_any, __VA_ARGS__)
-#define shmem_test_some(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_some, __VA_ARGS__)
-#define shmem_test_all_vector(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_all_vector, __VA_ARGS__)
-#define shmem_test_any_vector(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_any_vector, __VA_ARGS__)
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _wait_until_some_vector, __VA_ARGS__)
+#define shmem_test_all(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_all, __VA_ARGS__)
+#define shmem_test_any(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_any, __VA_ARGS__)
+#define shmem_test_some(...) SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_some, __VA_ARGS__)
+#define shmem_test_all_vector(...)                                                                 \
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_all_vector, __VA_ARGS__)
+#define shmem_test_any_vector(...)                                                                 \
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_any_vector, __VA_ARGS__)
 #define shmem_test_some_vector(...)                                                                \
-    SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _test_some_vector, __VA_ARGS__)
+    SINEW_BY_FIRST(SINEW_WAIT_DISTINCT, _test_some_vector, __VA_ARGS__)
 
 #define shmem_broadcast(...) SINEW_BY_SECOND(SINEW_RMA_DISTINCT, _broadcast, __VA_ARGS__)
 #define shmem_collect(...) SINEW_BY_SECOND(SINEW_RMA_DISTINCT, _collect, __VA_ARGS__)
@@ -130,13 +133,13 @@
 #define shmem_sum_exscan(...) SINEW_BY_SECOND(SINEW_ARITHMETIC_DISTINCT, _sum_exscan, __VA_ARGS__)
 
 /* Deprecated. */
-#define shmem_fetch(...) SINEW_BY_FIRST(SINEW_OLD_EXTENDED_AMO_TYPES, _fetch, __VA_ARGS__)
-#define shmem_set(...) SINEW_BY_FIRST(SINEW_OLD_EXTENDED_AMO_TYPES, _set, __VA_ARGS__)
-#define shmem_swap(...) SINEW_BY_FIRST(SINEW_OLD_EXTENDED_AMO_TYPES, _swap, __VA_ARGS__)
-#define shmem_cswap(...) SINEW_BY_FIRST(SINEW_SIGNED_WORDS, _cswap, __VA_ARGS__)
-#define shmem_finc(...) SINEW_BY_FIRST(SINEW_SIGNED_WORDS, _finc, __VA_ARGS__)
-#define shmem_inc(...) SINEW_BY_FIRST(SINEW_SIGNED_WORDS, _inc, __VA_ARGS__)
-#define shmem_fadd(...) SINEW_BY_FIRST(SINEW_SIGNED_WORDS, _fadd, __VA_ARGS__)
-#define shmem_add(...) SINEW_BY_FIRST(SINEW_SIGNED_WORDS, _add, __VA_ARGS__)
+#define shmem_fetch(...) SINEW_BY_FIRST(SINEW_EXTENDED_AMO_DISTINCT, _fetch, __VA_ARGS__)
+#define shmem_set(...) SINEW_BY_FIRST(SINEW_EXTENDED_AMO_DISTINCT, _set, __VA_ARGS__)
+#define shmem_swap(...) SINEW_BY_FIRST(SINEW_EXTENDED_AMO_DISTINCT, _swap, __VA_ARGS__)
+#define shmem_cswap(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _cswap, __VA_ARGS__)
+#define shmem_finc(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _finc, __VA_ARGS__)
+#define shmem_inc(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _inc, __VA_ARGS__)
+#define shmem_fadd(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _fadd, __VA_ARGS__)
+#define shmem_add(...) SINEW_BY_FIRST(SINEW_AMO_DISTINCT, _add, __VA_ARGS__)
 
 #endif

@@ -118,9 +118,6 @@ SINEW_EXTENSION typedef double _Complex sinew_double_complex;
 #define SINEW_SHORTS(X, ...) \
     X(short, _short, __VA_ARGS__) \
     X(unsigned short, _ushort, __VA_ARGS__)
-#define SINEW_OLD_EXTENDED_AMO_TYPES(X, ...) \
-    SINEW_SIGNED_WORDS(X, __VA_ARGS__) \
-    SINEW_REAL_WORDS(X, __VA_ARGS__)
 #define SINEW_OLD_INTEGER_TYPES(X, ...) \
     X(short, _short, __VA_ARGS__) \
     SINEW_SIGNED_WORDS(X, __VA_ARGS__)

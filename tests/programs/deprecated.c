@@ -33,6 +33,15 @@ static void old_atomics(void)
     CHECK(small == -3 && flag == 8);
 }
 
+static void old_names_take_every_type(void)
+{
+    static size_t word;
+    static unsigned short flags[2];
+    CHECK(shmem_fadd(&word, 3, right) == 0 && shmem_size_swap(&word, 1, right) == 3);
+    shmem_ushort_p(&flags[1], 40000, right);
+    CHECK(shmem_wait_until_any(flags, 2, NULL, SHMEM_CMP_GT, 1) == 1);
+}
+
 static void barrier_completes_puts(void)
 {
     static int word = -1;
@@ -100,6 +109,7 @@ int main(void)
     int64_t *dest = shmemalign(4096, bytes);
     CHECK(source && dest && (uintptr_t)dest % 4096 == 0);
     old_atomics();
+    old_names_take_every_type();
     barrier_completes_puts();
     moving_collectives(source, dest);
     reductions();
