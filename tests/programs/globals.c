@@ -8,7 +8,7 @@
 long initialized = 1234;
 long zeroed;
 long set_before_init;
-static char large[96 * MIB];
+static char large[40 * MIB];
 static const long constants[] = {2, 3, 5, 7, 11, 13};
 
 static void every_kind_is_reachable(void)

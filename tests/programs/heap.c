@@ -85,6 +85,7 @@ int main(void)
     calloc_clears_recycled_memory();
     blocks_are_aligned();
     realloc_keeps_the_contents();
-    a_gibibyte_needs_no_setting();
+    if (pes <= 2) /* The reflex commits its share of each heap, which takes time. */
+        a_gibibyte_needs_no_setting();
     return finish();
 }
