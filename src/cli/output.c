@@ -105,7 +105,8 @@ static void close_source(struct source *source)
     release_held(source);
     free(source->held);
     close(source->pipe);
-    *source = (struct source){.pipe = -1, .sink = source->sink};
+    source->held = NULL;
+    source->pipe = -1;
 }
 
 /* Reads once, and returns how many bytes came. When a sink fails its pipes are closed as they are

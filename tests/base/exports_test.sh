@@ -1,0 +1,14 @@
+#!/bin/bash
+# The library exports only names that its public headers declare.
+# shellcheck source=../checks.sh
+source "$(dirname "$0")/../checks.sh"
+
+test_every_export_is_in_a_public_header() {
+    nm -D --defined-only --format=posix "$build/lib/libsinew.so" | cut -d ' ' -f 1 | sort >exported
+    holds exported shmem_init
+    printf '#include <%s>\n' shmem.h shmemx.h pshmem.h | oshcc -E -P -x c - |
+        grep -oE '\w+' | sort -u >declared
+    equal "$(comm -23 exported declared)" ""
+}
+
+run_tests

@@ -1,0 +1,3 @@
+# Programs that the scripts here and in cli/ run.
+sinew_test_program(pmi_rank pmi_rank.c)
+sinew_test_program(show_routes show_routes.c)

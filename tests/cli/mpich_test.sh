@@ -1,0 +1,31 @@
+#!/bin/bash
+# `sinew run` serves another PMI client: a program that uses MPICH's own library.
+# shellcheck source=../checks.sh
+source "$(dirname "$0")/../checks.sh"
+
+pkg-config --exists mpich || skip "libmpich-dev is not installed"
+export UCX_TLS=sm,self
+
+test_an_mpich_program_runs_and_aborts() {
+    mpicc.mpich -x c -o sum - <<'PROGRAM'
+#include <mpi.h>
+#include <stdio.h>
+
+int main(int count, char **arguments)
+{
+    int rank, sum;
+    MPI_Init(&count, &arguments);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (count > 1 && rank == 1)
+        MPI_Abort(MPI_COMM_WORLD, 6);
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    printf("sum %d\n", sum);
+    return MPI_Finalize();
+}
+PROGRAM
+    expect 0 mpiexec -n 3 ./sum
+    equal "$(grep -c '^sum 3$' out)" 3
+    expect 6 mpiexec -n 3 ./sum abort
+}
+
+run_tests

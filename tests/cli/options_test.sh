@@ -1,0 +1,93 @@
+#!/bin/bash
+# The command lines of `sinew`, and what a rank inherits.
+# Labels: sanitize
+# shellcheck disable=SC2016 # The ranks' shells expand what is quoted.
+# shellcheck source=../checks.sh
+source "$(dirname "$0")/../checks.sh"
+
+test_every_name_and_spelling_starts_ranks() {
+    for command in "sinew run -n 3" "sinew run -n3" "oshrun -np 3" "mpiexec --np=3 --" \
+        "mpirun --oversubscribe --allow-run-as-root -n 3"; do
+        read -ra words <<<"$command"
+        expect 0 "${words[@]}" printenv PMI_RANK
+        equal "$(sort out | xargs)" "0 1 2"
+    done
+}
+
+test_arguments_arrive_as_typed() {
+    expect 0 sinew run printf '[%s]' -n "two words" '$HOME;*' "" --help
+    equal "$(<out)" '[-n][two words][$HOME;*][][--help]'
+}
+
+test_help_and_version() {
+    expect 0 sinew --help
+    holds out settings
+    expect 0 oshrun --help
+    holds out "--bind-to UNIT"
+    expect 0 sinew run --version
+    equal "$(<out)" "$(sinew --version)"
+    holds out "Sinew "
+}
+
+test_bad_command_lines_name_the_fault() {
+    for count in 0 -1 4097 2x "" 99999999999999999999; do
+        expect 2 sinew run -n "$count" true
+        holds err "-n is \"$count\"; it takes a number of ranks from 1 to 4096"
+    done
+    while IFS=: read -r command cause; do
+        read -ra words <<<"$command"
+        expect 2 sinew "${words[@]}"
+        holds err "$cause"
+    done <<'CASES'
+:Usage
+walk:"walk" is not a command
+run -n:-n needs a value
+run -n 2:no program to run
+run --hosts a true:--hosts is not an option
+run -x A true:-x is not an option
+run --bind-to moon true:--bind-to is "moon"
+settings all:takes no argument
+CASES
+}
+
+test_what_needs_mpi_fails_and_says_so() {
+    expect 1 mpicc program.c
+    holds err "MPI, which is not built yet"
+    expect 1 sinew exec true
+    holds err "MPI, which is not built yet"
+}
+
+test_a_program_that_cannot_run_is_reported_once() {
+    expect 127 sinew run -n 4 absent
+    equal "$(<err)" "sinew: cannot run absent: No such file or directory"
+    echo "echo found" >local_program
+    expect 126 sinew run -n 4 ./local_program
+    holds err "Permission denied"
+    chmod +x local_program
+    expect 0 sinew run local_program
+    holds out found
+}
+
+test_ranks_inherit_limits_signals_and_descriptors() {
+    local show='ulimit -Sn; grep ^SigBlk /proc/self/status; ls /proc/self/fd | wc -l; echo x >&3'
+    ulimit -Sn 64
+    expect 0 bash -c "exec {PMI_FD}</dev/null; $show" 3>alone
+    mv out expected
+    expect 0 sinew run -n 40 bash -c "((PMI_FD < 64)) && $show" 3>passed
+    equal "$(sort -u out)" "$(sort expected)"
+    equal "$(wc -l <passed)" 40
+}
+
+test_a_job_too_large_for_the_file_limit_is_refused() {
+    ulimit -n 100
+    expect 1 sinew run -n 50 true
+    holds err "50 ranks need 182 open files"
+}
+
+test_the_manual_lists_the_settings_as_they_are() {
+    expect 0 sinew settings
+    diff <(sed -n '/^| Setting |/,/^$/{/./p}' "$root/docs/settings.md") out ||
+        fail "docs/settings.md must hold the output of \`sinew settings\`"
+}
+
+run_tests

@@ -1,0 +1,52 @@
+#!/bin/bash
+# Which CPUs ranks get: on this machine, and on a larger one that hwloc imagines.
+# Labels: sanitize
+# shellcheck source=../checks.sh
+source "$(dirname "$0")/../checks.sh"
+
+# plans EXPECTED OPTION...: on two sockets, each of four cores with two threads.
+plans() {
+    local expected=$1
+    shift
+    HWLOC_SYNTHETIC="package:2 numa:1 core:4 pu:2" expect 0 sinew run --report-bindings "$@" true
+    equal "$(sed 's/.* runs on CPUs //' err | xargs)" "$expected"
+}
+
+allowed=(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+
+test_shares_are_even_and_follow_the_topology() {
+    plans "0-15" -n 1
+    plans "0-7 8-15" -n 2
+    plans "0-3 4-7 8-15" -n 3
+    plans "0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15" -n 8
+    plans "$(seq 0 15 | xargs)" -n 16
+}
+
+test_more_ranks_than_cpus_are_left_to_the_scheduler() {
+    plans "$(printf '0-15\n%.0s' {1..17} | xargs)" -n 17
+}
+
+test_each_unit() {
+    plans "0-15 0-15" -n 2 --bind-to none
+    plans "0 8" -n 2 --bind-to hwthread
+    plans "0-1 8-9" -n 2 --bind-to core
+    plans "0-7 0-7 8-15 8-15" -n 4 --bind-to socket
+    plans "0-7 8-15" -n 2 -bind-to numa
+}
+
+test_ranks_run_where_the_report_says() {
+    expect 0 sinew run -n 2 --report-bindings "${allowed[@]}"
+    equal "$(sort out)" "$(sed 's/.* runs on CPUs //' err | sort)"
+    equal "$(sort -u out | wc -l)" $(($(nproc) > 1 ? 2 : 1))
+}
+
+test_ranks_stay_on_the_inherited_cpus() {
+    local last
+    last=$("${allowed[@]}" | sed 's/.*[-,]//')
+    for unit in share none hwthread core socket numa; do
+        expect 0 taskset -c "$last" sinew run -n 2 --bind-to $unit "${allowed[@]}"
+        equal "$(xargs <out)" "$last $last"
+    done
+}
+
+run_tests
