@@ -41,6 +41,7 @@ enum phase {
 enum certainty {
     UNDECIDED,
     SYMPTOM,
+    LIKELY_CAUSE,
     CAUSE,
 };
 
@@ -171,7 +172,7 @@ static void judge_exit(struct job *job, int rank, int how)
         conclude(job, CAUSE, WEXITSTATUS(how), "rank %d exited with status %d", rank,
                  WEXITSTATUS(how));
     } else if (job->server.clients[rank].is_active && !job->ending_signal) {
-        conclude(job, SYMPTOM, EXIT_FAILURE, "rank %d exited without finalizing", rank);
+        conclude(job, LIKELY_CAUSE, EXIT_FAILURE, "rank %d exited without finalizing", rank);
     }
 }
 
