@@ -6,6 +6,8 @@
 enum {
     TABLE_WORDS = 1 << 17,
     PUTS_IN_FLIGHT = 16,
+    /* Reading the clock can take longer than a fetch-add, so fast runs read it ever less often. */
+    CLOCK_READING_DIVISOR = 1024,
     LOADS_BETWEEN_CLOCK_READINGS = 1 << 20,
 };
 
@@ -115,9 +117,10 @@ static void busy_fetch_add(const struct options *options)
     long count = 0;
     double began = now_seconds(), elapsed = 0;
     while (me == 0 && elapsed < options->seconds) {
-        fetch_adds(1);
-        steps_done++;
-        count++;
+        long batch = 1 + count / CLOCK_READING_DIVISOR;
+        fetch_adds(batch);
+        steps_done += batch;
+        count += batch;
         elapsed = now_seconds() - began;
     }
     finish_with("mean", elapsed / (double)count);
