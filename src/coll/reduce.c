@@ -326,7 +326,8 @@ void build_reduce_scatter(struct builder *builder)
     struct layout blocks = layout_of(builder->source, call->source_blocks, call->bytes);
     size_t total = span_bytes(&blocks, 0, all.count);
     size_t my_bytes = block_bytes(&blocks, all.me);
-
+    if (total == 0)
+        return;
     if (total <= builder->thresholds->small_bytes) {
         blocks.base = take_scratch(builder, total);
         allreduce_to(builder, blocks.base, total);
