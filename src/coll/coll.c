@@ -1,6 +1,7 @@
 /* The three ways to run a schedule: by a thread that waits, with the schedule cached; or by
  * whichever thread makes progress, once or many times. */
 #include "coll/coll.h"
+#include "coll/relay.h"
 #include "coll/state.h"
 
 #include "base/lock.h"
@@ -8,6 +9,10 @@
 #include "core/wait.h"
 
 #include <stdlib.h>
+
+enum {
+    BROADCASTS_PER_STRETCH = 256
+};
 
 struct coll_request {
     _Atomic bool is_active;
@@ -31,7 +36,7 @@ static bool has_started_before;
 static bool host_is_crowded;
 
 static void build(struct schedule *schedule, const struct coll_group *group,
-                  const struct coll_call *call)
+                  const struct coll_call *call, bool blocks)
 {
     struct setting setting = {.shape = &group->state->shape,
                               .thresholds = &coll_thresholds,
@@ -39,6 +44,7 @@ static void build(struct schedule *schedule, const struct coll_group *group,
                               .crowded = host_is_crowded,
                               .reproducible = engine.settings.reproducible};
     schedule_build(schedule, &setting, call);
+    relay_substitute(schedule, group, call, blocks);
 }
 
 static int next_tag(struct coll_group *group)
@@ -50,8 +56,9 @@ static uint64_t traits_of(const struct coll_call *call)
 {
     const struct coll_reduction *reduction = call->reduction;
     uint64_t properties = reduction ? (unsigned)(reduction->commutes << 1 | reduction->exact) : 0;
-    return (uint64_t)call->root << 32 | (uint64_t)call->kind << 4 | properties << 2 |
-           (uint64_t)schedule_is_in_place(call) << 1 | 1;
+    uint64_t identity = reduction ? (unsigned)(reduction->type << 8 | reduction->operation) : 0;
+    return (uint64_t)call->root << 32 | identity << 8 | (uint64_t)call->kind << 4 |
+           properties << 2 | (uint64_t)schedule_is_in_place(call) << 1 | 1;
 }
 
 static const struct schedule *find_schedule(struct coll_group *group, const struct coll_call *call)
@@ -69,12 +76,28 @@ static const struct schedule *find_schedule(struct coll_group *group, const stru
     plan->traits = call->varies ? 0 : traits;
     plan->bytes = call->bytes;
     plan->element_bytes = element_bytes;
-    build(&plan->schedule, group, call);
+    build(&plan->schedule, group, call, true);
     return &plan->schedule;
+}
+
+/* A relayed broadcast is not held back by credit. So after each stretch of them a barrier begins,
+ * which must be over by the end of the next: nobody waits unless someone lags by a whole stretch.
+ */
+static void pace_broadcasts(struct coll_group *group)
+{
+    struct coll_state *state = group->state;
+    if (++state->relayed_broadcasts % BROADCASTS_PER_STRETCH != 0)
+        return;
+    if (!state->pacer)
+        state->pacer = coll_prepare(group, &(struct coll_call){.kind = COLL_BARRIER});
+    coll_wait(state->pacer);
+    coll_begin(state->pacer);
 }
 
 void coll_run(struct coll_group *group, const struct coll_call *call)
 {
+    if (call->kind == COLL_BROADCAST && relay_suits_broadcast(&group->state->shape, call))
+        pace_broadcasts(group);
     struct execution *execution = &group->state->execution;
     execution_begin(execution, find_schedule(group, call), group, call, next_tag(group),
                     MESSAGE_ATTENDED | MESSAGE_EXPECTED);
@@ -89,7 +112,7 @@ struct coll_request *coll_prepare(struct coll_group *group, const struct coll_ca
     struct coll_request *request = allocate(1, sizeof *request);
     request->group = group;
     request->call = *call;
-    build(&request->schedule, group, call);
+    build(&request->schedule, group, call, false);
     return request;
 }
 

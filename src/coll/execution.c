@@ -2,6 +2,7 @@
 #include "coll/execution.h"
 
 #include "base/error.h"
+#include "coll/relay.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,7 @@ void execution_begin(struct execution *execution, const struct schedule *schedul
 {
     execution->next = schedule->steps;
     execution->end = schedule->count > 0 ? schedule->steps + schedule->count : schedule->steps;
+    execution->schedule = schedule;
     execution->group = group;
     execution->reduction = call->reduction;
     execution->tag = tag;
@@ -128,8 +130,55 @@ ALWAYS_INLINE bool has_finished(struct traffic *traffic, uint32_t count, bool re
 
 bool execution_can_advance(struct execution *execution)
 {
+    if (execution->is_relaying)
+        return completion_is_done(&execution->relay.done);
     return has_finished(&execution->receives, execution->next->receives, true) &&
            has_finished(&execution->sends, execution->next->sends, false);
+}
+
+static void enter_relay(struct execution *execution, const char *input, char *output)
+{
+    const struct relay_plan *plan = execution->schedule->relay;
+    struct relay_name name = {execution->group->context, (uint32_t)execution->tag};
+    execution->is_relaying = true;
+    switch (plan->role) {
+    case RELAY_RUNS_PROGRAM:
+        carrier_begin_relay(&execution->relay, name, &plan->program, input, output);
+        break;
+    case RELAY_CATCHES:
+        carrier_catch_spread(&execution->relay, name, output, plan->bytes);
+        break;
+    case RELAY_SPREADS:
+        execution->relay.disagreeing_rank = -1;
+        carrier_spread(name, input, plan->bytes, plan->hops, plan->hop_count);
+        break;
+    }
+}
+
+static void skip_traffic(struct traffic *traffic, uint32_t count)
+{
+    traffic->begun += count;
+    traffic->finished += count;
+}
+
+/* Once the relay is done, moves to the last of the steps that it stood for. */
+static bool take_relay_step(struct execution *execution, const char *input, char *output)
+{
+    const struct schedule *schedule = execution->schedule;
+    if (!execution->is_relaying)
+        enter_relay(execution, input, output);
+    if (!completion_is_done(&execution->relay.done))
+        return false;
+    if (UNLIKELY(execution->relay.disagreeing_rank >= 0))
+        fatal(NULL,
+              "rank %d is in a different collective from this one of %zu bytes; every rank must "
+              "make the same call, with sizes that agree",
+              execution->relay.disagreeing_rank, schedule->relay->bytes);
+    execution->is_relaying = false;
+    skip_traffic(&execution->sends, schedule->relay->sends);
+    skip_traffic(&execution->receives, schedule->relay->receives);
+    execution->next = &schedule->steps[schedule->crossing.end - 1];
+    return true;
 }
 
 /* Returns false if the step must wait. */
@@ -149,6 +198,8 @@ static bool take_step(struct execution *execution, const struct step *step)
         break;
     case STEP_AWAIT:
         return execution_can_advance(execution);
+    case STEP_RELAY:
+        return take_relay_step(execution, from, to);
     case STEP_COPY:
         if (to != from)
             memcpy(to, from, step->bytes);

@@ -4,6 +4,7 @@
 
 #include "coll/group.h"
 #include "coll/schedule.h"
+#include "core/carrier.h"
 #include "core/message.h"
 
 /* The sends, or the receives, that are under way: a ring of requests. */
@@ -18,6 +19,7 @@ struct traffic {
 struct execution {
     const struct step *next;
     const struct step *end;
+    const struct schedule *schedule;
     const struct coll_group *group;
     const struct coll_reduction *reduction;
     int tag;
@@ -26,6 +28,8 @@ struct execution {
     struct traffic sends;
     struct traffic receives;
     struct scratch *scratch;
+    bool is_relaying;
+    struct relay relay;
 };
 
 /* The tag keeps the group's calls apart. `flags` are the message layer's. */

@@ -67,6 +67,10 @@ static void add_state(struct coll_group *group)
 static void remove_state(struct coll_group *group)
 {
     struct coll_state *state = group->state;
+    if (state->pacer) {
+        coll_wait(state->pacer);
+        coll_free(state->pacer);
+    }
     for (int i = 0; i < CACHED_PLANS; i++)
         schedule_destroy(&state->plans[i].schedule);
     execution_destroy(&state->execution);

@@ -32,6 +32,7 @@ static void (*const builders[])(struct builder *) = {
 void schedule_build(struct schedule *schedule, const struct setting *setting,
                     const struct coll_call *call)
 {
+    free(schedule->relay);
     *schedule = (struct schedule){.steps = schedule->steps, .capacity = schedule->capacity};
     struct builder builder = {
         .schedule = schedule,
@@ -52,4 +53,5 @@ void schedule_build(struct schedule *schedule, const struct setting *setting,
 void schedule_destroy(struct schedule *schedule)
 {
     free(schedule->steps);
+    free(schedule->relay);
 }

@@ -26,6 +26,7 @@ enum step_kind {
     STEP_AWAIT,   /* Waits for the schedule's first `sends` sends and first `receives` receives. */
     STEP_COPY,    /* to = from. They are the same or apart. */
     STEP_COMBINE, /* to = from OP right. */
+    STEP_RELAY,   /* Does the whole crossing, whose first step it replaces: see coll/relay.h. */
 };
 
 struct step {
@@ -59,6 +60,7 @@ struct schedule {
     uint32_t most_sends; /* That are ever begun and not yet awaited. */
     uint32_t most_receives;
     struct crossing crossing;
+    struct relay_plan *relay; /* NULL until relay_substitute. */
 };
 
 /* The sizes at which algorithms change. Every member must use the same. */

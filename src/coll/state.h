@@ -30,6 +30,8 @@ struct coll_state {
     struct execution execution;
     struct plan plans[CACHED_PLANS];
     unsigned next_evicted;
+    unsigned relayed_broadcasts;
+    struct coll_request *pacer; /* Keeps their root from running far ahead. */
 };
 
 /* Makes and frees coll_world; closing frees the active sets too. */

@@ -55,3 +55,26 @@ void carrier_stream(int rank, uint64_t address, const void *source, size_t lengt
     wire_stream(&lane->wire, NULL, (uint32_t)rank, address, source, length, false, delivered);
     network_send_and_unlock(lane);
 }
+
+void carrier_begin_relay(struct relay *relay, struct relay_name name,
+                         const struct relay_program *program, const void *input, void *output)
+{
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_begin_relay(&lane->wire, relay, name, program, input, output);
+    network_send_and_unlock(lane);
+}
+
+void carrier_spread(struct relay_name name, const void *value, size_t bytes,
+                    const struct relay_hop *hops, size_t hop_count)
+{
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_spread(&lane->wire, name, value, bytes, hops, hop_count);
+    network_send_and_unlock(lane);
+}
+
+void carrier_catch_spread(struct relay *relay, struct relay_name name, void *output, size_t bytes)
+{
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_catch_spread(&lane->wire, relay, name, output, bytes);
+    lock_release(&lane->lock);
+}

@@ -3,7 +3,7 @@
  * hook may make them; what cannot leave yet is queued, and the caller's credit must bound it. */
 #pragma once
 
-#include "wire/completion.h"
+#include "wire/wire.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,3 +31,10 @@ bool carrier_open_landing(void *buffer, size_t length, struct completion *landed
 /* Streams to a landing on the bulk lane. It moves whether or not either program calls in. */
 void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
                     struct completion *delivered);
+
+/* Relays, for collectives: see wire/relay.h, and the functions of these names in wire/wire.h. */
+void carrier_begin_relay(struct relay *relay, struct relay_name name,
+                         const struct relay_program *program, const void *input, void *output);
+void carrier_spread(struct relay_name name, const void *value, size_t bytes,
+                    const struct relay_hop *hops, size_t hop_count);
+void carrier_catch_spread(struct relay *relay, struct relay_name name, void *output, size_t bytes);

@@ -72,6 +72,7 @@ static bool start_lanes(struct error *error)
         .intakes = offload.reflex.intakes ? offload.reflex.intakes
                                           : allocate((size_t)engine.size, sizeof(struct intake)),
         .regions = network.regions,
+        .cells = offload.reflex.rank ? offload.reflex.rank->cells : NULL,
         .events = {&network.directory, describe_paths, NULL, take_exit, take_trouble},
     };
     for (config.lane = 0; config.lane < LANES; config.lane++)

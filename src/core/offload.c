@@ -45,22 +45,41 @@ static void plan_interfaces(struct reflex_plan *plan)
     }
 }
 
-static bool load_for_host(struct reflex_plan *plan, struct error *error)
+/* The reflex sends only by each peer's first route. */
+static struct reflex_peer *plan_peers(void)
 {
-    plan_interfaces(plan);
-    if (plan->interface_count == 0)
+    struct reflex_peer *peers = allocate((size_t)engine.size, sizeof *peers);
+    for (uint32_t rank = 0; rank < (uint32_t)engine.size; rank++) {
+        if (directory_route_count(&network.directory, rank) == 0)
+            continue;
+        const struct route *route = directory_routes(&network.directory, rank);
+        peers[rank] = (struct reflex_peer){
+            .interface = network.directory.locals[route->local].interface_index,
+            .port = htons(job.ports[rank][URGENT_FLOW]),
+            .is_ipv6 = !IN6_IS_ADDR_V4MAPPED(&route->remote)};
+        memcpy(peers[rank].address, &route->remote, sizeof route->remote);
+    }
+    return peers;
+}
+
+static bool load_for_host(struct reflex_plan plan, struct error *error)
+{
+    plan_interfaces(&plan);
+    if (plan.interface_count == 0)
         return error_set(error, "interfaces other than Ethernet are not supported");
-    struct reflex_member *members = allocate(plan->rank_count, sizeof *members);
+    struct reflex_member *members = allocate(plan.rank_count, sizeof *members);
     for (int rank = 0, count = 0; rank < engine.size; rank++) {
         if (job.host_of[rank] != job.host_of[engine.rank])
             continue;
         members[count].rank = (uint32_t)rank;
         memcpy(members[count++].ports, job.ports[rank], sizeof members->ports);
     }
-    plan->members = members;
-    bool loaded = reflex_load(&offload.reflex, plan, error);
-    plan->members = NULL;
+    struct reflex_peer *peers = plan_peers();
+    plan.members = members;
+    plan.peers = peers;
+    bool loaded = reflex_load(&offload.reflex, &plan, error);
     free(members);
+    free(peers);
     return loaded;
 }
 
@@ -70,7 +89,7 @@ static bool load_and_share(struct reflex_plan *plan, struct error *error)
     struct reflex *reflex = &offload.reflex;
     struct parcel parcel = {.words = {plan->config.chunks_per_rank}};
     if (job.group.index == 0 && engine.settings.reflex != REFLEX_OFF) {
-        if (!load_for_host(plan, &offload.why_not) && engine.settings.reflex == REFLEX_ON)
+        if (!load_for_host(*plan, &offload.why_not) && engine.settings.reflex == REFLEX_ON)
             return error_set(error, "SINEW_REFLEX=on, but %s", offload.why_not.text);
         parcel.descriptor_count = reflex->descriptor_count;
         memcpy(parcel.descriptors, reflex->descriptors, sizeof reflex->descriptors);
@@ -150,7 +169,7 @@ bool offload_watch_for_thread(bool watching)
         return false;
     if (SHARED_LOAD(&rank->thread_sleeps) != watching)
         SHARED_EXCHANGE(&rank->thread_sleeps, watching);
-    return watching && inbox_peek(rank) > 0;
+    return watching && inbox_has_record(rank);
 }
 
 void offload_disown(void)

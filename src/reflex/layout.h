@@ -2,6 +2,7 @@
 #pragma once
 
 #include "wire/intake.h"
+#include "wire/relay.h"
 
 /* Symmetric memory reaches the reflex in chunks, each a BPF array of one element. */
 #define REFLEX_CHUNK_BYTES ((size_t)2 << 20)
@@ -15,7 +16,14 @@ enum {
 
     INBOX_BYTES = 256 << 10,
     INBOX_UNIT_BYTES = 64,
-    INBOX_PREFIX_BYTES = 8, /* A record is its packet's length, in a word, then the packet. */
+    INBOX_PREFIX_BYTES = 8,
+};
+
+/* A record is a word and then a packet. From its low end the word has the packet's length and a
+ * record_kind, in 16 bits each, and a detail. */
+enum record_kind {
+    RECORD_RECEIVED, /* Detail: how many hops of a broadcast's route the reflex has taken. */
+    RECORD_SENT,     /* Detail: the rank that the reflex sent it to. */
 };
 
 /* Fixed when the program is loaded. */
@@ -30,6 +38,14 @@ struct reflex_port {
     uint32_t rank;
     uint16_t index; /* Among the host's ranks. */
     uint16_t flow;
+};
+
+/* Where to send a rank's urgent frames. The map of these is frozen. */
+struct reflex_peer {
+    uint32_t address[4]; /* IPv4 is in the last word. */
+    uint32_t interface;  /* 0 if there is no route. */
+    uint16_t port;       /* In network order. */
+    uint16_t is_ipv6;
 };
 
 #define REFLEX_LINE __attribute__((aligned(64)))
@@ -47,9 +63,12 @@ struct reflex_rank {
     uint32_t waiter_sleeps;
     uint32_t thread_sleeps;
 
+    REFLEX_LINE struct relay_cell cells[RELAY_CELLS];
+
     /* The inbox is a ring of packets for the rank to read. The reflex, on any CPU, reserves a
-     * record by advancing the tail, and publishes it by exchanging its length in. A record may run
-     * past the end into the slack. The rank zeroes the first word of each unit that it has read. */
+     * record by advancing the tail, and publishes it by exchanging its first word in. A record may
+     * run past the end into the slack. The rank zeroes the first word of each unit that it has
+     * read. */
     REFLEX_LINE uint64_t inbox_tail;
     REFLEX_LINE uint64_t inbox_head;
     REFLEX_LINE uint8_t inbox[INBOX_BYTES + REFLEX_SLACK_BYTES];
@@ -61,6 +80,8 @@ struct reflex_rank {
     X(reflex_gets)                                                                                 \
     X(reflex_atomics)                                                                              \
     X(reflex_messages)                                                                             \
+    X(reflex_forwarded)                                                                            \
+    X(reflex_combined)                                                                             \
     X(reflex_answers)                                                                              \
     X(reflex_passed_up)                                                                            \
     X(reflex_bad_checksums)

@@ -64,6 +64,7 @@ static bool load_object(struct bpf_object *object, const struct reflex_plan *pla
     if (bpf_map__set_initial_value(map_named(object, ".rodata"), &plan->config,
                                    sizeof plan->config) != 0 ||
         bpf_map__set_max_entries(map_named(object, "ports"), ranks * FLOWS) != 0 ||
+        bpf_map__set_max_entries(map_named(object, "peers"), plan->config.peer_count) != 0 ||
         bpf_map__set_max_entries(map_named(object, "ranks"), ranks) != 0 ||
         bpf_map__set_max_entries(map_named(object, "counters"), ranks) != 0 ||
         bpf_map__set_max_entries(map_named(object, "intakes"), ranks * plan->config.peer_count) !=
@@ -85,6 +86,23 @@ static bool fill_ports(int map, const struct reflex_plan *plan, struct error *er
         }
     }
     return bpf_map_freeze(map) == 0 || explain(error, "freezing the reflex's ports");
+}
+
+/* Sets `count` elements of an array from `first` on, in one call. */
+static bool fill_array(int map, uint32_t first, const void *values, uint32_t count)
+{
+    uint32_t *keys = allocate(count, sizeof *keys);
+    for (uint32_t i = 0; i < count; i++)
+        keys[i] = first + i;
+    bool filled = bpf_map_update_batch(map, keys, values, &count, NULL) == 0;
+    free(keys);
+    return filled;
+}
+
+static bool fill_peers(int map, const struct reflex_plan *plan, struct error *error)
+{
+    return (fill_array(map, 0, plan->peers, plan->config.peer_count) && bpf_map_freeze(map) == 0) ||
+           explain(error, "giving the reflex its peers");
 }
 
 static bool keep(struct reflex *reflex, int descriptor)
@@ -111,7 +129,8 @@ static bool install(struct reflex *reflex, struct bpf_object *object,
                     const struct reflex_plan *plan, struct error *error)
 {
     if (!load_object(object, plan, error) ||
-        !fill_ports(bpf_map__fd(map_named(object, "ports")), plan, error))
+        !fill_ports(bpf_map__fd(map_named(object, "ports")), plan, error) ||
+        !fill_peers(bpf_map__fd(map_named(object, "peers")), plan, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(shared_maps); i++)
         if (!keep(reflex,
@@ -170,17 +189,13 @@ int reflex_create_chunk(void)
     return MAX(chunk, -1);
 }
 
-/* Each call waits for a grace period of RCU, so they go in one batch. */
+/* Each update of an array of maps may wait for a grace period of RCU, hence the batch. */
 bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint32_t first,
                        const int *chunks, uint32_t count)
 {
-    uint32_t *numbers = allocate(count, sizeof *numbers);
-    for (uint32_t i = 0; i < count; i++)
-        numbers[i] = reflex_first_chunk(reflex->index, reflex->chunks_per_rank, region) + first + i;
-    bool added = bpf_map_update_batch(reflex->descriptors[REFLEX_CHUNKS], numbers, chunks, &count,
-                                      NULL) == 0;
-    free(numbers);
-    return added;
+    return fill_array(reflex->descriptors[REFLEX_CHUNKS],
+                      reflex_first_chunk(reflex->index, reflex->chunks_per_rank, region) + first,
+                      chunks, count);
 }
 
 struct reflex_counters reflex_read_counters(const struct reflex *reflex)

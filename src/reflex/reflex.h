@@ -25,6 +25,7 @@ struct reflex_plan {
         uint32_t rank;
         uint16_t ports[FLOWS];
     } * members;
+    const struct reflex_peer *peers; /* By rank. */
     unsigned interface_count;
     unsigned interfaces[REFLEX_MAX_INTERFACES];
 };

@@ -61,11 +61,15 @@ void lane_send(struct lane *lane, uint64_t now_ns)
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns)
 {
     int count = 0;
-    for (size_t length;
-         lane->reflex && count < PACKETS_PER_INBOX_READ && (length = inbox_peek(lane->reflex));
-         count++) {
-        wire_receive_queued(&lane->wire, inbox_packet(lane->reflex), length, now_ns);
-        inbox_pop(lane->reflex, length);
+    for (; lane->reflex && inbox_has_record(lane->reflex); count++) {
+        struct record record = inbox_front(lane->reflex);
+        if (record.kind == RECORD_SENT)
+            wire_adopt(&lane->wire, record.detail, record.packet, record.length, now_ns);
+        else if (count < PACKETS_PER_INBOX_READ)
+            wire_receive_relayed(&lane->wire, record.packet, record.length, record.detail, now_ns);
+        else
+            break;
+        inbox_pop(lane->reflex, &record);
     }
     return count > 0;
 }

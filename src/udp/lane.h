@@ -37,7 +37,7 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
 /* Whether lane_run has work even if the sockets are empty. */
 static inline bool lane_is_due(struct lane *lane, uint64_t now_ns)
 {
-    return (lane->reflex && inbox_peek(lane->reflex)) ||
+    return (lane->reflex && inbox_has_record(lane->reflex)) ||
            now_ns >= atomic_load_explicit(&lane->wire.deadline_ns, memory_order_relaxed) ||
            atomic_load_explicit(&lane->has_more, memory_order_relaxed);
 }

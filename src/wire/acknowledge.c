@@ -144,7 +144,7 @@ static void apply_report(struct report *report)
 static bool begin_report(struct report *report)
 {
     struct flow *flow = report->flow;
-    uint32_t next = *channel_next_sequence(report->wire, report->channel, flow);
+    uint32_t next = channel_next_sequence(report->wire, report->channel, flow);
     if (sequence_distance(report->acknowledged, next) > 0)
         return false;
     flow->heard_ns = report->now_ns;

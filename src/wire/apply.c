@@ -65,6 +65,15 @@ static bool stream_is_in_bounds(const struct wire *wire, const struct cursor *cu
            find_symmetric(wire, cursor->operation.address, length);
 }
 
+static bool relay_is_in_bounds(const struct cursor *cursor)
+{
+    struct relay_header header;
+    if (cursor->operation.argument_bytes < sizeof header)
+        return false;
+    memcpy(&header, cursor->arguments, sizeof header);
+    return relay_is_well_formed(&header, cursor->operation.argument_bytes);
+}
+
 static bool is_in_bounds(const struct wire *wire, const struct cursor *cursor)
 {
     const struct operation *operation = &cursor->operation;
@@ -76,6 +85,8 @@ static bool is_in_bounds(const struct wire *wire, const struct cursor *cursor)
         return find_symmetric(wire, operation->address, operation->memory_bytes) != NULL;
     case OPERATION_STREAM:
         return stream_is_in_bounds(wire, cursor);
+    case OPERATION_RELAY:
+        return relay_is_in_bounds(cursor);
     default:
         return true;
     }
@@ -86,7 +97,8 @@ static bool suits_lane(const struct wire *wire, const struct operation *operatio
     if (wire->config.lane == LANE_URGENT)
         return operation->kind != OPERATION_STREAM;
     return operation->kind != OPERATION_MESSAGE && operation->kind != OPERATION_GET &&
-           operation->kind != OPERATION_EXIT && operation->reply_bytes == 0;
+           operation->kind != OPERATION_EXIT && operation->kind != OPERATION_RELAY &&
+           operation->reply_bytes == 0;
 }
 
 /* Returns whether the frame is well formed. */
@@ -194,6 +206,9 @@ static void apply_effect(struct wire *wire, uint32_t peer, const struct cursor *
     case OPERATION_STREAM:
         apply_stream(wire, peer, cursor);
         break;
+    case OPERATION_RELAY:
+        relay_receive(wire, peer, cursor->arguments);
+        break;
     case OPERATION_EXIT:
         wire->config.events.exit(wire->config.events.owner, (int)cursor->operation.address);
         break;
@@ -210,7 +225,8 @@ void frame_apply(struct wire *wire, const struct wire_header *header, const char
     struct cursor cursor = cursor_open(header, body);
     while (cursor_advance(&cursor)) {
         const struct operation *operation = &cursor.operation;
-        if (mode == APPLY_ALL || (mode == APPLY_MESSAGES && operation->kind == OPERATION_MESSAGE))
+        bool is_queued = operation->kind == OPERATION_MESSAGE || operation->kind == OPERATION_RELAY;
+        if (mode == APPLY_ALL || (mode == APPLY_MESSAGES && is_queued))
             apply_effect(wire, header->source, &cursor);
         if (!reply || operation->reply_bytes == 0)
             continue;

@@ -13,16 +13,21 @@ void wire_init(struct wire *wire, const struct wire_config *config)
         .deadline_ns = NEVER_NS,
         .first_flow = is_bulk ? FIRST_BULK_FLOW : URGENT_FLOW,
         .flow_count = is_bulk ? BULK_FLOWS : 1,
+        .cells = {.block_bytes = sizeof(struct relay_cell)},
         .transfers = {.block_bytes = sizeof(struct transfer)},
         .frames = {.block_bytes = sizeof(struct frame)},
         .packets = {.block_bytes = offsetof(struct wire_answer, header) + config->max_packet_bytes},
         .results = {.block_bytes = sizeof(struct results)},
     };
-    size_t flows = (size_t)config->peer_count * wire->flow_count;
+    size_t bulk_flows = is_bulk ? (size_t)config->peer_count * BULK_FLOWS : 0;
     wire->channels = allocate(config->peer_count, sizeof(struct channel *));
-    wire->next_sequences = allocate(flows, sizeof *wire->next_sequences);
-    for (size_t i = 0; i < flows && config->first_sequence != 0; i++)
+    wire->next_sequences = allocate(bulk_flows, sizeof *wire->next_sequences);
+    for (size_t i = 0; i < bulk_flows && config->first_sequence != 0; i++)
         wire->next_sequences[i] = config->first_sequence;
+    for (size_t i = 0; i < config->peer_count && config->first_sequence != 0 && !is_bulk; i++)
+        config->intakes[i].next_to_send = config->first_sequence;
+    list_init(&wire->relays);
+    list_init(&wire->early_values);
     list_init(&wire->open);
     list_init(&wire->timed);
     list_init(&wire->ready);
@@ -127,6 +132,7 @@ static bool channel_is_idle(const struct wire *wire, const struct channel *chann
 
 static void trim_pools(struct wire *wire)
 {
+    pool_trim(&wire->cells);
     pool_trim(&wire->transfers);
     pool_trim(&wire->frames);
     pool_trim(&wire->packets);
@@ -154,6 +160,7 @@ void wire_destroy(struct wire *wire)
     if (wire->answer_on_loan)
         pool_give(&wire->packets, wire->answer_on_loan);
     landings_destroy(wire);
+    relays_destroy(wire);
     trim_pools(wire);
     free(wire->channels);
     free(wire->next_sequences);

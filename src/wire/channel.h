@@ -178,11 +178,27 @@ static inline bool channel_is_held(const struct channel *channel)
     return !list_is_empty(&channel->held_link);
 }
 
-static inline uint32_t *channel_next_sequence(struct wire *wire, const struct channel *channel,
-                                              const struct flow *flow)
+static inline uint32_t *channel_sequence(struct wire *wire, const struct channel *channel,
+                                         const struct flow *flow)
 {
-    return &wire->next_sequences[(size_t)channel->peer * wire->flow_count +
+    if (wire->config.lane == LANE_URGENT)
+        return &wire->config.intakes[channel->peer].next_to_send;
+    return &wire->next_sequences[(size_t)channel->peer * BULK_FLOWS +
                                  (size_t)(flow - channel->flows)];
+}
+
+static inline uint32_t channel_next_sequence(struct wire *wire, const struct channel *channel,
+                                             const struct flow *flow)
+{
+    return SHARED_LOAD(channel_sequence(wire, channel, flow));
+}
+
+static inline uint32_t channel_take_sequence(struct wire *wire, const struct channel *channel,
+                                             const struct flow *flow)
+{
+    if (wire->config.lane == LANE_URGENT)
+        return intake_take_sequence(&wire->config.intakes[channel->peer]);
+    return (*channel_sequence(wire, channel, flow))++;
 }
 
 /* The peer's next urgent frame. It moves when the peer sends, whoever applies its frames. */
@@ -197,7 +213,12 @@ static inline void wire_count_unfinished(struct wire *wire, int change)
     atomic_store_explicit(&wire->unfinished, count + (uint32_t)change, memory_order_relaxed);
 }
 
+/* relay.c */
+void relay_receive(struct wire *wire, uint32_t source, const char *arguments);
+void relays_destroy(struct wire *wire);
+
 /* submit.c */
+char *submit_alone(struct wire *wire, uint32_t peer, uint64_t word, size_t argument_bytes);
 void channel_end_hold_late(struct wire *wire, struct channel *channel);
 
 /* acknowledge.c */

@@ -134,6 +134,7 @@ enum operation_kind {
     OPERATION_MESSAGE, /* Detail: a length; address: MESSAGE_ flags. That many bytes follow. */
     OPERATION_STREAM,  /* Asks for a stream from the address. Its length and landing follow. */
     OPERATION_EXIT,    /* Address: an exit status. */
+    OPERATION_RELAY,   /* Detail: a length. That many bytes follow: see wire/relay.h. */
 };
 
 enum {
@@ -221,6 +222,7 @@ SHARED_INLINE bool operation_decode(uint64_t word, uint32_t available, struct op
             return false;
         break;
     case OPERATION_MESSAGE:
+    case OPERATION_RELAY:
         operation->argument_bytes = operation->detail;
         break;
     case OPERATION_STREAM:

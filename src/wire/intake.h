@@ -20,9 +20,12 @@ struct intake {
     uint64_t saved_replies[WIRE_REPLY_SLOTS];
     uint32_t frames_queued; /* Whose messages the reflex has put in the inbox. */
 
+    /* The number of the next urgent frame to the peer. The reflex sends some, so it is here. */
+    uint32_t next_to_send;
+
     /* The host's alone. */
     uint32_t frames_dequeued;
-    uint32_t credit_epoch[2]; /* For each lane: when this peer last counted as a sender. */
+    uint16_t credit_epoch[2]; /* For each lane: when this peer last counted as a sender. */
 };
 
 _Static_assert(sizeof(struct intake) == 128, "this is half the budget of an idle peer");
@@ -44,6 +47,11 @@ SHARED_INLINE void intake_release(uint64_t *flow, uint32_t next)
 SHARED_INLINE uint32_t intake_next(uint64_t *flow)
 {
     return (uint32_t)SHARED_LOAD(flow);
+}
+
+SHARED_INLINE uint32_t intake_take_sequence(struct intake *intake)
+{
+    return __sync_fetch_and_add(&intake->next_to_send, 1);
 }
 
 SHARED_INLINE void intake_note_ack(struct intake *intake, uint32_t acknowledged)

@@ -59,10 +59,10 @@ static void count_sender(struct arrival *arrival, uint64_t now_ns)
         wire->senders_now = 0;
         wire->credit_epoch = epoch;
     }
-    uint32_t *counted = &arrival->intake->credit_epoch[wire->config.lane];
-    if (*counted != epoch)
+    uint16_t *counted = &arrival->intake->credit_epoch[wire->config.lane];
+    if (*counted != (uint16_t)epoch)
         wire->senders_now++;
-    *counted = epoch;
+    *counted = (uint16_t)epoch;
 }
 
 static uint32_t credit_kib(const struct wire *wire)

@@ -198,7 +198,15 @@ bool wire_fetch(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_
     return true;
 }
 
-static void append_alone(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t word)
+/* Gives an operation a frame to itself, which leaves at once. Returns where its arguments go. */
+char *submit_alone(struct wire *wire, uint32_t peer, uint64_t word, size_t argument_bytes)
+{
+    struct channel *channel = channel_of(wire, peer);
+    channel_release_hold(wire, channel);
+    return append(start_batch(wire, channel, NULL, false), word, argument_bytes);
+}
+
+static void append_and_ask(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t word)
 {
     struct channel *channel = channel_of(wire, peer);
     append(batch_for(wire, channel, ledger, WIRE_WORD_BYTES), word, 0);
@@ -208,7 +216,7 @@ static void append_alone(struct wire *wire, struct ledger *ledger, uint32_t peer
 
 void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int status)
 {
-    append_alone(wire, ledger, peer, operation_word(OPERATION_EXIT, 0, (uint32_t)status));
+    append_and_ask(wire, ledger, peer, operation_word(OPERATION_EXIT, 0, (uint32_t)status));
 }
 
 void wire_ping(struct wire *wire, uint32_t peer)
@@ -216,7 +224,7 @@ void wire_ping(struct wire *wire, uint32_t peer)
     /* Anything unacknowledged does the same job. */
     struct channel *channel = wire->channels[peer];
     if (!channel || list_is_empty(&channel->flows[0].frames))
-        append_alone(wire, NULL, peer, operation_word(OPERATION_PADDING, 0, 0));
+        append_and_ask(wire, NULL, peer, operation_word(OPERATION_PADDING, 0, 0));
 }
 
 void wire_stream(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64_t address,

@@ -107,7 +107,7 @@ static void add_poll(struct sending *sending, size_t length)
 {
     static const char zeros[WIRE_MAX_PACKET_BYTES];
     struct wire_burst *burst = sending->burst;
-    uint32_t next = *channel_next_sequence(sending->wire, sending->channel, sending->flow);
+    uint32_t next = channel_next_sequence(sending->wire, sending->channel, sending->flow);
     burst->poll = make_header(sending, PACKET_POLL, next, length);
     add_piece(burst, &burst->poll, WIRE_HEADER_BYTES);
     if (length > WIRE_HEADER_BYTES)
@@ -318,7 +318,7 @@ static struct transfer *next_transfer(struct sending *sending)
         must_wait_for_earlier(sending, transfer))
         return NULL;
     struct frame *oldest = LIST_FIRST_OF(&sending->flow->frames, struct frame, link);
-    uint32_t next = *channel_next_sequence(sending->wire, channel, sending->flow);
+    uint32_t next = channel_next_sequence(sending->wire, channel, sending->flow);
     return oldest && next - oldest->sequence >= WIRE_WINDOW_FRAMES ? NULL : transfer;
 }
 
@@ -337,7 +337,7 @@ static struct frame *cut_frame(struct sending *sending, struct transfer *transfe
     struct frame *frame = pool_take(&sending->wire->frames);
     frame->transfer = transfer;
     frame->offset = transfer->cut;
-    frame->sequence = (*channel_next_sequence(sending->wire, sending->channel, flow))++;
+    frame->sequence = channel_take_sequence(sending->wire, sending->channel, flow);
     frame->resends = 0;
     frame->bytes = (uint16_t)bytes;
     frame->cost = (uint16_t)MAX(MAX(bytes, reply_bytes), LEAST_FRAME_COST);

@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "wire/intake.h"
 #include "wire/ledger.h"
+#include "wire/relay.h"
 
 #include <sys/uio.h>
 
@@ -61,6 +62,7 @@ struct wire_config {
     uint64_t wall_offset_ns;   /* Added to the time, gives a clock that hosts roughly share. */
     struct intake *intakes;    /* By peer. Both lanes have the same. */
     const struct wire_region *regions; /* SYMMETRIC_REGIONS of them. */
+    struct relay_cell *cells;          /* The RELAY_CELLS that the reflex can see; or NULL. */
     struct wire_events events;
 };
 
@@ -97,7 +99,7 @@ struct wire {
     unsigned first_flow;
     unsigned flow_count;
     struct channel **channels; /* By peer. */
-    uint32_t *next_sequences;  /* By peer, then flow. */
+    uint32_t *next_sequences;  /* By peer, then bulk flow. The urgent flow's is in the intake. */
 
     struct list open;    /* Every channel. */
     struct list timed;   /* Channels with a timer running. */
@@ -119,6 +121,11 @@ struct wire {
     uint32_t landing_count;
     uint32_t next_landing;
 
+    struct list relays;
+    struct list early_values;
+    uint32_t hops_taken; /* By the reflex, of the route in the frame being received. */
+
+    struct pool cells;
     struct pool transfers;
     struct pool frames;
     struct pool packets;
@@ -178,6 +185,31 @@ bool wire_open_landing(struct wire *wire, struct ledger *ledger, uint32_t peer, 
 void wire_request_stream(struct wire *wire, uint32_t peer, uint64_t address, size_t length,
                          uint64_t landing);
 
+/* A relay that this rank has entered. It and its output must stay until it is done. */
+struct relay {
+    struct completion done;
+    int disagreeing_rank; /* Once done: a rank that made a different call; or -1. */
+
+    /* Private to this layer. */
+    struct list link;
+    struct relay_name name;
+    struct relay_cell *cell;
+    void *output;
+    uint32_t bytes;
+    uint32_t inputs_seen;
+};
+
+/* On the urgent lane: runs a program that has at least one input. */
+void wire_begin_relay(struct wire *wire, struct relay *relay, struct relay_name name,
+                      const struct relay_program *program, const void *input, void *output);
+
+/* On the urgent lane: the root and the other ranks of a broadcast. The value and the route must fit
+ * RELAY_MAX_ARGUMENT_BYTES. Receivers keep what comes early, so the root must not run far ahead. */
+void wire_spread(struct wire *wire, struct relay_name name, const void *value, size_t bytes,
+                 const struct relay_hop *hops, size_t hop_count);
+void wire_catch_spread(struct wire *wire, struct relay *relay, struct relay_name name, void *output,
+                       size_t bytes);
+
 /* Packets for one peer that can leave as one datagram: all but the last have `segment_bytes`. */
 struct wire_burst {
     uint32_t peer;
@@ -212,6 +244,14 @@ bool wire_receive(struct wire *wire, unsigned path, const void *packet, size_t l
 
 /* Takes what the reflex queued: an answer, or a frame that it applied but for its messages. */
 void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t now_ns);
+
+/* The same, for a broadcast of whose route the reflex has taken the first hops. */
+void wire_receive_relayed(struct wire *wire, const void *packet, size_t length, uint32_t hops_taken,
+                          uint64_t now_ns);
+
+/* Takes over a frame that the reflex has sent, to see it delivered. */
+void wire_adopt(struct wire *wire, uint32_t peer, const void *packet, size_t length,
+                uint64_t now_ns);
 
 void wire_run_timers(struct wire *wire, uint64_t now_ns);
 

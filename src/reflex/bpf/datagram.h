@@ -4,34 +4,14 @@
 
 #include "reflex/bpf/maps.h"
 
-#include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <linux/in.h>
-#include <linux/ip.h>
-#include <linux/ipv6.h>
-#include <linux/udp.h>
 
 enum {
     IPV4_FRAGMENT_BITS = 0x3fff,
     IPV4_DONT_FRAGMENT = 0x4000,
-    ANSWER_HOP_LIMIT = 64,
+    HOP_LIMIT = 64,
     CHECKSUM_PIECE_BYTES = 512, /* The most that bpf_csum_diff takes on every kernel. */
-};
-
-/* Laid out as in the frame, from `ethernet` on. */
-struct headers {
-    uint16_t is_ipv6; /* Also aligns the IP header. */
-    struct ethhdr ethernet;
-    union {
-        struct {
-            struct iphdr ip;
-            struct udphdr udp;
-        } v4;
-        struct {
-            struct ipv6hdr ip;
-            struct udphdr udp;
-        } v6;
-    };
 };
 
 SHARED_INLINE uint32_t headers_bytes(const struct headers *headers)
@@ -145,56 +125,76 @@ SHARED_INLINE bool checksum_is_good(struct visit *visit, const struct headers *h
     return fold((uint64_t)pseudo + datagram_sum(scratch, udp, &scratch->packet, length)) == 0xffff;
 }
 
-#define SWAP(a, b)                                                                                 \
-    do {                                                                                           \
-        __typeof__(a) swapped;                                                                     \
-        __builtin_memcpy(&swapped, &(a), sizeof swapped);                                          \
-        __builtin_memcpy(&(a), &(b), sizeof swapped);                                              \
-        __builtin_memcpy(&(b), &swapped, sizeof swapped);                                          \
-    } while (0)
-
-/* The addresses come from the datagram itself, never from a map that a rank can write. */
-SHARED_INLINE void headers_reverse(struct headers *headers, uint32_t payload_bytes)
+/* A source address always comes from the datagram itself, never from a map. */
+SHARED_INLINE void headers_readdress(struct headers *headers, const struct reflex_peer *peer)
 {
-    struct udphdr asked = headers_udp(headers);
-    struct udphdr udp = {asked.dest, asked.source, bpf_htons(sizeof udp + payload_bytes), 0xffff};
-    SWAP(headers->ethernet.h_source, headers->ethernet.h_dest);
     if (headers->is_ipv6) {
-        SWAP(headers->v6.ip.saddr, headers->v6.ip.daddr);
-        headers->v6.ip.payload_len = udp.len;
-        headers->v6.ip.hop_limit = ANSWER_HOP_LIMIT;
-        headers->v6.udp = udp;
+        headers->v6.ip.saddr = headers->v6.ip.daddr;
+        __builtin_memcpy(&headers->v6.ip.daddr, peer->address, sizeof peer->address);
+        headers->v6.udp = (struct udphdr){.source = headers->v6.udp.dest, .dest = peer->port};
+    } else {
+        headers->v4.ip.saddr = headers->v4.ip.daddr;
+        headers->v4.ip.daddr = peer->address[3];
+        headers->v4.udp = (struct udphdr){.source = headers->v4.udp.dest, .dest = peer->port};
+    }
+}
+
+SHARED_INLINE void headers_reverse(struct headers *headers)
+{
+    struct reflex_peer sender = {.port = headers_udp(headers).source};
+    if (headers->is_ipv6)
+        __builtin_memcpy(sender.address, &headers->v6.ip.saddr, sizeof sender.address);
+    else
+        sender.address[3] = headers->v4.ip.saddr;
+    headers_readdress(headers, &sender);
+    struct ethhdr arrived = headers->ethernet;
+    __builtin_memcpy(headers->ethernet.h_dest, arrived.h_source, ETH_ALEN);
+    __builtin_memcpy(headers->ethernet.h_source, arrived.h_dest, ETH_ALEN);
+}
+
+/* The UDP checksum starts at 0xffff, a sum of nothing. */
+SHARED_INLINE void headers_set_length(struct headers *headers, uint32_t payload_bytes)
+{
+    uint16_t udp_bytes = bpf_htons(sizeof(struct udphdr) + payload_bytes);
+    if (headers->is_ipv6) {
+        headers->v6.ip.payload_len = headers->v6.udp.len = udp_bytes;
+        headers->v6.ip.hop_limit = HOP_LIMIT;
+        headers->v6.udp.check = 0xffff;
         return;
     }
     struct iphdr *ip = &headers->v4.ip;
-    SWAP(ip->saddr, ip->daddr);
     ip->tot_len = bpf_htons(sizeof headers->v4 + payload_bytes);
     ip->frag_off = bpf_htons(IPV4_DONT_FRAGMENT);
-    ip->ttl = ANSWER_HOP_LIMIT;
+    ip->ttl = HOP_LIMIT;
     ip->check = 0;
     ip->check = ~fold(sum_words(ip, sizeof *ip));
-    headers->v4.udp = udp;
+    headers->v4.udp.len = udp_bytes;
+    headers->v4.udp.check = 0xffff;
 }
 
-/* Makes the datagram into the scratch's answer. Returns false if that left it unfit to send. */
-SHARED_INLINE bool turn_around(struct visit *visit, struct headers *headers)
+/* Makes the datagram into the scratch's `headers` and one of its packets, of whole words. Returns 0
+ * if that left it unfit to send. A global function is verified once instead of at each call. */
+__attribute__((noinline)) int sinew_rewrite(struct __sk_buff *skb, uint64_t packet_offset,
+                                            uint64_t length)
 {
-    struct __sk_buff *skb = visit->skb;
-    struct scratch *scratch = visit->scratch;
-    uint64_t length = scratch->answer_bytes;
+    uint32_t first = 0;
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &first);
     KEEP_BOUNDS(length);
-    if (length < WIRE_HEADER_BYTES || length > WIRE_MAX_PACKET_BYTES)
+    KEEP_BOUNDS(packet_offset);
+    if (!scratch || length < WIRE_HEADER_BYTES || length > WIRE_MAX_PACKET_BYTES ||
+        packet_offset > offsetof(struct scratch, answer))
         return false;
-    headers_reverse(headers, length);
+    void *packet = (uint8_t *)scratch + packet_offset;
+    struct headers *headers = &scratch->headers;
+    headers_set_length(headers, length);
     uint32_t offset = headers_bytes(headers);
     if (bpf_skb_change_tail(skb, offset + length, 0) != 0 ||
         bpf_skb_store_bytes(skb, 0, &headers->ethernet, offset, 0) != 0 ||
-        bpf_skb_store_bytes(skb, offset, &scratch->answer, length, 0) != 0)
+        bpf_skb_store_bytes(skb, offset, packet, length, 0) != 0)
         return false;
 
-    /* The field starts at 0xffff, a sum of nothing. If the device is to finish the checksum, the
-     * kernel applies only the pseudo-header's part; otherwise it applies both. */
-    uint16_t sum = datagram_sum(scratch, headers_udp(headers), &scratch->answer, length);
+    /* If the device is to finish the checksum, the kernel applies only the pseudo-header's part. */
+    uint16_t sum = datagram_sum(scratch, headers_udp(headers), packet, length);
     uint32_t field = checksum_offset(headers);
     return bpf_l4_csum_replace(skb, field, 0, pseudo_header_sum(headers),
                                BPF_F_PSEUDO_HDR | BPF_F_MARK_MANGLED_0) == 0 &&

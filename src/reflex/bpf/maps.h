@@ -4,6 +4,10 @@
 #include "reflex/layout.h"
 
 #include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
 
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
@@ -15,8 +19,21 @@ enum {
     LOOP_CONTINUE,
     LOOP_STOP
 };
-enum {
-    COPY_BLOCK_BYTES = 64
+
+/* Laid out as in the frame, from `ethernet` on. */
+struct headers {
+    uint16_t is_ipv6; /* Also aligns the IP header. */
+    struct ethhdr ethernet;
+    union {
+        struct {
+            struct iphdr ip;
+            struct udphdr udp;
+        } v4;
+        struct {
+            struct ipv6hdr ip;
+            struct udphdr udp;
+        } v6;
+    };
 };
 
 /* Whatever a loop changes lives here rather than on the stack: the verifier then knows nothing of
@@ -38,11 +55,28 @@ struct scratch {
     uint64_t written_end;
     uint64_t sum;
 
+    /* A relay. */
+    uint32_t has_relay;
+    uint32_t relays;      /* The datagram is just one relay operation, which the reflex will run. */
+    uint32_t relay_waits; /* Its cell has nothing for the host to do yet. */
+    uint32_t hops_taken;
+    uint32_t is_rewritten;
+    uint64_t record_position;
+    struct headers headers;
+    struct {
+        struct wire_header header;
+        uint8_t body[2 * RELAY_MAX_ARGUMENT_BYTES + 512];
+    } forward;
+
     uint32_t answer_bytes; /* 0 for no answer. */
     struct {
         struct wire_header header;
         uint8_t body[WIRE_MAX_PACKET_BYTES + 1024];
-    } packet, answer;
+    } packet;
+    struct {
+        struct wire_header header;
+        uint8_t body[2 * WIRE_MAX_PACKET_BYTES + WIRE_WORD_BYTES];
+    } answer;
 };
 
 /* Pointers for the length of one run. */
@@ -70,6 +104,14 @@ struct {
     __type(key, uint32_t);
     __type(value, struct reflex_port);
 } ports SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_RDONLY_PROG);
+    __uint(max_entries, 1);
+    __type(key, uint32_t);
+    __type(value, struct reflex_peer);
+} peers SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -122,4 +164,39 @@ SHARED_INLINE bool load_bytes(struct __sk_buff *skb, uint32_t offset, void *to, 
     if (length < 1 || length > WIRE_MAX_PACKET_BYTES)
         return false;
     return bpf_skb_load_bytes(skb, offset, to, length) == 0;
+}
+
+struct copying {
+    uint8_t *to;
+    const uint8_t *from;
+};
+
+SHARED_INLINE long copy_word(uint32_t index, struct copying *copying, uint32_t most_bytes)
+{
+    uint64_t offset = (uint64_t)index * WIRE_WORD_BYTES;
+    KEEP_BOUNDS(offset);
+    if (offset >= most_bytes)
+        return LOOP_STOP;
+    *(uint64_t *)(copying->to + offset) = SHARED_LOAD((const uint64_t *)(copying->from + offset));
+    return LOOP_CONTINUE;
+}
+
+/* Steps of bpf_loop. The verifier needs room for the most that each could copy. */
+static long copy_word_of_packet(uint32_t index, void *copying)
+{
+    return copy_word(index, copying, WIRE_MAX_PACKET_BYTES);
+}
+
+static long copy_word_of_relay(uint32_t index, void *copying)
+{
+    return copy_word(index, copying,
+                     WIRE_HEADER_BYTES + WIRE_WORD_BYTES + RELAY_MAX_ARGUMENT_BYTES);
+}
+
+/* Copies whole words, so up to seven bytes too many. */
+SHARED_INLINE void copy_words(long (*step)(uint32_t, void *), void *to, const void *from,
+                              uint32_t bytes)
+{
+    struct copying copying = {to, from};
+    bpf_loop(wire_padded(bytes) / WIRE_WORD_BYTES, step, &copying, 0);
 }

@@ -74,7 +74,8 @@ SHARED_INLINE bool decode_at_cursor(struct scratch *scratch, const uint64_t *wor
         *word, scratch->packet.header.length - scratch->cursor - WIRE_WORD_BYTES, operation);
 }
 
-SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operation)
+SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operation,
+                             const uint64_t *word)
 {
     switch (operation->kind) {
     case OPERATION_PADDING:
@@ -89,6 +90,14 @@ SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operat
     case OPERATION_MESSAGE:
         visit->scratch->has_messages = true;
         return visit->rank->accepts_messages && !(operation->address & MESSAGE_PROMPT);
+    case OPERATION_RELAY:
+        visit->scratch->has_messages = visit->scratch->has_relay = true;
+        visit->scratch->relays =
+            !visit->skb->gso_size &&
+            WIRE_HEADER_BYTES + operation_bytes(operation) == visit->scratch->packet.header.length;
+        return operation->argument_bytes >= sizeof(struct relay_header) &&
+               relay_is_well_formed((const struct relay_header *)(word + 1),
+                                    operation->argument_bytes);
     default:
         return false;
     }
@@ -102,7 +111,8 @@ static long survey_operation(uint32_t index, void *context)
     struct scratch *scratch = visit->scratch;
     struct operation operation;
     const uint64_t *word = word_at_cursor(scratch);
-    if (!word || !decode_at_cursor(scratch, word, &operation) || !can_serve(visit, &operation))
+    if (!word || !decode_at_cursor(scratch, word, &operation) ||
+        !can_serve(visit, &operation, word))
         return LOOP_STOP;
     scratch->reply_bytes += operation.reply_bytes;
     scratch->cursor += operation_bytes(&operation);
@@ -138,38 +148,14 @@ SHARED_INLINE void apply_put(struct visit *visit, const struct operation *put, c
         SHARED_STORE((uint32_t *)(chunk + offset_in_chunk(put->address)), (uint32_t)word[1]);
 }
 
-struct copying {
-    struct scratch *scratch;
-    const uint8_t *source;
-};
-
-/* A step of bpf_loop. It may copy up to a block too much, which is cut off or overwritten. */
-static long copy_block_out(uint32_t index, void *context)
-{
-    struct copying *copying = context;
-    uint64_t from = (uint64_t)index * COPY_BLOCK_BYTES;
-    uint64_t to = copying->scratch->reply_bytes + from;
-    KEEP_BOUNDS(from);
-    KEEP_BOUNDS(to);
-    if (from > WIRE_MAX_PACKET_BYTES || to > WIRE_MAX_PACKET_BYTES)
-        return LOOP_STOP;
-#pragma unroll
-    for (uint32_t i = 0; i < COPY_BLOCK_BYTES / sizeof(uint64_t); i++)
-        ((uint64_t *)(copying->scratch->answer.body + to))[i] =
-            SHARED_LOAD((const uint64_t *)(copying->source + from) + i);
-    return LOOP_CONTINUE;
-}
-
 SHARED_INLINE void apply_get(struct visit *visit, const struct operation *get)
 {
     visit->counters->reflex_gets++;
     uint8_t *chunk = chunk_at(visit, get->address);
-    if (chunk) {
-        struct copying copying = {visit->scratch, chunk + offset_in_chunk(get->address)};
-        bpf_loop((get->memory_bytes + COPY_BLOCK_BYTES - 1) / COPY_BLOCK_BYTES, copy_block_out,
-                 &copying, 0);
-    }
-    visit->scratch->reply_bytes += get->reply_bytes;
+    uint8_t *reply = take_reply(visit->scratch, get->reply_bytes);
+    if (chunk && reply)
+        copy_words(copy_word_of_packet, reply, chunk + offset_in_chunk(get->address),
+                   get->memory_bytes);
 }
 
 SHARED_INLINE void apply_atomic(struct visit *visit, const struct operation *operation,

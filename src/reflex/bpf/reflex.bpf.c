@@ -2,51 +2,22 @@
  * applies the next frame of a flow, answers it, and queues answers and messages for the rank.
  * Whatever it does not expect goes on to the socket, where the host's receiver deals with it. */
 #include "reflex/bpf/datagram.h"
+#include "reflex/bpf/inbox.h"
 #include "reflex/bpf/operations.h"
+#include "reflex/bpf/relay.h"
 
 #include <linux/pkt_cls.h>
 
 enum {
-    RESERVE_ATTEMPTS = 2,
     PREFIX_BYTES = WIRE_HEADER_BYTES + WIRE_WORD_BYTES,
     MOST_SEGMENTS = 1024,
 };
 
 char reflex_license[] SEC("license") = "Dual MIT/GPL";
 
-SHARED_INLINE bool rank_sleeps(const struct reflex_rank *rank)
-{
-    return SHARED_LOAD(&rank->waiter_sleeps) || SHARED_LOAD(&rank->thread_sleeps);
-}
-
 SHARED_INLINE bool is_last_packet(const struct scratch *scratch)
 {
     return scratch->offset + scratch->packet.header.length == scratch->end;
-}
-
-/* Reserves a record in the inbox and copies the packet there; or returns NULL. */
-SHARED_INLINE uint64_t *inbox_fill(struct visit *visit)
-{
-    struct reflex_rank *rank = visit->rank;
-    uint32_t length = visit->scratch->packet.header.length;
-#pragma unroll
-    for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
-        uint64_t tail = SHARED_LOAD(&rank->inbox_tail);
-        uint64_t end = tail + inbox_record_bytes(length);
-        if (end - SHARED_LOAD(&rank->inbox_head) > INBOX_BYTES)
-            return NULL;
-        if (__sync_val_compare_and_swap(&rank->inbox_tail, tail, end) == tail) {
-            uint64_t *record = inbox_record(rank, tail);
-            load_bytes(visit->skb, visit->scratch->offset, record + 1, length);
-            return record;
-        }
-    }
-    return NULL;
-}
-
-SHARED_INLINE void inbox_publish(struct visit *visit, uint64_t *record)
-{
-    SHARED_EXCHANGE(record, (uint64_t)visit->scratch->packet.header.length);
 }
 
 /* An answer that comes twice does no harm, so a sleeping rank simply gets it by the socket. */
@@ -57,7 +28,7 @@ SHARED_INLINE bool queue_answer(struct visit *visit)
     uint64_t *record = inbox_fill(visit);
     if (!record)
         return false;
-    inbox_publish(visit, record);
+    inbox_publish(record, RECORD_RECEIVED, visit->scratch->packet.header.length, 0);
     return !rank_sleeps(visit->rank);
 }
 
@@ -156,7 +127,8 @@ SHARED_INLINE bool serve_operations(struct visit *visit)
     if (record) {
         visit->intake->frames_queued++;
         visit->counters->reflex_messages++;
-        inbox_publish(visit, record);
+        if (!scratch->relays)
+            inbox_publish(record, RECORD_RECEIVED, scratch->packet.header.length, 0);
     }
     return true;
 }
@@ -166,7 +138,7 @@ SHARED_INLINE bool frame_wakes_rank(const struct visit *visit)
     const struct scratch *scratch = visit->scratch;
     const struct reflex_rank *rank = visit->rank;
     if (scratch->has_messages)
-        return rank_sleeps(rank);
+        return scratch->has_relay || rank_sleeps(rank);
     return SHARED_LOAD(&rank->waiter_sleeps) && scratch->written_start < rank->watched_end &&
            scratch->written_end > rank->watched_start;
 }
@@ -177,7 +149,7 @@ SHARED_INLINE bool serve_frame(struct visit *visit, uint64_t *flow)
     const struct wire_header *header = &scratch->packet.header;
     if (header->length < PREFIX_BYTES || !intake_claim(flow, header->sequence))
         return false;
-    scratch->has_messages = scratch->reply_bytes = 0;
+    scratch->has_messages = scratch->has_relay = scratch->reply_bytes = 0;
     scratch->written_start = UINT64_MAX;
     scratch->written_end = 0;
     if (!serve_long_put(visit) && !serve_operations(visit)) {
@@ -259,7 +231,7 @@ SHARED_INLINE bool begin_visit(struct visit *visit, const struct headers *header
                                        bpf_ntohs(headers_udp(headers).len);
     scratch->segment_bytes = skb->gso_size ? skb->gso_size : scratch->end - scratch->offset;
     scratch->goes_up = true;
-    scratch->wakes = scratch->answer_bytes = 0;
+    scratch->wakes = scratch->answer_bytes = scratch->relays = 0;
     return scratch->end > scratch->offset && scratch->end <= skb->len;
 }
 
@@ -267,6 +239,10 @@ SHARED_INLINE bool begin_visit(struct visit *visit, const struct headers *header
 SEC("tc")
 int sinew_reflex(struct __sk_buff *skb)
 {
+    if (skb->mark == clone_mark()) {
+        skb->mark = 0;
+        return (int)bpf_redirect_neigh(skb->ifindex, NULL, 0, 0);
+    }
     struct headers headers = {0};
     struct visit visit = {.skb = skb};
     if (!headers_load(skb, &headers) || !begin_visit(&visit, &headers))
@@ -278,14 +254,20 @@ int sinew_reflex(struct __sk_buff *skb)
 
     /* To the host, packets that were applied here are duplicates, which it answers. */
     bpf_loop(MOST_SEGMENTS, handle_segment, &visit, 0);
+    if (visit.scratch->relays && !visit.scratch->goes_up && !relay(&visit, &headers))
+        return TC_ACT_SHOT;
     if (visit.scratch->goes_up || visit.scratch->wakes) {
         if (visit.scratch->wakes)
             mark_applied(skb, &headers);
         visit.counters->reflex_passed_up++;
         return TC_ACT_UNSPEC;
     }
-    if (visit.scratch->answer_bytes == 0 || !turn_around(&visit, &headers))
+    if (visit.scratch->answer_bytes == 0)
         return TC_ACT_SHOT; /* tcx has no other way to say that it was consumed. */
+    visit.scratch->headers = headers;
+    headers_reverse(&visit.scratch->headers);
+    if (!sinew_rewrite(skb, offsetof(struct scratch, answer), visit.scratch->answer_bytes))
+        return TC_ACT_SHOT;
     visit.counters->reflex_answers++;
     return (int)bpf_redirect(skb->ifindex, 0);
 }

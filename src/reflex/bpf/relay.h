@@ -1,0 +1,216 @@
+/* The reflex's part in relays: it runs a cell's program and passes broadcasts on. Each frame that
+ * it sends takes the next number of the urgent flow, and is recorded in the inbox for the host to
+ * resend if it is lost. Whatever cannot be done here, the host does when it reads the inbox.
+ *
+ * Only the datagram in hand can be sent, and only once with the neighbour looked up. So it is
+ * rewritten for each frame, and a marked clone is fed back to this ingress to be sent from there.
+ */
+#pragma once
+
+#include "reflex/bpf/datagram.h"
+#include "reflex/bpf/inbox.h"
+
+enum {
+    RELAY_ARGUMENTS_OFFSET = WIRE_WORD_BYTES,
+    RELAY_VALUE_OFFSET = RELAY_ARGUMENTS_OFFSET + sizeof(struct relay_header),
+    MOST_CHILDREN = 32,
+};
+
+struct relaying {
+    struct visit *visit;
+    const struct headers *arrived;
+    struct relay_cell *cell;
+};
+
+SHARED_INLINE uint32_t clone_mark(void)
+{
+    return (uint32_t)(config.job_key >> 32) | 1;
+}
+
+SHARED_INLINE struct relay_header *relay_header_in(uint8_t *body)
+{
+    return (struct relay_header *)(body + RELAY_ARGUMENTS_OFFSET);
+}
+
+/* Sends the relay operation in the scratch's `forward` to a rank. Returns whether the frame is now
+ * the protocol's to deliver. */
+SHARED_INLINE bool forward(struct relaying *relaying, uint32_t peer)
+{
+    struct visit *visit = relaying->visit;
+    struct scratch *scratch = visit->scratch;
+    uint32_t number = visit->port->index * config.peer_count + peer;
+    const struct reflex_peer *address = bpf_map_lookup_elem(&peers, &peer);
+    struct intake *intake = bpf_map_lookup_elem(&intakes, &number);
+    if (!address || !intake || address->interface != visit->skb->ifindex ||
+        address->is_ipv6 != relaying->arrived->is_ipv6)
+        return false;
+
+    struct relay_header *relay = relay_header_in(scratch->forward.body);
+    uint32_t argument_bytes = relay_argument_bytes(relay->value_bytes, relay->hop_count);
+    uint32_t length = WIRE_HEADER_BYTES + WIRE_WORD_BYTES + wire_padded(argument_bytes);
+    uint64_t position;
+    uint64_t *record = inbox_reserve(visit->rank, length, &position);
+    if (!record)
+        return false;
+    *(uint64_t *)scratch->forward.body = operation_word(OPERATION_RELAY, argument_bytes, 0);
+    scratch->forward.header = (struct wire_header){
+        .key = wire_key(config.job_key, peer),
+        .sequence = intake_take_sequence(intake),
+        .acknowledged = intake_next(&intake->flows[URGENT_FLOW]),
+        .source = visit->port->rank,
+        .length = (uint16_t)length,
+        .control = wire_control(PACKET_FRAME, URGENT_FLOW),
+    };
+    copy_words(copy_word_of_relay, record + 1, &scratch->forward, length);
+    inbox_publish(record, RECORD_SENT, length, peer);
+
+    scratch->headers = *relaying->arrived;
+    headers_readdress(&scratch->headers, address);
+    scratch->is_rewritten = true;
+    visit->skb->mark = clone_mark();
+    if (sinew_rewrite(visit->skb, offsetof(struct scratch, forward), length) &&
+        bpf_clone_redirect(visit->skb, visit->skb->ifindex, BPF_F_INGRESS) == 0)
+        visit->counters->reflex_forwarded++;
+    return true;
+}
+
+/* A step of bpf_loop, over the ranks that this one passes a broadcast to. */
+static long pass_on(uint32_t index, void *context)
+{
+    (void)index;
+    struct relaying *relaying = context;
+    struct scratch *scratch = relaying->visit->scratch;
+    const struct relay_header *relay = relay_header_in(scratch->packet.body);
+    uint64_t hops_offset = RELAY_VALUE_OFFSET + wire_padded(relay->value_bytes);
+    uint64_t hop_offset = hops_offset + scratch->hops_taken * sizeof(struct relay_hop);
+    KEEP_BOUNDS(hops_offset);
+    KEEP_BOUNDS(hop_offset);
+    if (scratch->hops_taken >= relay->hop_count ||
+        hop_offset > RELAY_MAX_ARGUMENT_BYTES + WIRE_WORD_BYTES ||
+        hops_offset > RELAY_MAX_ARGUMENT_BYTES + WIRE_WORD_BYTES)
+        return LOOP_STOP;
+    const struct relay_hop *hop = (const struct relay_hop *)(scratch->packet.body + hop_offset);
+    if (!relay_hop_is_good(*hop, scratch->hops_taken, relay->hop_count, config.peer_count))
+        return LOOP_STOP;
+
+    copy_words(copy_word_of_relay, scratch->forward.body, scratch->packet.body, hops_offset);
+    copy_words(copy_word_of_relay, scratch->forward.body + hops_offset, hop + 1,
+               hop->hops_beyond * sizeof *hop);
+    relay_header_in(scratch->forward.body)->hop_count = hop->hops_beyond;
+    if (!forward(relaying, hop->rank))
+        return LOOP_STOP;
+    scratch->hops_taken += 1 + hop->hops_beyond;
+    return LOOP_CONTINUE;
+}
+
+/* A global function is verified once, by itself, instead of at each of its calls. */
+__attribute__((noinline)) uint64_t sinew_arithmetic(uint32_t packed, uint64_t a, uint64_t b)
+{
+    return arithmetic_apply((struct arithmetic){packed, packed >> 8, packed >> 16}, a, b);
+}
+
+SHARED_INLINE uint64_t apply_out_of_line(struct arithmetic arithmetic, uint64_t a, uint64_t b)
+{
+    return sinew_arithmetic(
+        arithmetic.operation | arithmetic.number_class << 8 | arithmetic.bits << 16, a, b);
+}
+
+/* A step of bpf_loop. */
+static long combine_element(uint32_t element, void *context)
+{
+    struct relay_cell *cell = ((struct relaying *)context)->cell;
+    const struct relay_step *step = relay_ready_step(cell);
+    if (step)
+        relay_combine_element(cell, step, element, apply_out_of_line);
+    return LOOP_CONTINUE;
+}
+
+/* A step of bpf_loop. */
+static long run_step(uint32_t index, void *context)
+{
+    (void)index;
+    struct relaying *relaying = context;
+    struct relay_cell *cell = relaying->cell;
+    struct scratch *scratch = relaying->visit->scratch;
+    const struct relay_step *step = relay_ready_step(cell);
+    if (!step)
+        return LOOP_STOP;
+    if (step->kind == RELAY_SEND) {
+        /* The value's size is that of the packet that arrived, which was checked. */
+        *relay_header_in(scratch->forward.body) = *relay_header_in(scratch->packet.body);
+        relay_copy_value((uint64_t *)(scratch->forward.body + RELAY_VALUE_OFFSET),
+                         relay_value(cell, step->left));
+        if (step->rank >= config.peer_count || !forward(relaying, step->rank))
+            return LOOP_STOP;
+    } else if (step->kind == RELAY_COMBINE) {
+        bpf_loop(relay_element_count(&cell->program), combine_element, relaying, 0);
+        relaying->visit->counters->reflex_combined++;
+    }
+    cell->next_step++;
+    return LOOP_CONTINUE;
+}
+
+/* A step of bpf_loop, over a cell's inputs. */
+static long deposit_if_source(uint32_t input, void *context)
+{
+    struct relaying *relaying = context;
+    struct scratch *scratch = relaying->visit->scratch;
+    struct relay_cell *cell = relaying->cell;
+    input &= RELAY_INPUTS - 1;
+    if (cell->program.sources[input] != scratch->packet.header.source)
+        return LOOP_CONTINUE;
+    relay_deposit(cell, input, (const uint64_t *)(scratch->packet.body + RELAY_VALUE_OFFSET));
+    return LOOP_STOP;
+}
+
+SHARED_INLINE bool cell_awaits(const struct relay_cell *cell, const struct relay_header *relay)
+{
+    return cell->is_armed && relay_names_equal(cell->name, relay->name) &&
+           cell->program.value_bytes == relay->value_bytes;
+}
+
+/* A step of bpf_loop, over the cells. */
+static long try_cell(uint32_t index, void *context)
+{
+    struct relaying relaying = *(struct relaying *)context;
+    struct scratch *scratch = relaying.visit->scratch;
+    const struct relay_header *relay = relay_header_in(scratch->packet.body);
+    struct relay_cell *cell = relaying.cell =
+        &relaying.visit->rank->cells[index & (RELAY_CELLS - 1)];
+    if (!cell_awaits(cell, relay) || !relay_cell_claim(cell))
+        return LOOP_CONTINUE;
+    if (cell_awaits(cell, relay)) {
+        bpf_loop(cell->program.input_count, deposit_if_source, &relaying, 0);
+        bpf_loop(RELAY_STEPS, run_step, &relaying, 0);
+        scratch->relay_waits = !relay_is_finished(cell) && !relay_ready_step(cell);
+    }
+    relay_cell_release(cell);
+    return LOOP_STOP;
+}
+
+/* For a datagram of one frame with one relay operation, whose record is still to be published.
+ * Returns false if that left the datagram unfit to go on. */
+SHARED_INLINE bool relay(struct visit *visit, const struct headers *headers)
+{
+    struct scratch *scratch = visit->scratch;
+    struct relaying relaying = {visit, headers, NULL};
+    bool is_broadcast = relay_header_in(scratch->packet.body)->hop_count > 0;
+    uint32_t mark = visit->skb->mark;
+    scratch->hops_taken = scratch->is_rewritten = scratch->relay_waits = 0;
+    if (is_broadcast)
+        bpf_loop(MOST_CHILDREN, pass_on, &relaying, 0);
+    else
+        bpf_loop(RELAY_CELLS, try_cell, &relaying, 0);
+    uint32_t length = scratch->packet.header.length;
+    inbox_publish(inbox_record(visit->rank, scratch->record_position), RECORD_RECEIVED, length,
+                  scratch->hops_taken);
+
+    /* A rank that waits wakes by its timer in time to adopt frames. One that computes does not. */
+    scratch->wakes = is_broadcast || SHARED_LOAD(&visit->rank->thread_sleeps) ||
+                     (SHARED_LOAD(&visit->rank->waiter_sleeps) && !scratch->relay_waits);
+    if (!scratch->is_rewritten)
+        return true;
+    visit->skb->mark = mark;
+    scratch->headers = *headers;
+    return !scratch->wakes || sinew_rewrite(visit->skb, offsetof(struct scratch, packet), length);
+}
