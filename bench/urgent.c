@@ -1,6 +1,6 @@
 /* The round trip of a 4-byte get while bulk puts fill the link to the same host.
  *
- * Each case ends after 10,000 round trips, or after SECONDS for a library that manages fewer. */
+ * Each case times 10,000 round trips, but ends after SECONDS if not a third are done by then. */
 #include "harness.h"
 
 #include <fcntl.h>
@@ -36,6 +36,11 @@ static void prepare(void)
     for (int peer = 0; peer < ranks; peer++)
         require(shmem_int_g(mark, peer) == MARK, "a get returned the wrong value");
     shmem_barrier_all();
+}
+
+static bool wants_samples(bool out_of_time)
+{
+    return sample_count < SAMPLES && (!out_of_time || sample_count >= SAMPLES / 3);
 }
 
 static int timed_get(const int *address, int peer)
@@ -83,7 +88,7 @@ static void same_thread(const struct options *options)
     prepare();
     double seconds = 0;
     uint64_t turns = 0;
-    while (me == 0 && sample_count < SAMPLES && seconds < options->seconds)
+    while (me == 0 && wants_samples(seconds >= options->seconds))
         seconds += probe_one_transfer(++turns);
     turns = (uint64_t)from_first_rank((double)turns);
     if (me == 1)
@@ -116,7 +121,7 @@ static void third_host(const struct options *options)
     if (me == 0) {
         sleep_seconds(ramp_seconds);
         double end = now_seconds() + options->seconds;
-        while (sample_count < SAMPLES && now_seconds() < end) {
+        while (wants_samples(now_seconds() >= end)) {
             require(timed_get(mark, 1) == MARK, "a get returned the wrong value");
             sleep_seconds(gap_seconds);
         }
@@ -176,7 +181,7 @@ static void probe_beside_threads(double seconds, double *queued)
     int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
     sleep_seconds(ramp_seconds);
     double end = now_seconds() + seconds;
-    while (sample_count < SAMPLES && now_seconds() < end) {
+    while (wants_samples(now_seconds() >= end)) {
         double before = seconds_in_run_queue(schedstat);
         require(timed_get(mark, 1 - me) == MARK, "a get returned the wrong value");
         queued[sample_count - 1] = seconds_in_run_queue(schedstat) - before;

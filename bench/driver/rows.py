@@ -108,7 +108,7 @@ def tax_rows() -> list[Row]:
     table = rows("tax/idle", "Slowdown of a memory-bound loop when nothing arrives",
                  Job("tax idle 0.4", TWO), "slowdown", COST, value(0.01), peer=False)
     for hosts in (None, TWO):
-        job = Job("tax symmetric 0.2", hosts, rounds=2)
+        job = Job("tax symmetric 0.1", hosts, rounds=5)
         for figure, loop in (("sweep", "a sweep"), ("random", "random updates")):
             table += rows(f"tax/symmetric-{figure}", f"Slowdown of {loop} in symmetric memory",
                           job, figure, COST, value(0.05), peer=False)
