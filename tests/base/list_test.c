@@ -19,20 +19,19 @@ static int digits(void)
     return number;
 }
 
-static int fill(void **state)
+static void fill(void)
 {
-    (void)state;
     list_init(&list);
     for (size_t i = 0; i < COUNT_OF(items); i++) {
         items[i].digit = (int)i + 1;
         list_append(&list, &items[i].link);
     }
-    return 0;
 }
 
 static void members_keep_their_order(void **state)
 {
     (void)state;
+    fill();
     assert_int_equal(digits(), 1234);
     list_remove(&items[3].link);
     list_remove(&items[3].link);
@@ -45,6 +44,7 @@ static void members_keep_their_order(void **state)
 static void a_visit_may_remove_its_member(void **state)
 {
     (void)state;
+    fill();
     LIST_EACH (struct item, item, &list, link)
         list_remove(&item->link);
     assert_true(list_is_empty(&list));
@@ -55,8 +55,8 @@ static void a_visit_may_remove_its_member(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(members_keep_their_order, fill),
-        cmocka_unit_test_setup(a_visit_may_remove_its_member, fill),
+        cmocka_unit_test(members_keep_their_order),
+        cmocka_unit_test(a_visit_may_remove_its_member),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

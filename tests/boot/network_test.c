@@ -10,9 +10,9 @@
 
 /* An address with the index of its interface. From index 100 on, interfaces are tunnels. */
 struct entry {
-    uint32_t interface;
+    size_t interface;
     const char *address;
-    int bits;
+    size_t bits;
 };
 
 #define HOST(...) ((const struct entry[NETWORK_MAX_ADDRESSES + 1]){__VA_ARGS__})
@@ -29,7 +29,7 @@ static struct network_host make_host(uint64_t number, const struct entry *entrie
         char text[64];
         snprintf(text, sizeof text, "%s%s", is_ipv4 ? "::ffff:" : "", entries->address);
         assert_int_equal(inet_pton(AF_INET6, text, &address->address), 1);
-        address->interface_index = entries->interface;
+        address->interface_index = (uint32_t)entries->interface;
         address->prefix_bits = (uint8_t)(entries->bits + (is_ipv4 ? 96 : 0));
         address->is_ethernet = entries->interface < 100;
     }
@@ -130,9 +130,9 @@ static void both_ends_agree_on_random_hosts(void **state)
         for (int side = 0; side < 2; side++) {
             struct entry entries[NETWORK_MAX_ADDRESSES + 1] = {0};
             for (int i = rand_r(&seed) % (NETWORK_MAX_ADDRESSES + 1); i-- > 0;) {
-                entries[i].interface = 96 + (uint32_t)rand_r(&seed) % 6;
+                entries[i].interface = 96 + (size_t)rand_r(&seed) % 6;
                 entries[i].address = pool[(size_t)rand_r(&seed) % COUNT_OF(pool)];
-                entries[i].bits = rand_r(&seed) % 33;
+                entries[i].bits = (size_t)rand_r(&seed) % 33;
             }
             hosts[side] = make_host((uint64_t)side, entries);
         }
