@@ -112,10 +112,11 @@ static void reduce_up_tree(struct builder *builder, const struct party *party, s
     builder->scratch_top = mark;
 }
 
-/* Whether a vector is long enough for each index to combine a slice of it. */
+/* Whether each index should combine one slice of the vector. Two would move as many bytes that way,
+ * in twice the steps. */
 static bool is_worth_slicing(const struct builder *builder, const struct party *party, size_t bytes)
 {
-    return party->count > 1 && bytes / (size_t)party->count >= builder->thresholds->slice_bytes;
+    return party->count > 2 && bytes / (size_t)party->count >= builder->thresholds->slice_bytes;
 }
 
 static bool is_crowded(const struct builder *builder, const struct party *party)
@@ -127,7 +128,7 @@ static bool is_crowded(const struct builder *builder, const struct party *party)
 static void reduce_among(struct builder *builder, const struct party *party, struct place to,
                          struct place from, size_t bytes)
 {
-    if (party->count > 2 && is_worth_slicing(builder, party, bytes)) {
+    if (is_worth_slicing(builder, party, bytes)) {
         size_t mark = builder->scratch_top;
         struct layout sources = slices_of(builder, party, from, bytes);
         struct layout results = slices_of(builder, party, to, bytes);
@@ -225,8 +226,7 @@ static void allreduce_among(struct builder *builder, const struct party *party, 
     } else if (party->count > 2 && crowded && is_small) {
         reduce_at_root(builder, party, to, from, bytes);
         broadcast_among(builder, party, to, to, bytes);
-    } else if (is_worth_slicing(builder, party, bytes) &&
-               (party->count > 2 || party->on_one_host)) {
+    } else if (is_worth_slicing(builder, party, bytes)) {
         struct layout sources = slices_of(builder, party, from, bytes);
         struct layout results = slices_of(builder, party, to, bytes);
         reduce_directly(builder, party, block_place(&results, party->me), &sources);

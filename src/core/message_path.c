@@ -137,9 +137,12 @@ const struct cross_memory_card *path_cross_memory(int rank)
 ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const void *body,
                         size_t body_bytes)
 {
-    /* The reader is polling the first line, so that one is written last, and only once. */
-    if (body_bytes > 0)
-        memcpy(packet + head_bytes, body, body_bytes);
+    /* The reader is polling the first line, and would take it back if it were not written last. */
+    size_t early = MIN(body_bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
+    if (body_bytes > early)
+        memcpy(packet + head_bytes + early, (const char *)body + early, body_bytes - early);
+    if (early > 0)
+        memcpy(packet + head_bytes, body, early);
     memcpy(packet, head, head_bytes);
 }
 
@@ -159,6 +162,8 @@ static bool write_record(struct neighbour *neighbour, int rank, const void *head
         atomic_store(&mailbox_of(writer->ring)->has_prompt, true);
     if (fits || prompt)
         progress_notify_neighbour(rank, prompt);
+    if (fits)
+        ring_prepare_next(writer, head_bytes + body_bytes);
     return fits;
 }
 

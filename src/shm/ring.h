@@ -14,6 +14,8 @@
 #define RING_LINES 4096
 #define RING_MAX_RECORD_BYTES (17 * KIB)
 #define RING_MAX_WRITERS 65536
+#define RING_PREPARED_LINES 34
+#define RING_FIRST_LINE_BYTES (CACHE_LINE_BYTES - 8)
 
 /* Processors fetch lines in pairs, so what different ranks write is kept this far apart. */
 #define RING_APART_BYTES (2 * CACHE_LINE_BYTES)
@@ -23,7 +25,7 @@ struct ring_record {
     _Atomic uint32_t stamp;
     uint16_t bytes;
     uint16_t writer;
-    char contents[CACHE_LINE_BYTES - 8];
+    char contents[RING_FIRST_LINE_BYTES];
 };
 
 /* Zeroed memory is an empty ring. Positions count lines, and never wrap. */
@@ -106,6 +108,21 @@ ALWAYS_INLINE void ring_publish(struct ring_writer *writer, struct ring_slot slo
     record->writer = writer->identity;
     /* Pairs with the acquire load in ring_peek. */
     atomic_store_explicit(&record->stamp, slot.stamp, memory_order_release);
+}
+
+/* Takes the lines that another record of this size would fill out of the reader's cache. Except
+ * where the reader gets there first, writing it then waits for no transfer. */
+ALWAYS_INLINE void ring_prepare_next(struct ring_writer *writer, size_t bytes)
+{
+    uint64_t position = atomic_load_explicit(&writer->ring->reserved, memory_order_relaxed);
+    const struct ring_record *line = &writer->ring->lines[position % RING_LINES];
+    for (uint64_t count = MIN(ring_lines_for(bytes), RING_PREPARED_LINES); count > 0; count--) {
+#ifdef __x86_64__
+        __asm__ volatile("prefetchw %0" : : "m"(*line++)); /* The builtin asks only to read. */
+#else
+        __builtin_prefetch(line++, 1);
+#endif
+    }
 }
 
 /* The oldest record, or NULL. Any of the reader's threads may ask, but the answer is only a hint
