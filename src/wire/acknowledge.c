@@ -141,15 +141,20 @@ static void apply_report(struct report *report)
 }
 
 /* Returns whether the report can be about frames that were really sent. */
-static bool begin_report(struct report *report)
+static bool is_plausible(const struct report *report)
+{
+    uint32_t next = channel_next_sequence(report->wire, report->channel, report->flow);
+    return sequence_distance(report->acknowledged, next) <= 0;
+}
+
+/* The flow's path has shown that it reaches the peer. */
+static void note_answer(struct report *report)
 {
     struct flow *flow = report->flow;
-    uint32_t next = channel_next_sequence(report->wire, report->channel, flow);
-    if (sequence_distance(report->acknowledged, next) > 0)
-        return false;
     flow->heard_ns = report->now_ns;
     flow->timeouts = 0;
-    return true;
+    if (!list_is_empty(&flow->frames))
+        flow_restart_timer(report->wire, report->channel, flow, report->now_ns);
 }
 
 static void match_poll(struct report *report, uint8_t stamp)
@@ -203,7 +208,7 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
         channel_make_ready(wire, channel);
         return;
     }
-    if (!begin_report(&report)) {
+    if (!is_plausible(&report)) {
         wire->counters.dropped_malformed++;
         return;
     }
@@ -216,8 +221,7 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
     }
     if (header->control & CONTROL_ASKS)
         match_poll(&report, header->stamp);
-    if (!list_is_empty(&flow->frames))
-        flow_restart_timer(wire, channel, flow, now_ns);
+    note_answer(&report);
     apply_report(&report);
     if (report.answers_poll)
         congestion_on_round_trip(&channel->paths[flow->path].congestion,
@@ -234,9 +238,10 @@ void acknowledge_carried(struct wire *wire, struct channel *channel, uint64_t no
     /* Taking it away keeps an old one from looking new when sequence numbers come round. */
     struct report report = {wire, channel, channel->flows, now_ns,
                             .acknowledged = (uint32_t)SHARED_EXCHANGE(carried, 0)};
-    if (!begin_report(&report))
+    if (!is_plausible(&report))
         return;
     apply_report(&report);
-    if (report.flow->advanced_ns == now_ns && !list_is_empty(&report.flow->frames))
-        flow_restart_timer(wire, channel, report.flow, now_ns);
+    /* The peer's frames may come by another path, so one that settles nothing shows nothing. */
+    if (report.flow->advanced_ns == now_ns)
+        note_answer(&report);
 }
