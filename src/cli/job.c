@@ -18,9 +18,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define GRACE_NS (200 * MILLISECOND_NS) /* To end unasked, once the job is over. */
-#define TERMINATE_NS SECOND_NS          /* To end after the keeper's own SIGTERM. */
-#define SIGNAL_GRACE_NS (3 * SECOND_NS) /* To end after a signal that was passed on. */
+#define GRACE_NS (200 * MILLISECOND_NS)  /* To end unasked, once the job is over. */
+#define ORDERLY_GRACE_NS (2 * SECOND_NS) /* The same, if a rank finalized and then failed. */
+#define TERMINATE_NS SECOND_NS           /* To end after the keeper's own SIGTERM. */
+#define SIGNAL_GRACE_NS (3 * SECOND_NS)  /* To end after a signal that was passed on. */
 
 enum {
     EVENTS_PER_WAIT = 64,
@@ -169,6 +170,9 @@ static void judge_exit(struct job *job, int rank, int how)
             conclude(job, CAUSE, STATUS_SIGNAL_BASE + number,
                      "rank %d was killed by signal %d (%s)", rank, number, strsignal(number));
     } else if (WEXITSTATUS(how) != 0) {
+        /* After shmem_global_exit, the others may still be writing their files. */
+        if (job->server.clients[rank].has_finalized)
+            advance(job, PHASE_GRACE, ORDERLY_GRACE_NS);
         conclude(job, CAUSE, WEXITSTATUS(how), "rank %d exited with status %d", rank,
                  WEXITSTATUS(how));
     } else if (job->server.clients[rank].is_active && !job->ending_signal) {

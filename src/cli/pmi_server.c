@@ -136,6 +136,7 @@ static void serve_barrier(const struct call *call)
 static void serve_finalize(const struct call *call)
 {
     call->server->clients[call->rank].is_active = false;
+    call->server->clients[call->rank].has_finalized = true;
     reply(call, "cmd=finalize_ack rc=0\n");
 }
 

@@ -9,6 +9,7 @@ enum {
 
 struct pmi_client {
     bool is_active; /* Between its init and its finalize. */
+    bool has_finalized;
     bool is_waiting;
     bool has_left;
     unsigned keys;

@@ -57,12 +57,22 @@ void ending_ask(int status)
     ask(doorbells.mine, status);
 }
 
-static void *exit_after_patience(void *unused)
+static void *exit_after_patience(void *status)
 {
-    (void)unused;
     struct timespec patience = clock_timespec(patience_ns / 2);
     nanosleep(&patience, NULL);
-    _exit(atomic_load(&doorbells.mine->exit_status));
+    _exit(*(int *)status);
+}
+
+/* Flushing every file waits for a thread that is blocked inside one, such as stdin. So the process
+ * ends soon after this call, whether or not it returns. */
+static void flush_files_before_exit(int status)
+{
+    static int final_status;
+    final_status = status;
+    pthread_t watchdog;
+    pthread_create(&watchdog, NULL, exit_after_patience, &final_status);
+    fflush(NULL);
 }
 
 void ending_obey_if_asked(void)
@@ -75,12 +85,9 @@ void ending_obey_if_asked(void)
     statistics_report();
     ending_leave_launcher();
     atomic_store(&mine->exit_stage, EXIT_OBEYED);
-
-    /* Flushing every file waits for a thread that is blocked inside one, such as stdin. */
-    pthread_t watchdog;
-    pthread_create(&watchdog, NULL, exit_after_patience, NULL);
-    fflush(NULL);
-    _exit(atomic_load(&mine->exit_status));
+    int status = atomic_load(&mine->exit_status);
+    flush_files_before_exit(status);
+    _exit(status);
 }
 
 static bool all_have_heard(void)
@@ -118,7 +125,7 @@ void engine_exit_job(int status)
     uint64_t give_up_ns = clock_now_ns() + patience_ns;
     WAIT_UNTIL(all_have_heard() || clock_now_ns() > give_up_ns, NULL, 0);
     if (!all_have_heard() && !ending_has_left_launcher()) {
-        fflush(NULL);
+        flush_files_before_exit(status);
         atomic_store(&left_launcher, true);
         launcher_abort(&job.launcher, status);
     }
