@@ -1,7 +1,8 @@
 /* Decides whether a peer that has fallen silent is dead, cut off, or merely stopped.
  *
- * The guard opens a TCP connection to it. The peer's kernel completes that even while the process
- * stands in a debugger, and keeps it alive; the peer's progress thread, if it runs, sends a byte.
+ * The guard calls it by TCP over each route. The peer's kernel completes a connection even while
+ * the process stands in a debugger, and keeps it alive; its progress thread, if it runs, sends a
+ * byte.
  *
  *   no connection            the host is dead or the link is cut
  *   a connection, no byte    the rank is stopped, and is waited for
@@ -16,21 +17,27 @@ enum {
     GUARD_MAX_SUSPECTS = 16
 };
 
+/* In rising order of life. A peer is judged by its best route. */
 enum guard_finding {
     GUARD_UNREACHABLE,
     GUARD_REFUSED,
-    GUARD_STOPPED,
     GUARD_UDP_BLOCKED,
+    GUARD_STOPPED,
+};
+
+struct guard_call {
+    int connection; /* Or -1. */
+    bool is_connected;
+    uint64_t expiry_ns;         /* A call that has had no answer by then counts as unanswered. */
+    enum guard_finding finding; /* Of the last call that was answered or that expired. */
 };
 
 struct suspect {
     uint32_t rank;
     enum guard_finding finding; /* So far. */
     uint64_t reported_ns;       /* When it was last known to be silent. */
-    uint64_t verdict_ns;        /* When the finding becomes final, unless it is GUARD_STOPPED. */
-    int connection;             /* Or -1. */
-    unsigned attempts;
-    uint64_t attempted_ns;
+    uint64_t verdict_ns;        /* When the finding becomes final. */
+    struct guard_call calls[NETWORK_MAX_ROUTES];
 };
 
 struct guard {
