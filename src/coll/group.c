@@ -31,11 +31,14 @@ static struct {
     struct active_set *buckets[ACTIVE_SET_BUCKETS];
 } active_sets;
 
+uint64_t coll_mint_context(void)
+{
+    return (++contexts_minted << RANK_BITS | (uint64_t)engine.rank) << 1;
+}
+
 uint64_t coll_fresh_context(struct coll_group *parent)
 {
-    uint64_t context = 0;
-    if (parent->member == 0)
-        context = (++contexts_minted << RANK_BITS | (uint64_t)engine.rank) << 1;
+    uint64_t context = parent->member == 0 ? coll_mint_context() : 0;
     coll_broadcast(parent, &context, &context, sizeof context, 0);
     return context;
 }

@@ -29,6 +29,15 @@ extern INTERNAL struct coll_group coll_world;
  * Groups with no rank in common, such as the rows of one split, may share one. */
 uint64_t coll_fresh_context(struct coll_group *parent);
 
+/* The same without the broadcast: the caller tells the other members. */
+uint64_t coll_mint_context(void);
+
+/* Seven more contexts, numbered from 1, go with each fresh one. */
+static inline uint64_t coll_context_variant(uint64_t context, unsigned number)
+{
+    return context | (uint64_t)number << 60;
+}
+
 /* Both take job ranks, and return NULL unless this rank is among them. The stride may be negative,
  * or 0 if the size is 1. The list is copied. */
 struct coll_group *coll_group_strided(uint64_t context, int first, int stride, int size);

@@ -1,0 +1,186 @@
+"""Writes, from the table, mpi.h's prototypes, and for each chapter the C bindings and a header
+that declares what they call. Usage: generate.py PUBLIC_HEADER DIRECTORY CHAPTER..."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from table import KINDS, Call, Parameter, read_chapter
+
+NOTICE = "/* Generated from the table in src/mpi/api. */\n"
+
+
+def declare(parameter: Parameter, c_type: str) -> str:
+    is_array = parameter.length is not None
+    if "const" in parameter.modifiers or (is_array and not parameter.is_written):
+        c_type = f"const {c_type}"
+    if is_array:
+        return f"{c_type} {parameter.name}[]{parameter.inner}".replace("* ", "*")
+    is_pointer = parameter.is_written or ("const" in parameter.modifiers and "*" not in c_type)
+    return f"{c_type} {'*' * is_pointer}{parameter.name}".replace("* ", "*")
+
+
+def public_type(parameter: Parameter, large: bool) -> str:
+    return (large and parameter.kind.large_type) or parameter.kind.c_type
+
+
+def prototype(call: Call, prefix: str, large: bool) -> str:
+    texts = [declare(each, public_type(each, large)) for each in call.parameters]
+    listed = ", ".join(texts + ["..."] * call.is_variadic) or "void"
+    return f"{call.returns or 'int'} {prefix}{call.name}{'_c' * large}({listed})"
+
+
+def declare_for_implementation(parameter: Parameter) -> str:
+    kind = parameter.kind
+    if parameter.length is None and kind.struct:
+        return declare(parameter, f"struct {kind.struct} *")
+    if parameter.length is None and kind.large_type:
+        return declare(parameter, "MPI_Count")
+    if kind.large_type and not parameter.is_written:
+        return f"struct numbers {parameter.name}"
+    return declare(parameter, kind.c_type)
+
+
+def implementation(call: Call) -> str:
+    listed = ", ".join(map(declare_for_implementation, call.used_parameters)) or "void"
+    return f"{call.returns or 'int'} {call.implementation}({listed});\n"
+
+
+@dataclass
+class Binding:
+    """The parts of one function. An object is held in a variable named NAME_."""
+
+    variables: list[str] = field(default_factory=list)
+    first_checks: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)  # These may look at objects.
+    arguments: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+
+    def add_handle(self, parameter: Parameter) -> None:
+        name, kind, modifiers = parameter.name, parameter.kind, parameter.modifiers
+        label = kind.handle.lower() if kind.struct == "object" else name
+        null = f"{kind.c_type.upper()}_NULL"
+        given = f"({name} ? *{name} : {null})" if parameter.is_written else name
+        found = "NULL" if "out" in modifiers else f"find_handle({given}, OBJECT_{kind.handle})"
+        self.variables.append(f"struct {kind.struct} *{name}_ = {found};")
+        if not modifiers & {"out", "unchecked"}:
+            allowed = f" || {given} == {null}" if "optional" in modifiers else ""
+            self.first_checks.append(f'check_handle("{label}", {name}_{allowed}, {given}, {null}, '
+                                     f'"{kind.c_type}", {kind.error})')
+        self.arguments.append(f"{'&' * parameter.is_written}{name}_")
+        if parameter.is_written:
+            self.results.append(f"*{name} = {name}_ ? handle_of({name}_) : {null};")
+
+    def add_number(self, parameter: Parameter, c_type: str) -> None:
+        name = parameter.name
+        given = f"{name} ? *{name} : 0" if "inout" in parameter.modifiers else "0"
+        self.variables.append(f"MPI_Count {name}_ = {given};")
+        self.arguments.append(f"&{name}_")
+        self.results.append(f"*{name} = {'narrow' * (c_type == 'int')}({name}_);")
+
+    def add(self, parameter: Parameter, large: bool) -> None:
+        name, kind = parameter.name, parameter.kind
+        c_type = public_type(parameter, large)
+        is_array = parameter.length is not None
+        may_be_null = parameter.modifiers & {"optional", "unchecked"}
+        if is_array and parameter.length and not may_be_null:
+            self.checks.append(f'check_array("{name}", {name}, {parameter.length})')
+        elif not is_array and "*" in declare(parameter, "T"):
+            if not may_be_null or kind.struct or kind.large_type:
+                if parameter.is_written or "*" not in c_type:
+                    self.first_checks.append(f'check_pointer("{name}", {name})')
+
+        if not is_array and kind.struct:
+            self.add_handle(parameter)
+        elif not is_array and kind.large_type and parameter.is_written:
+            self.add_number(parameter, c_type)
+        elif is_array and kind.large_type and not parameter.is_written:
+            self.arguments.append(f"(struct numbers){{{name}, sizeof *{name} > sizeof(int)}}")
+        else:
+            self.arguments.append(name)
+
+
+def kind_checks(call: Call) -> list[str]:
+    names = [each.name + "_" * bool(each.kind.struct) for each in call.parameters]
+    checks = []
+    for index, each in enumerate(call.parameters):
+        is_exempt = each.is_written or each.modifiers & {"optional", "unchecked"}
+        if each.kind.check and each.length is None and not is_exempt:
+            check = each.kind.check.format(*names[index:]).replace(", comm)", ", comm_)")
+            checks.append(check.replace(f'"{names[index]}"', f'"{each.name}"'))
+    return checks
+
+
+def blamed(call: Call) -> str:
+    """The object whose error handler hears of a failure."""
+    for each in call.parameters:
+        if each.kind.handle in ("COMM", "WIN") and "out" not in each.modifiers:
+            return f"*{each.name}" if each.is_written else each.name
+    return "MPI_COMM_NULL"
+
+
+def body(call: Call, large: bool) -> list[str]:
+    name = f'"{call.name}{"_c" * large}"'
+    culprit = blamed(call)
+    if culprit.startswith("*"):
+        culprit = f"{culprit[1:]} ? {culprit} : MPI_COMM_NULL"
+    if "unbuilt" in call.flags:
+        if call.returns:
+            return [f"raise_unbuilt({name}, {culprit});", "return 0;"]
+        return [f"return raise_unbuilt({name}, {culprit});"]
+
+    binding = Binding()
+    for parameter in call.used_parameters:
+        binding.add(parameter, large)
+    invocation = f"{call.implementation}({', '.join(binding.arguments)})"
+    if call.returns:
+        return [f"return {invocation};"]
+    checks = ["check_running()"] * ("anytime" not in call.flags)
+    checks += binding.first_checks + kind_checks(call) + binding.checks
+    passed = " &&\n        ".join(f"LIKELY(!(code_ = {check}))" for check in checks) or "true"
+    return [*binding.variables, "int code_;", f"if ({passed}) {{", f"    code_ = {invocation};",
+            *(f"    {result}" for result in binding.results), "}",
+            f"return LIKELY(!code_) ? code_ : raise_error({name}, {culprit}, code_);"]
+
+
+def forms(call: Call) -> list[bool]:
+    return [False, True] if "large" in call.flags else [False]
+
+
+def bindings(call: Call) -> str:
+    text = ""
+    for large in forms(call):
+        lines = "".join(f"    {line}\n" for line in body(call, large))
+        name = call.name + "_c" * large
+        text += f"\n{prototype(call, 'P', large)}\n{{\n{lines}}}\n#pragma weak {name} = P{name}\n"
+    return text
+
+
+def update(path: Path, text: str) -> None:
+    """Leaves an unchanged file alone, so that nothing is rebuilt for it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_text() != NOTICE + text:
+        path.write_text(NOTICE + text)
+
+
+def main(public_header: str, directory: str, *chapters: str) -> None:
+    tags = sorted({kind.struct for kind in KINDS.values() if kind.struct})
+    structs = "".join(f"struct {tag};\n" for tag in tags)
+    prototypes = ""
+    for chapter in map(Path, chapters):
+        calls = read_chapter(chapter)
+        prototypes += "".join(f"{prototype(call, prefix, large)};\n" for call in calls
+                              for large in forms(call) for prefix in ("", "P"))
+        declared = {call.implementation: implementation(call) for call in reversed(calls)
+                    if "unbuilt" not in call.flags}
+        update(Path(directory, f"{chapter.stem}.h"),
+               f'#pragma once\n#include "mpi/numbers.h"\n{structs}{"".join(declared.values())}')
+        update(Path(directory, f"{chapter.stem}.c"),
+               f'#include "calls/{chapter.stem}.h"\n#include "mpi/checks.h"\n'
+               '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
+               + "".join(map(bindings, calls)))
+    update(Path(public_header), prototypes)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,206 @@
+/* The life of a communicator, and what a program may ask about one. */
+#include "calls/comm.h"
+#include "coll/coll.h"
+#include "core/engine.h"
+#include "mpi/checks.h"
+#include "mpi/error_code.h"
+#include "mpi/info.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct comm world;
+static struct comm self;
+
+static void join_groups(struct comm *comm, uint64_t context)
+{
+    const struct group *group = comm->group;
+    const struct group *remote = comm->remote;
+    if (group->job_ranks[0] < remote->job_ranks[0])
+        comm->peer_first = group->size;
+    else
+        comm->local_first = remote->size;
+    int size = group->size + remote->size;
+    int *ranks = allocate((size_t)size, sizeof *ranks);
+    memcpy(ranks + comm->local_first, group->job_ranks, (size_t)group->size * sizeof *ranks);
+    memcpy(ranks + comm->peer_first, remote->job_ranks, (size_t)remote->size * sizeof *ranks);
+    comm->whole = coll_group_listed(context, ranks, size);
+    free(ranks);
+}
+
+static void initialize(struct comm *comm, uint64_t context, struct group *group,
+                       struct group *remote)
+{
+    comm->rank = group->rank;
+    comm->size = group->size;
+    comm->peer_count = (remote ? remote : group)->size;
+    comm->peers = (remote ? remote : group)->job_ranks;
+    comm->context = context + 1;
+    comm->group = group_retain(group);
+    comm->remote = remote ? group_retain(remote) : NULL;
+    uint64_t local_context = remote ? comm_channel(comm, CHANNEL_LOCAL_COLLECTIVES) : context;
+    comm->whole = comm->local = coll_group_listed(local_context, group->job_ranks, group->size);
+    if (remote)
+        join_groups(comm, context);
+}
+
+static void dismantle(struct comm *comm)
+{
+    if (comm->whole != comm->local)
+        coll_group_destroy(comm->whole);
+    coll_group_destroy(comm->local);
+    group_release(comm->group);
+    group_release(comm->remote);
+    info_release(comm->hints);
+    object_unregister(&comm->object);
+}
+
+struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group,
+                      struct group *remote)
+{
+    struct comm *comm = allocate(1, sizeof *comm);
+    initialize(comm, context, group, remote);
+    comm->object.errhandler = errhandler_of(&parent->object);
+    object_register(&comm->object, OBJECT_COMM);
+    return comm;
+}
+
+struct comm *comm_clone(struct comm *comm)
+{
+    return comm_new(comm, coll_fresh_context(comm->whole), comm->group, comm->remote);
+}
+
+void comm_destroy(struct comm *comm)
+{
+    dismantle(comm);
+    free(comm);
+}
+
+static void predefine(struct comm *comm, MPI_Comm handle, const char *name, uint64_t context,
+                      const int *job_ranks, int size)
+{
+    struct group *group = group_new(job_ranks, size);
+    initialize(comm, context, group, NULL);
+    group_release(group);
+    object_predefine(&comm->object, handle);
+    object_set_name(&comm->object, name);
+}
+
+static void describe_world(void)
+{
+    static int highest_tag = INT_MAX;
+    static int host = MPI_PROC_NULL;
+    static int io = MPI_ANY_SOURCE;
+    static int clock_is_global = false;
+    attribute_predefine(&world.object, MPI_TAG_UB, &highest_tag);
+    attribute_predefine(&world.object, MPI_HOST, &host);
+    attribute_predefine(&world.object, MPI_IO, &io);
+    attribute_predefine(&world.object, MPI_WTIME_IS_GLOBAL, &clock_is_global);
+    attribute_predefine(&world.object, MPI_LASTUSEDCODE, &error_last_used);
+}
+
+void comms_start(void)
+{
+    int *everyone = allocate((size_t)engine.size, sizeof *everyone);
+    for (int rank = 0; rank < engine.size; rank++)
+        everyone[rank] = rank;
+    predefine(&world, MPI_COMM_WORLD, "MPI_COMM_WORLD", coll_fresh_context(&coll_world), everyone,
+              engine.size);
+    predefine(&self, MPI_COMM_SELF, "MPI_COMM_SELF", coll_mint_context(), &engine.rank, 1);
+    free(everyone);
+    describe_world();
+}
+
+void comms_stop(void)
+{
+    dismantle(&self);
+    dismantle(&world);
+}
+
+int mpi_comm_free(struct comm **comm)
+{
+    if (*comm == &world || *comm == &self)
+        return fail(MPI_ERR_COMM, "a predefined communicator cannot be freed");
+    TRY(attributes_delete_all(&(*comm)->object));
+    comm_release(*comm);
+    *comm = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_rank(struct comm *comm, int *rank)
+{
+    *rank = comm->rank;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_size(struct comm *comm, int *size)
+{
+    *size = comm->size;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_group(struct comm *comm, struct group **group)
+{
+    *group = group_retain(comm->group);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_test_inter(struct comm *comm, int *flag)
+{
+    *flag = comm->remote != NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_remote_size(struct comm *comm, int *size)
+{
+    *size = comm->remote->size;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_remote_group(struct comm *comm, struct group **group)
+{
+    *group = group_retain(comm->remote);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_compare(struct comm *comm1, struct comm *comm2, int *result)
+{
+    if (comm1 == comm2 || !comm1->remote != !comm2->remote) {
+        *result = comm1 == comm2 ? MPI_IDENT : MPI_UNEQUAL;
+        return MPI_SUCCESS;
+    }
+    int local = group_compare(comm1->group, comm2->group);
+    int remote = comm1->remote ? group_compare(comm1->remote, comm2->remote) : MPI_IDENT;
+    *result = MAX(MAX(local, remote), MPI_CONGRUENT);
+    return MPI_SUCCESS;
+}
+
+/* Keeps the hints that the standard defines. None of them changes what Sinew does. */
+int mpi_comm_set_info(struct comm *comm, struct info *info)
+{
+    static const char *const assertions[] = {"mpi_assert_no_any_tag", "mpi_assert_no_any_source",
+                                             "mpi_assert_exact_length",
+                                             "mpi_assert_allow_overtaking"};
+    char value[MPI_MAX_INFO_VAL + 1];
+    for (size_t i = 0; i < COUNT_OF(assertions); i++) {
+        if (!info_get(info, assertions[i], value))
+            continue;
+        if (!comm->hints)
+            comm->hints = info_copy(NULL);
+        info_set(comm->hints, assertions[i], value);
+    }
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_get_info(struct comm *comm, struct info **info_used)
+{
+    *info_used = info_copy(comm->hints);
+    return MPI_SUCCESS;
+}
+
+/* No process is ever spawned, so none has a parent. */
+int mpi_comm_get_parent(struct comm **parent)
+{
+    *parent = NULL;
+    return MPI_SUCCESS;
+}

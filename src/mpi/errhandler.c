@@ -1,0 +1,157 @@
+/* Error handlers, and choosing the one that hears of a failure. */
+#include "base/lock.h"
+#include "calls/error.h"
+#include "mpi/error_code.h"
+#include "mpi/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct errhandler {
+    struct object object;
+    enum object_kind serves;
+    MPI_Comm_errhandler_function *function; /* NULL in a predefined one. */
+};
+
+static struct errhandler errors_are_fatal;
+static struct errhandler errors_abort;
+static struct errhandler errors_return;
+
+static struct lock attachment_lock; /* Guards each object's `errhandler`. */
+
+static THREAD_LOCAL int blamed_handle;
+
+void errhandlers_start(void)
+{
+    object_predefine(&errors_are_fatal.object, MPI_ERRORS_ARE_FATAL);
+    object_predefine(&errors_abort.object, MPI_ERRORS_ABORT);
+    object_predefine(&errors_return.object, MPI_ERRORS_RETURN);
+}
+
+struct errhandler *errhandler_of(struct object *object)
+{
+    lock_acquire(&attachment_lock);
+    struct errhandler *errhandler = object->errhandler;
+    if (errhandler)
+        object_retain(&errhandler->object);
+    lock_release(&attachment_lock);
+    return errhandler;
+}
+
+void errhandler_release(struct errhandler *errhandler)
+{
+    if (errhandler && object_release(&errhandler->object)) {
+        object_unregister(&errhandler->object);
+        free(errhandler);
+    }
+}
+
+void blame(const struct object *culprit)
+{
+    blamed_handle = culprit->handle;
+}
+
+COLD _Noreturn static void end_job(const char *call, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    if (error_describe(code, text) == 0)
+        fatal(call, "error code %d", code);
+    fatal(strncmp(text, call, strlen(call)) == 0 ? NULL : call, "%s", text);
+}
+
+/* Returns the code as the handler leaves it. */
+static int run_handler(const char *call, struct object *culprit, int code)
+{
+    struct errhandler *errhandler = culprit ? errhandler_of(culprit) : NULL;
+    if (!errhandler || errhandler == &errors_are_fatal || errhandler == &errors_abort)
+        end_job(call, code);
+    int handle = culprit->handle;
+    if (errhandler->function)
+        errhandler->function(&handle, &code);
+    errhandler_release(errhandler);
+    return code;
+}
+
+/* A failure with no object goes to MPI_COMM_SELF since MPI 4.0, and went to MPI_COMM_WORLD before.
+ * Programs of both ages are served by taking the first whose handler the program has set. */
+static struct object *find_culprit(int handle)
+{
+    enum object_kind kind = handle_kind(handle) == OBJECT_WIN ? OBJECT_WIN : OBJECT_COMM;
+    struct object *culprit = object_find(handle, kind);
+    if (culprit)
+        return culprit;
+    struct object *self = object_find(MPI_COMM_SELF, OBJECT_COMM);
+    return self && self->errhandler ? self : object_find(MPI_COMM_WORLD, OBJECT_COMM);
+}
+
+int raise_error(const char *call, int culprit_handle, int code)
+{
+    struct object *culprit = find_culprit(blamed_handle ? blamed_handle : culprit_handle);
+    blamed_handle = 0;
+    error_name_call(code, call);
+    return run_handler(call, culprit, code);
+}
+
+int raise_unbuilt(const char *call, int culprit_handle)
+{
+    int code = fail(MPI_ERR_UNSUPPORTED_OPERATION, "this call is not built yet");
+    bool is_for_tools = strncmp(call, "MPI_T_", strlen("MPI_T_")) == 0; /* These have no handler. */
+    return is_for_tools ? MPI_ERR_UNSUPPORTED_OPERATION : raise_error(call, culprit_handle, code);
+}
+
+static int create(enum object_kind serves, MPI_Comm_errhandler_function *function,
+                  struct errhandler **result)
+{
+    struct errhandler *errhandler = allocate(1, sizeof *errhandler);
+    errhandler->serves = serves;
+    errhandler->function = function;
+    object_register(&errhandler->object, OBJECT_ERRHANDLER);
+    *result = errhandler;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_create_errhandler(MPI_Comm_errhandler_function *function,
+                               struct errhandler **errhandler)
+{
+    return create(OBJECT_COMM, function, errhandler);
+}
+
+int mpi_win_create_errhandler(MPI_Win_errhandler_function *function, struct errhandler **errhandler)
+{
+    return create(OBJECT_WIN, function, errhandler);
+}
+
+int mpi_errhandler_free(struct errhandler **errhandler)
+{
+    errhandler_release(*errhandler);
+    *errhandler = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_set_errhandler(struct object *object, struct errhandler *errhandler)
+{
+    if (errhandler->function && errhandler->serves != handle_kind(object->handle))
+        return fail(MPI_ERR_ARG, "the error handler was made for another kind of object");
+    lock_acquire(&attachment_lock);
+    struct errhandler *old = object->errhandler;
+    object->errhandler = object_retain(&errhandler->object);
+    lock_release(&attachment_lock);
+    errhandler_release(old);
+    return MPI_SUCCESS;
+}
+
+int mpi_get_errhandler(struct object *object, struct errhandler **errhandler)
+{
+    *errhandler = errhandler_of(object);
+    if (!*errhandler)
+        *errhandler = &errors_are_fatal;
+    return MPI_SUCCESS;
+}
+
+int mpi_call_errhandler(struct object *object, int errorcode)
+{
+    bool is_window = handle_kind(object->handle) == OBJECT_WIN;
+    run_handler(is_window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler", object,
+                errorcode);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,31 @@
+/* Groups: ordered sets of the job's ranks. */
+#pragma once
+
+#include "mpi/object.h"
+
+/* Constant once it is made. */
+struct group {
+    struct object object;
+    int size;
+    int rank;        /* This process's, or MPI_UNDEFINED. */
+    int job_ranks[]; /* By rank. */
+};
+
+void mpi_groups_start(void);
+
+/* Copies the list. If that is empty, the result is MPI_GROUP_EMPTY. */
+struct group *group_new(const int *job_ranks, int size);
+
+static inline struct group *group_retain(struct group *group)
+{
+    return object_retain(&group->object);
+}
+
+/* Ignores NULL. */
+void group_release(struct group *group);
+
+/* By job rank: its rank in the group, or MPI_UNDEFINED. The caller frees the array. */
+int *group_invert(const struct group *group);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int group_compare(const struct group *a, const struct group *b);

@@ -1,0 +1,107 @@
+/* The table of handles, and objects' names. */
+#include "mpi/object.h"
+
+#include "base/lock.h"
+#include "calls/attribute.h"
+#include "mpi/failure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* The handles of the pair types, such as MPI_FLOAT_INT, have the first indexes. */
+    FIRST_FREE_SLOT = BUILT_IN_SLOTS + 8,
+    FIRST_CAPACITY = BUILT_IN_SLOTS + 256,
+};
+
+static struct object *_Atomic first_slots[FIRST_CAPACITY];
+
+struct object_table object_table = {first_slots, FIRST_CAPACITY};
+
+static struct {
+    struct lock lock; /* Guards these, changes to the table, and every name. */
+    unsigned never_used;
+    unsigned *vacant; /* A stack of slots. */
+    unsigned vacant_count;
+    void *outgrown[HANDLE_KIND_SHIFT];
+    int outgrown_count;
+} handles = {.never_used = FIRST_FREE_SLOT};
+
+COLD static void grow_table(void)
+{
+    unsigned capacity = object_table.capacity;
+    if (capacity > HANDLE_INDEX_MASK / 2)
+        fatal(NULL, "%u MPI objects exist at once; free those that are no longer needed", capacity);
+    struct object *_Atomic *slots = allocate(2 * (size_t)capacity, sizeof *slots);
+    memcpy((void *)slots, (void *)object_table.slots, capacity * sizeof *slots);
+    handles.outgrown[handles.outgrown_count++] = (void *)object_table.slots;
+    object_table.slots = slots;
+    object_table.capacity = 2 * capacity;
+    free(handles.vacant);
+    handles.vacant = NULL;
+}
+
+void object_register(struct object *object, enum object_kind kind)
+{
+    lock_acquire(&handles.lock);
+    unsigned slot =
+        handles.vacant_count > 0 ? handles.vacant[--handles.vacant_count] : handles.never_used++;
+    if (slot == object_table.capacity)
+        grow_table();
+    object->handle =
+        (int)(3U << 30 | (unsigned)kind << HANDLE_KIND_SHIFT | (slot - BUILT_IN_SLOTS));
+    object->references = 1;
+    object_table.slots[slot] = object;
+    lock_release(&handles.lock);
+}
+
+void object_predefine(struct object *object, int handle)
+{
+    lock_acquire(&handles.lock);
+    object->handle = handle;
+    object_table.slots[handle_slot(handle)] = object;
+    lock_release(&handles.lock);
+}
+
+void object_unregister(struct object *object)
+{
+    unsigned slot = handle_slot(object->handle);
+    lock_acquire(&handles.lock);
+    object_table.slots[slot] = NULL;
+    if (!handles.vacant)
+        handles.vacant = allocate(object_table.capacity, sizeof *handles.vacant);
+    if (slot >= FIRST_FREE_SLOT)
+        handles.vacant[handles.vacant_count++] = slot;
+    lock_release(&handles.lock);
+
+    errhandler_release(object->errhandler);
+    free(object->name);
+    object->errhandler = NULL;
+    object->name = NULL;
+}
+
+void object_set_name(struct object *object, const char *name)
+{
+    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && name[length - 1] == ' ')
+        length--;
+    char *copy = memcpy(allocate(length + 1, 1), name, length);
+    lock_acquire(&handles.lock);
+    free(object->name);
+    object->name = copy;
+    lock_release(&handles.lock);
+}
+
+int mpi_set_name(struct object *object, const char *name)
+{
+    object_set_name(object, name);
+    return MPI_SUCCESS;
+}
+
+int mpi_get_name(struct object *object, char *name, int *resultlen)
+{
+    lock_acquire(&handles.lock);
+    *resultlen = (int)(stpcpy(name, object->name ? object->name : "") - name);
+    lock_release(&handles.lock);
+    return MPI_SUCCESS;
+}
