@@ -5,14 +5,9 @@
 #include "mpi/datatype.h"
 #include "mpi/failure.h"
 
-ALWAYS_INLINE void *find_handle(int handle, enum object_kind kind)
-{
-    return kind == OBJECT_DATATYPE ? (void *)datatype_find(handle) : object_find(handle, kind);
-}
-
 ALWAYS_INLINE int handle_of(const void *object)
 {
-    return *(const int *)object;
+    return ((const struct object *)object)->handle;
 }
 
 ALWAYS_INLINE int check_running(void)

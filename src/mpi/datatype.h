@@ -3,12 +3,13 @@
 
 #include "base/compiler.h"
 #include "mpi/layout.h"
+#include "mpi/object.h"
 
 #include <stdatomic.h>
 
-/* Constant once it is committed, but for `references`. */
+/* Constant once it is committed, but for `object`. */
 struct datatype {
-    int handle;
+    struct object object;
     bool predefined; /* Lasts for ever, and counts no references. */
     bool committed;
     bool dense;      /* One item is one run, which starts at `true_lower`. */
@@ -23,7 +24,6 @@ struct datatype {
     const struct datatype *element;
 
     struct layout *layout;
-    _Atomic size_t references;
     struct datatype_details *details; /* For the calls that make and describe types. */
 };
 
@@ -34,28 +34,25 @@ extern INTERNAL struct datatype datatype_builtins[256];
 void datatypes_start(void);
 void datatypes_stop(void);
 
-struct datatype *datatype_find_allocated(int handle);
 void datatype_destroy(struct datatype *type);
 
 /* NULL unless the handle names a datatype. It may be one that is not committed. */
 ALWAYS_INLINE struct datatype *datatype_find(int handle)
 {
-    struct datatype *type = &datatype_builtins[handle & 0xff];
-    return LIKELY(type->handle == handle && type->committed) ? type
-                                                             : datatype_find_allocated(handle);
+    return object_find(handle, OBJECT_DATATYPE);
 }
 
 /* Whatever uses a type after its call has returned holds a reference. Any thread may drop it. */
 static inline struct datatype *datatype_retain(struct datatype *type)
 {
     if (!type->predefined)
-        atomic_fetch_add_explicit(&type->references, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&type->object.references, 1, memory_order_relaxed);
     return type;
 }
 
 static inline void datatype_release(struct datatype *type)
 {
-    if (!type->predefined && atomic_fetch_sub(&type->references, 1) == 1)
+    if (!type->predefined && atomic_fetch_sub(&type->object.references, 1) == 1)
         datatype_destroy(type);
 }
 

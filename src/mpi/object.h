@@ -58,7 +58,7 @@ static inline bool handle_is_predefined(int handle)
 
 static inline unsigned handle_slot(int handle)
 {
-    return handle < 0 ? BUILT_IN_SLOTS + (handle & HANDLE_INDEX_MASK)
+    return handle < 0 ? BUILT_IN_SLOTS + ((unsigned)handle & HANDLE_INDEX_MASK)
                       : (unsigned)handle_kind(handle) << 8 | (handle & 0xff);
 }
 

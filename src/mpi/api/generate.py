@@ -61,7 +61,7 @@ class Binding:
         label = kind.handle.lower() if kind.struct == "object" else name
         null = f"{kind.c_type.upper()}_NULL"
         given = f"({name} ? *{name} : {null})" if parameter.is_written else name
-        found = "NULL" if "out" in modifiers else f"find_handle({given}, OBJECT_{kind.handle})"
+        found = "NULL" if "out" in modifiers else f"object_find({given}, OBJECT_{kind.handle})"
         self.variables.append(f"struct {kind.struct} *{name}_ = {found};")
         if not modifiers & {"out", "unchecked"}:
             allowed = f" || {given} == {null}" if "optional" in modifiers else ""
