@@ -20,18 +20,60 @@ static uint32_t probe_bytes(const struct path *path, unsigned probe)
     return MIN(bytes, path->possible_bytes);
 }
 
-/* A frame keeps its size for life and may be resent on any path, so one size serves them all. A
- * path that has never answered counts only for what its interfaces allow. */
+static uint32_t carried_bytes(const struct path *path)
+{
+    return MAX(path->proven_bytes, probe_bytes(path, PROBE_SAFE));
+}
+
+static bool is_wide_enough(const struct channel *channel, const struct path *path)
+{
+    return carried_bytes(path) >= channel->packet_bytes;
+}
+
+static bool any_has_answered(const struct channel *channel)
+{
+    for (unsigned i = 0; i < channel->path_count; i++)
+        if (channel->paths[i].proven_bytes)
+            return true;
+    return false;
+}
+
+static bool has_finished_search(const struct channel *channel)
+{
+    return channel->probe_rounds >= ROUNDS_TO_FIND_SIZE && any_has_answered(channel);
+}
+
+/* Some path always counts as live: when the last falls silent, the next gets its turn. */
+static void keep_one_live(struct channel *channel, unsigned last)
+{
+    for (unsigned i = 0; i < channel->path_count; i++)
+        if (channel->paths[i].is_live)
+            return;
+    for (unsigned i = 1; i <= channel->path_count; i++) {
+        struct path *path = &channel->paths[(last + i) % channel->path_count];
+        path->is_live = is_wide_enough(channel, path);
+        if (path->is_live)
+            return;
+    }
+}
+
+/* A frame keeps its size for life and may be resent on any path, so one size serves them all, and
+ * it only grows. It waits for a path that has never answered only until the search is over. Such a
+ * path then stays out of use until it has shown that it carries that size. */
 static void choose_packet_size(struct channel *channel)
 {
-    uint32_t proven = UINT32_MAX;
-    uint32_t possible = UINT32_MAX;
-    for (struct path *path = channel->paths; path < channel->paths + channel->path_count; path++) {
-        possible = MIN(possible, path->possible_bytes);
-        if (path->proven_bytes)
-            proven = MIN(proven, path->proven_bytes);
+    bool waits_for_all = !has_finished_search(channel);
+    struct path *end = channel->paths + channel->path_count;
+    uint32_t bytes = UINT32_MAX;
+    for (struct path *path = channel->paths; path < end; path++) {
+        bytes = MIN(bytes, path->possible_bytes);
+        if ((path->proven_bytes || waits_for_all) && is_wide_enough(channel, path))
+            bytes = MIN(bytes, carried_bytes(path));
     }
-    channel->packet_bytes = MIN(proven == UINT32_MAX ? SAFE_PACKET_BYTES : proven, possible);
+    channel->packet_bytes = bytes;
+    for (struct path *path = channel->paths; path < end; path++)
+        path->is_live &= is_wide_enough(channel, path);
+    keep_one_live(channel, 0);
 }
 
 void paths_init(struct wire *wire, struct channel *channel)
@@ -63,8 +105,9 @@ unsigned paths_choose(const struct channel *channel, const struct flow *flow)
 void paths_run_timer(struct wire *wire, struct channel *channel, uint64_t now_ns)
 {
     channel->probe_ns = NEVER_NS;
+    choose_packet_size(channel);
     for (struct path *path = channel->paths; path < channel->paths + channel->path_count; path++) {
-        if (path->is_live && channel->probe_rounds >= ROUNDS_TO_FIND_SIZE)
+        if (path->is_live && has_finished_search(channel))
             continue;
         /* The first round hopes for the best, and costs one packet a path. */
         unsigned least = channel->probe_rounds == 0 ? PROBE_POSSIBLE : PROBE_SAFE;
@@ -116,23 +159,21 @@ void paths_on_probe_answered(struct channel *channel, unsigned index, uint32_t b
     if (bytes < probe_bytes(path, PROBE_SAFE) || bytes > path->possible_bytes ||
         bytes % WIRE_WORD_BYTES != 0)
         return;
+    /* Rounds that fell into an outage say nothing about sizes. */
+    if (!any_has_answered(channel))
+        channel->probe_rounds = 1;
     path->is_live = true;
     path->proven_bytes = (uint16_t)MAX(path->proven_bytes, bytes);
     choose_packet_size(channel);
 }
 
-/* Some path always counts as live: when the last falls silent, the next gets its turn. */
 void paths_on_silence(struct wire *wire, struct channel *channel, unsigned index, uint64_t now_ns)
 {
     if (!channel->paths[index].is_live)
         return;
     channel->paths[index].is_live = false;
     wire->counters.paths_failed++;
-    bool any_live = false;
-    for (unsigned i = 0; i < channel->path_count; i++)
-        any_live |= channel->paths[i].is_live;
-    if (!any_live)
-        channel->paths[(index + 1) % channel->path_count].is_live = true;
+    keep_one_live(channel, index);
     if (channel->probe_ns == NEVER_NS)
         paths_run_timer(wire, channel, now_ns);
 }
