@@ -1,0 +1,10 @@
+/* Each scenario runs once from a seed, prints what it measured, and fails through check.h. */
+#pragma once
+
+#include <stdint.h>
+
+/* faults.c */
+void scenario_random(uint64_t seed);
+void scenario_ten_million(uint64_t seed);
+void scenario_outage(uint64_t seed);
+void scenario_crowd(uint64_t seed);
