@@ -1,12 +1,12 @@
 /* What the commands share. */
 #include "cli/commands.h"
 
-#include "base/error.h"
-
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 int complain(int status, const char *format, ...)
 {
@@ -22,6 +22,33 @@ int complain(int status, const char *format, ...)
 int status_of_exec_error(int code)
 {
     return code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+}
+
+int become_program(char **arguments, struct error *error)
+{
+    const char *name = arguments[0];
+    execvp(name, arguments);
+    if (errno == ENOENT && !strchr(name, '/')) {
+        /* As with other launchers, a program in the working directory needs no "./". */
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "./%s", name);
+        execvp(path, arguments);
+    }
+    int status = status_of_exec_error(errno);
+    error_set_errno(error, "cannot run %.300s", name);
+    return status;
+}
+
+bool find_tree(char root[PATH_MAX], struct error *error)
+{
+    if (!realpath("/proc/self/exe", root))
+        return error_set_errno(error, "cannot find this program's directory");
+    for (int level = 0; level < 2; level++) { /* From ROOT/bin/sinew. */
+        char *slash = strrchr(root, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    return true;
 }
 
 int command_version(int count, char **arguments)

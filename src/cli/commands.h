@@ -1,7 +1,9 @@
 /* The commands of `sinew`. Each takes its own name and arguments, and returns an exit status. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/error.h"
+
+#include <limits.h>
 
 /* Statuses of the tools themselves, as a shell gives them. */
 enum {
@@ -12,8 +14,11 @@ enum {
 };
 
 int command_run(int count, char **arguments);
-int command_compile_c(int count, char **arguments);
-int command_compile_cxx(int count, char **arguments);
+int command_exec(int count, char **arguments);
+int command_oshcc(int count, char **arguments);
+int command_oshcxx(int count, char **arguments);
+int command_mpicc(int count, char **arguments);
+int command_mpicxx(int count, char **arguments);
 int command_version(int count, char **arguments);
 
 /* Prints "sinew: TEXT" to stderr, and returns `status`. */
@@ -21,3 +26,9 @@ PRINTF_LIKE(2) int complain(int status, const char *format, ...);
 
 /* The status for a program that exec refused with this errno. */
 int status_of_exec_error(int code);
+
+/* Replaces this process with the user's program. If it cannot, returns a status with the cause. */
+int become_program(char **arguments, struct error *error);
+
+/* The tree that this program stands in, wherever that has been moved. */
+bool find_tree(char root[PATH_MAX], struct error *error);

@@ -1,10 +1,8 @@
-/* oshcc and oshc++: run the system's compiler with the headers and library of the tree that this
- * program stands in, wherever that has been moved. */
-#include "base/error.h"
+/* mpicc, oshcc and their C++ forms: run the system's compiler with the headers and library of the
+ * tree that this program stands in. */
 #include "cli/commands.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +15,22 @@ enum {
 struct tree {
     char include_flag[PATH_MAX + sizeof "-I/include"];
     char library_flag[PATH_MAX + sizeof "-L/lib"];
+    char alias_flag[PATH_MAX + sizeof "-L/lib/sinew"]; /* Where -lmpi means -lsinew. */
+};
+
+/* What a build system asks to see, instead of a compilation. */
+enum query {
+    QUERY_NONE,
+    QUERY_COMMAND,
+    QUERY_COMPILE_COMMAND,
+    QUERY_COMPILE_FLAGS,
+    QUERY_LINK_FLAGS,
+    QUERY_VERSION,
 };
 
 /* What the user's arguments ask for. */
 struct request {
-    bool show;
+    enum query query;
     bool has_input;
     bool stops_before_linking;
 };
@@ -36,24 +45,39 @@ static void add(struct words *words, const char *word)
     words->items[words->count++] = word;
 }
 
-static bool find_tree(struct tree *tree)
+static bool locate(struct tree *tree, struct error *error)
 {
     char root[PATH_MAX];
-    if (!realpath("/proc/self/exe", root))
+    if (!find_tree(root, error))
         return false;
-    for (int level = 0; level < 2; level++) { /* From ROOT/bin/sinew. */
-        char *slash = strrchr(root, '/');
-        if (slash)
-            *slash = '\0';
-    }
     snprintf(tree->include_flag, sizeof tree->include_flag, "-I%s/include", root);
     snprintf(tree->library_flag, sizeof tree->library_flag, "-L%s/lib", root);
+    snprintf(tree->alias_flag, sizeof tree->alias_flag, "-L%s/lib/sinew", root);
     return true;
 }
 
-static bool is_show(const char *argument)
+/* MPICH's spellings and Open MPI's, with one dash or two. */
+static enum query query_of(const char *argument)
 {
-    return strcmp(argument, "-show") == 0 || strcmp(argument, "--showme") == 0;
+    static const struct {
+        const char *name;
+        enum query query;
+    } queries[] = {
+        {"-show", QUERY_COMMAND},
+        {"-showme", QUERY_COMMAND},
+        {"-link-info", QUERY_COMMAND},
+        {"-link_info", QUERY_COMMAND},
+        {"-compile-info", QUERY_COMPILE_COMMAND},
+        {"-compile_info", QUERY_COMPILE_COMMAND},
+        {"-showme:compile", QUERY_COMPILE_FLAGS},
+        {"-showme:link", QUERY_LINK_FLAGS},
+        {"-showme:version", QUERY_VERSION},
+    };
+    argument += strncmp(argument, "--", 2) == 0;
+    for (size_t i = 0; i < COUNT_OF(queries); i++)
+        if (strcmp(argument, queries[i].name) == 0)
+            return queries[i].query;
+    return QUERY_NONE;
 }
 
 static struct request read_request(char **arguments)
@@ -62,7 +86,8 @@ static struct request read_request(char **arguments)
     struct request request = {0};
     for (; *arguments; arguments++) {
         const char *argument = *arguments;
-        request.show |= is_show(argument);
+        if (query_of(argument))
+            request.query = query_of(argument);
         request.has_input |= argument[0] != '-' || argument[1] == '\0' || argument[1] == 'l';
         for (size_t i = 0; i < COUNT_OF(early_stops); i++)
             request.stops_before_linking |= strcmp(argument, early_stops[i]) == 0;
@@ -74,16 +99,20 @@ static void add_flags(struct words *words, const struct tree *tree, char **argum
                       struct request request)
 {
     /* With nothing to build, as in `oshcc -v`, a library would make the compiler try to link. */
-    bool links = (request.has_input || request.show) && !request.stops_before_linking;
+    bool links = (request.has_input || request.query) && !request.stops_before_linking &&
+                 request.query != QUERY_COMPILE_COMMAND && request.query != QUERY_COMPILE_FLAGS;
 
-    /* Ours come first, so that another OpenSHMEM on the user's search paths does not win. */
-    add(words, tree->include_flag);
-    if (links)
+    /* Ours come first, so that another library on the user's search paths does not win. */
+    if (request.query != QUERY_LINK_FLAGS)
+        add(words, tree->include_flag);
+    if (links) {
         add(words, tree->library_flag);
+        add(words, tree->alias_flag);
+    }
     if (sizeof SINEW_SANITIZE > 1)
         add(words, "-fsanitize=" SINEW_SANITIZE);
     for (; *arguments; arguments++)
-        if (!is_show(*arguments))
+        if (!query_of(*arguments))
             add(words, *arguments);
     if (!links)
         return;
@@ -133,8 +162,12 @@ static int execute(const struct words *words, const char *variable)
 static int compile(int count, char **arguments, const char *variable, const char *fallback)
 {
     struct tree tree;
-    if (!find_tree(&tree))
-        return complain(EXIT_FAILURE, "cannot find this program's directory: %s", strerror(errno));
+    struct error error;
+    if (!locate(&tree, &error))
+        return complain(EXIT_FAILURE, "%s", error.text);
+    struct request request = read_request(arguments + 1);
+    if (request.query == QUERY_VERSION)
+        return command_version(count, arguments);
     char compiler[PATH_MAX];
     const char *choice = getenv(variable);
     if (snprintf(compiler, sizeof compiler, "%s", choice ? choice : "") >= (int)sizeof compiler)
@@ -147,20 +180,31 @@ static int compile(int count, char **arguments, const char *variable, const char
         add(&words, word);
     if (words.count == 0)
         add(&words, fallback);
+    if (request.query == QUERY_COMPILE_FLAGS || request.query == QUERY_LINK_FLAGS)
+        words.count = 0;
 
-    struct request request = read_request(arguments + 1);
     add_flags(&words, &tree, arguments + 1, request);
-    int status = request.show ? show(&words) : execute(&words, variable);
+    int status = request.query ? show(&words) : execute(&words, variable);
     free(words.items);
     return status;
 }
 
-int command_compile_c(int count, char **arguments)
+int command_oshcc(int count, char **arguments)
 {
     return compile(count, arguments, "OSHMEM_CC", "cc");
 }
 
-int command_compile_cxx(int count, char **arguments)
+int command_oshcxx(int count, char **arguments)
 {
     return compile(count, arguments, "OSHMEM_CXX", "c++");
+}
+
+int command_mpicc(int count, char **arguments)
+{
+    return compile(count, arguments, "MPICH_CC", "cc");
+}
+
+int command_mpicxx(int count, char **arguments)
+{
+    return compile(count, arguments, "MPICH_CXX", "c++");
 }

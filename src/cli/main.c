@@ -22,21 +22,12 @@ static int command_settings(int count, char **arguments)
     return EXIT_SUCCESS;
 }
 
-static int command_needing_mpi(int count, char **arguments)
-{
-    (void)count;
-    return complain(EXIT_FAILURE,
-                    "%s needs Sinew's MPI, which is not built yet; OpenSHMEM programs are built "
-                    "with oshcc and started with `sinew run`",
-                    basename(arguments[0]));
-}
-
 static const struct command commands[] = {
     {"run", command_run, "Start a job on this host: sinew run -n N PROGRAM [ARGUMENT...]"},
+    {"exec", command_exec, "Run a program built for MPICH on Sinew, under another launcher"},
     {"settings", command_settings, "List the SINEW_* environment variables"},
     {"version", command_version, "Print the version"},
     {"help", command_help, "Print this list"},
-    {"exec", command_needing_mpi, NULL},
     {"--version", command_version, NULL},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},
@@ -44,10 +35,11 @@ static const struct command commands[] = {
 };
 
 static const struct command tools[] = {
-    {"oshrun", command_run, NULL},         {"mpiexec", command_run, NULL},
-    {"mpirun", command_run, NULL},         {"oshcc", command_compile_c, NULL},
-    {"oshc++", command_compile_cxx, NULL}, {"oshcxx", command_compile_cxx, NULL},
-    {"mpicc", command_needing_mpi, NULL},  {NULL, NULL, NULL},
+    {"oshrun", command_run, NULL},    {"mpiexec", command_run, NULL},
+    {"mpirun", command_run, NULL},    {"oshcc", command_oshcc, NULL},
+    {"oshc++", command_oshcxx, NULL}, {"oshcxx", command_oshcxx, NULL},
+    {"mpicc", command_mpicc, NULL},   {"mpic++", command_mpicxx, NULL},
+    {"mpicxx", command_mpicxx, NULL}, {NULL, NULL, NULL},
 };
 
 static void print_usage(FILE *out)
@@ -56,7 +48,7 @@ static void print_usage(FILE *out)
     for (const struct command *command = commands; command->name; command++)
         if (command->help)
             fprintf(out, "  %-10s%s\n", command->name, command->help);
-    fputs("\nBuild programs with oshcc or oshc++. `sinew run --help` lists its options.\n", out);
+    fputs("\nBuild programs with mpicc or oshcc. `sinew run --help` lists its options.\n", out);
 }
 
 static int command_help(int count, char **arguments)

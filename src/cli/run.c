@@ -2,6 +2,7 @@
 #include "boot/pmi.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
+#include "cli/substitute.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ enum option_id {
     OPTION_RANKS,
     OPTION_BIND_TO,
     OPTION_REPORT_BINDINGS,
+    OPTION_OWN_MPI,
     OPTION_IGNORED,
     OPTION_HELP,
     OPTION_VERSION,
@@ -31,6 +33,7 @@ static const struct {
     {"np", OPTION_RANKS, "N", "The same"},
     {"bind-to", OPTION_BIND_TO, "UNIT", PLACEMENT_POLICIES "; the first is the default"},
     {"report-bindings", OPTION_REPORT_BINDINGS, NULL, "Print each rank's CPUs to stderr"},
+    {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
     {"oversubscribe", OPTION_IGNORED, NULL, "No effect: ranks may always outnumber cores"},
     {"allow-run-as-root", OPTION_IGNORED, NULL, "No effect: root may always run a job"},
     {"help", OPTION_HELP, NULL, "Print this help"},
@@ -86,6 +89,8 @@ int command_run(int count, char **arguments)
                         values[OPTION_RANKS], MAX_RANKS);
     if (optind == count)
         return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
+    if (!substitute_mpi(!values[OPTION_OWN_MPI], &error))
+        return complain(EXIT_FAILURE, "%s", error.text);
 
     int status;
     if (placement_plan(&program.placement, values[OPTION_BIND_TO], program.size, &error)) {

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -77,18 +76,7 @@ static int become_rank(const struct program *program, int rank, int links[LINKS]
     }
     setrlimit(RLIMIT_NOFILE, &program->file_limit);
     sigprocmask(SIG_SETMASK, &program->signal_mask, NULL);
-
-    const char *name = program->arguments[0];
-    execvp(name, program->arguments);
-    if (errno == ENOENT && !strchr(name, '/')) {
-        /* As with other launchers, a program in the working directory needs no "./". */
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "./%s", name);
-        execvp(path, program->arguments);
-    }
-    int status = status_of_exec_error(errno);
-    error_set_errno(error, "cannot run %.300s", name);
-    return status;
+    return become_program(program->arguments, error);
 }
 
 static bool open_links(int links[LINKS][2])

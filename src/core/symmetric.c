@@ -5,6 +5,7 @@
 #include "core/engine.h"
 #include "core/network.h"
 #include "core/offload.h"
+#include "shm/dump.h"
 #include "shm/globals.h"
 #include "shm/mapping.h"
 
@@ -32,6 +33,7 @@ static struct {
 
     size_t heap_chunks;  /* How far every rank on this host has tried to lay chunks. */
     bool chunks_ran_out; /* This rank could not create one, and has stopped. */
+    struct dumped_range chunked[SYMMETRIC_REGIONS];
 } state;
 
 static size_t chunks_for(size_t bytes)
@@ -103,6 +105,7 @@ static void open_globals(const char *call)
         parcel_close(&file);
     }
     exchange_chunks(call, REGION_GLOBALS, 0, region->bytes, &state.globals_chunks);
+    dump_include(&state.chunked[REGION_GLOBALS], region->base, state.globals.overlaid_bytes);
     offload_add_chunks(REGION_GLOBALS, 0, &state.globals_chunks);
     network_expose(REGION_GLOBALS, region->base, region->bytes);
     parcel_close(&state.globals_chunks);
@@ -161,6 +164,9 @@ static void lay_heap_chunks(const char *call, size_t count)
                          chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
         fatal(call, "%s", error.text);
     exchange_chunks(call, REGION_HEAP, offset, bytes, &chunks);
+    if (chunks.descriptor_count > 0)
+        dump_include(&state.chunked[REGION_HEAP], symmetric.regions[REGION_HEAP].base,
+                     offset + (size_t)chunks.descriptor_count * REFLEX_CHUNK_BYTES);
     offload_add_chunks(REGION_HEAP, state.heap_chunks, &chunks);
     parcel_close(&chunks);
     state.heap_chunks += count;

@@ -89,19 +89,6 @@ bool globals_is_constant(const struct globals *globals, const void *address, siz
             (uintptr_t)address >= (uintptr_t)globals->start + globals->bytes);
 }
 
-/* Copies into zeroed memory without touching what would stay zero. It reads between variables,
- * so it is hidden from the sanitizers, and volatile keeps it from becoming their memcpy. */
-__attribute__((no_sanitize("address", "thread"))) static void
-copy_nonzero(char *destination, const char *source, size_t bytes)
-{
-    const volatile uint64_t *words = (const volatile uint64_t *)source;
-    for (size_t i = 0; i < bytes / sizeof *words; i++) {
-        uint64_t word = words[i];
-        if (word)
-            ((uint64_t *)destination)[i] = word;
-    }
-}
-
 /* Copies the globals as the loader left them. Reading a large .bss would fault in every page of
  * it, so the page map says which were ever touched; a page that it does not vouch for is read. */
 static void copy_private_globals(const struct globals *globals, char *destination)
@@ -124,7 +111,7 @@ static void copy_private_globals(const struct globals *globals, char *destinatio
         bool untouched =
             vouched && offset >= globals->file_bytes && !(entries[entry] & present_or_swapped);
         if (!untouched && is_loaded(&executable, source, page, page))
-            copy_nonzero(destination + offset, source, page);
+            mapping_copy_nonzero(destination + offset, source, page);
     }
     if (page_map >= 0)
         close(page_map);
@@ -143,13 +130,13 @@ static void take_snapshot(void)
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (fork_snapshot == MAP_FAILED)
         fatal("fork", "no memory for the child's copy of %zu bytes of globals", globals->bytes);
-    copy_nonzero(fork_snapshot, globals->start, globals->overlaid_bytes);
+    mapping_copy_nonzero(fork_snapshot, globals->start, globals->overlaid_bytes);
 
     /* Reading a hole through the mapping would commit it. */
     off_t end = (off_t)globals->overlaid_bytes;
     for (off_t start; (start = lseek(globals->descriptor, end, SEEK_DATA)) >= 0;) {
         end = lseek(globals->descriptor, start, SEEK_HOLE);
-        copy_nonzero(fork_snapshot + start, globals->start + start, (size_t)(end - start));
+        mapping_copy_nonzero(fork_snapshot + start, globals->start + start, (size_t)(end - start));
     }
 }
 

@@ -16,3 +16,6 @@ bool mapping_place(char *address, size_t bytes, int descriptor, size_t offset, s
  * whichever ends first. */
 bool mapping_overlay(char *address, size_t bytes, const int *descriptors, int count,
                      size_t piece_bytes, struct error *error);
+
+/* Copies whole words into zeroed memory, without touching what would stay zero. */
+void mapping_copy_nonzero(char *destination, const char *source, size_t bytes);

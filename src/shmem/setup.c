@@ -1,5 +1,6 @@
 /* Starting and ending the library, and what a program may ask about it. */
 #include "core/engine.h"
+#include "shm/imports.h"
 #include "shmem/allocator.h"
 #include "shmem/collective.h"
 #include "shmem/environment.h"
@@ -12,10 +13,15 @@ static struct {
     bool exiting; /* The exit handler has run. */
 } library;
 
-/* The globals can be remapped safely only while the program has no other thread. */
+/* The globals can be remapped safely only while the program has no other thread. One that loads
+ * its OpenSHMEM code later has them remapped by shmem_init, and one that has none never does. */
 __attribute__((constructor)) static void prepare(void)
 {
-    symmetric_prepare();
+    static const char *const starts[] = {"shmem_init",  "shmem_init_thread",  "start_pes",
+                                         "pshmem_init", "pshmem_init_thread", "pstart_pes",
+                                         NULL};
+    if (imports_include_any(starts))
+        symmetric_prepare();
 }
 
 void refuse_uninitialized(const char *call)

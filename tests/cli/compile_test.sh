@@ -1,5 +1,5 @@
 #!/bin/bash
-# The command lines that oshcc and oshc++ give the compiler.
+# The command lines that the wrappers give the compiler.
 # Labels: sanitize
 # shellcheck disable=SC2016 # A dollar sign must arrive as it is.
 # shellcheck source=../checks.sh
@@ -25,6 +25,19 @@ test_a_variable_replaces_the_compiler() {
     OSHMEM_CC=absent expect 127 oshcc program.c
     holds err "cannot run the compiler absent"
     OSHMEM_CC=oshcc expect 0 oshcc --version
+}
+
+test_build_systems_get_their_answers() {
+    MPICH_CC=clang MPICH_CXX=g++ expect 0 mpicc -show
+    holds out "clang -I$build/include -L$build/lib "
+    MPICH_CC=clang MPICH_CXX=g++ expect 0 mpicxx -compile-info
+    holds out "g++ -I$build/include"
+    lacks out -lsinew
+    expect 0 mpicc --showme:compile
+    [[ $(<out) == "-I$build/include"* ]] || fail "more than flags"
+    lacks out -lsinew
+    expect 0 mpicc -showme:link
+    [[ $(<out) == "-L$build/lib "*" -lsinew -lm" ]] || fail "more than flags"
 }
 
 test_a_shell_reads_back_what_is_shown() {

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../checks.sh"
 
 pkg-config --exists mpich || skip "libmpich-dev is not installed"
-export UCX_TLS=sm,self
+export UCX_TLS=sm,self SINEW_STATS=1
 
 test_an_mpich_program_runs_and_aborts() {
     mpicc.mpich -x c -o sum - <<'PROGRAM'
@@ -23,9 +23,10 @@ int main(int count, char **arguments)
     return MPI_Finalize();
 }
 PROGRAM
-    expect 0 mpiexec -n 3 ./sum
+    expect 0 mpiexec --own-mpi -n 3 ./sum
+    lacks err "sinew: rank"
     equal "$(grep -c '^sum 3$' out)" 3
-    expect 6 mpiexec -n 3 ./sum abort
+    expect 6 mpiexec --own-mpi -n 3 ./sum abort
 }
 
 run_tests

@@ -46,15 +46,10 @@ run -n 2:no program to run
 run --hosts a true:--hosts is not an option
 run -x A true:-x is not an option
 run --bind-to moon true:--bind-to is "moon"
+exec:no program to run
+exec -n 2 true:-n is not an option
 settings all:takes no argument
 CASES
-}
-
-test_what_needs_mpi_fails_and_says_so() {
-    expect 1 mpicc program.c
-    holds err "MPI, which is not built yet"
-    expect 1 sinew exec true
-    holds err "MPI, which is not built yet"
 }
 
 test_a_program_that_cannot_run_is_reported_once() {
