@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -115,12 +117,14 @@ static void *tcp_thread(void *argument)
 }
 
 /* TCP starts first and fills the queues, which is the hard order for a protocol paced by delay. */
-static void beside_tcp(const struct options *options)
+static void beside_tcp(const struct options *options, const char *algorithm)
 {
     static const double head_start_seconds = 0.2;
     prepare(options->bytes);
     require(ranks == 2, "this case takes two ranks");
     int connection = connect_ranks();
+    require(setsockopt(connection, IPPROTO_TCP, TCP_CONGESTION, algorithm, strlen(algorithm)) == 0,
+            "the kernel lacks this congestion control for TCP");
     pthread_t thread;
     require(pthread_create(&thread, NULL, tcp_thread, &connection) == 0, "cannot start a thread");
     sleep_seconds(head_start_seconds);
@@ -139,11 +143,22 @@ static void beside_tcp(const struct options *options)
     check_and_finish(options->bytes);
 }
 
+static void beside_cubic(const struct options *options)
+{
+    beside_tcp(options, "cubic");
+}
+
+static void beside_bbr(const struct options *options)
+{
+    beside_tcp(options, "bbr");
+}
+
 int main(int argc, char **argv)
 {
     static const struct bench_case cases[] = {
         {"incast", incast},
-        {"beside-tcp", beside_tcp},
+        {"beside-cubic", beside_cubic},
+        {"beside-bbr", beside_bbr},
         {NULL, NULL},
     };
     return run_case(cases, argc, argv);

@@ -172,7 +172,6 @@ def network_rows() -> list[Row]:
     one_link = Job("point bandwidth 0.4", GIGABIT, rounds=2)
     two_links = replace(one_link, hosts=f"{GIGABIT} --links 2")
     incast = Job("sharing incast 1.5", GIGABIT, ranks=8, rounds=1, tunings=("yield",))
-    tcp = Job(f"sharing beside-tcp 1 {4 * MIB}", GIGABIT, rounds=2)
     quarter = value(GIGABIT_BYTES_PER_SECOND / 4)
     speed = "bytes_per_second"
     table = [
@@ -186,11 +185,14 @@ def network_rows() -> list[Row]:
               speed, OF_LINK, value(0.85 * GIGABIT_BYTES_PER_SECOND)),
         *rows("incast/least", "The same: the slowest sender, of its fair share", incast,
               "least_share", SHARE, value(0.5)),
-        *rows("tcp/puts", "Beside a TCP stream on gigabit: the puts' share of the link", tcp, speed,
-              OF_LINK, quarter, peer=False),
-        *rows("tcp/stream", "The same: TCP's share", tcp, f"tcp_{speed}", OF_LINK, quarter,
-              peer=False),
     ]
+    for algorithm in ("cubic", "bbr"):
+        tcp = Job(f"sharing beside-{algorithm} 2 {4 * MIB}", GIGABIT, rounds=2)
+        table += rows(f"tcp/{algorithm}/puts",
+                      f"Beside TCP ({algorithm}) on gigabit: the puts' share of the link", tcp,
+                      speed, OF_LINK, quarter, peer=False)
+        table += rows(f"tcp/{algorithm}/stream", "The same: TCP's share", tcp, f"tcp_{speed}",
+                      OF_LINK, quarter, peer=False)
     for count in (16, 128):
         job = Job("footprint all-pairs 0.5", "", ranks=count, rounds=1)
         for name, title, figure, unit in (("start", "start-up", "start", TIME),

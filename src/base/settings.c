@@ -148,8 +148,9 @@ static const struct setting table[] = {
      "allocated; the progress thread serves the rest."},
     {"SINEW_PEER_TIMEOUT", FIELD(peer_timeout_ns), parse_timeout, "a time of at least 1s", "10s",
      "How long a peer's host may stay silent before the job ends."},
-    {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "200us",
-     "How long a waiting rank spins before it sleeps."},
+    {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "1ms",
+     "How long a waiting rank spins before it sleeps; a fifth as long where ranks or threads may "
+     "share cores."},
     {"SINEW_REPRODUCIBLE", FIELD(reproducible), parse_flag, "0, 1", "0",
      "Makes the bits of a floating-point reduction independent of placement and message size."},
     {"SINEW_STATS", FIELD(stats), parse_flag, "0, 1", "0",

@@ -141,10 +141,10 @@ void attention_leave(uint64_t now_ns)
         progress_round(now_ns, false);
     if (!progress.has_network)
         return;
-    if (has_background_work() || network_is_streaming())
-        attention_hand_over();
-    else if (keeps_sockets)
+    if (keeps_sockets)
         attention_expect_tick();
+    else if (has_background_work() || network_is_streaming())
+        attention_hand_over();
     else
         settle_sockets();
 }

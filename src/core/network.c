@@ -51,13 +51,6 @@ static void take_trouble(void *owner, uint32_t peer, enum wire_trouble trouble)
     liveness_report((int)peer, trouble);
 }
 
-static uint64_t wall_offset_ns(void)
-{
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    return (uint64_t)wall.tv_sec * SECOND_NS + (uint64_t)wall.tv_nsec - clock_now_ns();
-}
-
 static bool start_lanes(struct error *error)
 {
     struct wire_config config = {
@@ -68,7 +61,7 @@ static bool start_lanes(struct error *error)
         .capacity_bytes = network.sockets.capacity_bytes,
         .silence_ns = liveness_silence_ns(),
         .stall_ns = engine.settings.peer_timeout_ns,
-        .wall_offset_ns = wall_offset_ns(),
+        .wall_offset_ns = clock_wall_ns() - clock_now_ns(),
         .intakes = offload.reflex.intakes ? offload.reflex.intakes
                                           : allocate((size_t)engine.size, sizeof(struct intake)),
         .regions = network.regions,

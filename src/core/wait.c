@@ -26,6 +26,7 @@ enum {
     BARE_ROUNDS = 128,
     ROUNDS_PER_CLOCK_READ = 32,
     DROWSY_SPIN_DIVISOR = 5,
+    CROWDED_SPIN_DIVISOR = 5,
     /* A plain store by a neighbour wakes nobody, so sleeps are timed: each is this part of the
      * wait so far, which bounds both the added delay and the CPU used. */
     SLEEP_DIVISOR = 8,
@@ -107,9 +108,24 @@ static void sleep_now(struct waiter *waiter)
         waiter->moved_ns = waiter->now_ns;
 }
 
+/* Whether spinning may keep another rank or thread from its processor. */
+static bool is_crowded(void)
+{
+    static _Atomic(const void *) first_waiter;
+    static _Atomic bool has_other_waiters;
+    const void *first = atomic_load_explicit(&first_waiter, memory_order_relaxed);
+    if (!first)
+        atomic_store_explicit(&first_waiter, &lock_thread, memory_order_relaxed);
+    else if (first != &lock_thread)
+        atomic_store_explicit(&has_other_waiters, true, memory_order_relaxed);
+    return engine.oversubscribed || atomic_load_explicit(&has_other_waiters, memory_order_relaxed);
+}
+
 static void consider_sleep(struct waiter *waiter)
 {
     uint64_t spin_ns = engine.settings.spin_ns;
+    if (is_crowded())
+        spin_ns /= CROWDED_SPIN_DIVISOR;
     if (waiter->stage == STAGE_DROWSY || waiter->now_ns - waiter->began_ns > spin_ns)
         spin_ns /= DROWSY_SPIN_DIVISOR;
     if (waiter->now_ns - waiter->moved_ns < spin_ns)

@@ -91,7 +91,8 @@ static void receive_datagram(struct lane *lane, const struct datagram *datagram,
     size_t offset = 0;
     do {
         size_t length = MIN(datagram->segment_bytes, datagram->length - offset);
-        while (!wire_receive(&lane->wire, path, datagram->bytes + offset, length, now_ns))
+        while (!wire_receive_late(&lane->wire, path, datagram->bytes + offset, length,
+                                  datagram->waited_ns, now_ns))
             lane_read_inbox(lane, now_ns);
         offset += length;
     } while (offset < datagram->length);
@@ -114,7 +115,7 @@ static bool take_lock(struct lane *lane, bool waits)
     return waits || lock_try(&lane->lock);
 }
 
-static bool read_urgent_socket(struct lane *lane, uint64_t now_ns)
+static bool read_urgent_socket(struct lane *lane)
 {
     struct reader *reader = lane->readers;
     while (atomic_exchange_explicit(&reader->is_taken, true, memory_order_acquire))
@@ -122,6 +123,7 @@ static bool read_urgent_socket(struct lane *lane, uint64_t now_ns)
             return false;
     bool received = socket_receive(lane->readable, &reader->datagram);
     if (received) {
+        uint64_t now_ns = clock_now_ns();
         lock_acquire(&lane->lock);
         lane_read_inbox(lane, now_ns);
         receive_datagram(lane, &reader->datagram, now_ns);
@@ -156,7 +158,7 @@ static bool read_bulk_sockets(struct lane *lane, bool waits)
 
 bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits)
 {
-    if (reads_sockets && (lane->wire.config.lane == LANE_URGENT ? read_urgent_socket(lane, now_ns)
+    if (reads_sockets && (lane->wire.config.lane == LANE_URGENT ? read_urgent_socket(lane)
                                                                 : read_bulk_sockets(lane, waits))) {
         atomic_store_explicit(&lane->received_ns, now_ns, memory_order_relaxed);
         return true;

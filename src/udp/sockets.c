@@ -1,6 +1,8 @@
 /* Opens the sockets, and sends and receives with segmentation offload. */
 #include "udp/sockets.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <linux/pkt_sched.h>
 #include <netinet/udp.h>
@@ -31,6 +33,7 @@ static void tune(int descriptor, unsigned flow)
     set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
     set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
     set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
+    set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, 1);
     if (!set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
         set_option(descriptor, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER_BYTES);
     if (!set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, WANTED_BUFFER_BYTES))
@@ -179,9 +182,25 @@ bool socket_send(int descriptor, const struct directory *directory, const struct
                                       : had_room(result);
 }
 
+static void read_note(struct datagram *datagram, const struct cmsghdr *note)
+{
+    if (note->cmsg_level == IPPROTO_UDP && note->cmsg_type == UDP_GRO) {
+        int segment_bytes;
+        memcpy(&segment_bytes, CMSG_DATA(note), sizeof segment_bytes);
+        if (segment_bytes > 0)
+            datagram->segment_bytes = (size_t)segment_bytes;
+    } else if (note->cmsg_level == SOL_SOCKET && note->cmsg_type == SCM_TIMESTAMPNS) {
+        struct timespec arrived;
+        memcpy(&arrived, CMSG_DATA(note), sizeof arrived);
+        uint64_t wall_ns = clock_wall_ns();
+        datagram->waited_ns = wall_ns - MIN(clock_ns_of(arrived), wall_ns);
+    }
+}
+
 bool socket_receive(int descriptor, struct datagram *datagram)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    _Alignas(
+        struct cmsghdr) char control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct timespec))];
     struct iovec buffer = {datagram->bytes, DATAGRAM_BYTES};
     struct msghdr message = {.msg_name = &datagram->source,
                              .msg_namelen = sizeof datagram->source,
@@ -192,11 +211,9 @@ bool socket_receive(int descriptor, struct datagram *datagram)
     ssize_t length = recvmsg(descriptor, &message, 0);
     if (length < 0)
         return false;
-    int segment_bytes = 0;
-    struct cmsghdr *merged = CMSG_FIRSTHDR(&message);
-    if (merged && merged->cmsg_level == IPPROTO_UDP && merged->cmsg_type == UDP_GRO)
-        memcpy(&segment_bytes, CMSG_DATA(merged), sizeof segment_bytes);
-    datagram->length = (size_t)length;
-    datagram->segment_bytes = segment_bytes > 0 ? (size_t)segment_bytes : datagram->length;
+    datagram->length = datagram->segment_bytes = (size_t)length;
+    datagram->waited_ns = 0;
+    for (struct cmsghdr *note = CMSG_FIRSTHDR(&message); note; note = CMSG_NXTHDR(&message, note))
+        read_note(datagram, note);
     return true;
 }

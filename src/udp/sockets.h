@@ -26,6 +26,7 @@ struct datagram {
     char *bytes; /* DATAGRAM_BYTES of them. */
     size_t length;
     size_t segment_bytes;
+    uint64_t waited_ns; /* In the socket. */
     union socket_address source;
 };
 

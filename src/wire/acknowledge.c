@@ -193,8 +193,17 @@ static void deliver_results(struct report *report, uint32_t sequence, const char
     }
 }
 
+static void time_round_trip(const struct report *report, uint64_t in_hosts_ns)
+{
+    uint64_t now_ns = report->now_ns;
+    uint64_t sent_ns = MIN(report->flow->poll_sent_ns[report->poll % POLL_HISTORY], now_ns);
+    struct round_trip trip = {now_ns - sent_ns, in_hosts_ns};
+    congestion_on_round_trip(&report->channel->paths[report->flow->path].congestion, trip, now_ns,
+                             now_ns + report->wire->config.wall_offset_ns);
+}
+
 void acknowledge_answer(struct wire *wire, const struct wire_header *header, const char *body,
-                        uint64_t now_ns)
+                        uint64_t waited_ns, uint64_t now_ns)
 {
     struct channel *channel = wire->channels[header->source];
     if (!channel)
@@ -204,7 +213,7 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
     size_t body_bytes = header->length - WIRE_HEADER_BYTES;
     bool is_ack = header_type(header) == PACKET_ACK;
     if (is_ack && !(header->control & CONTROL_ASKS)) {
-        paths_on_probe_answered(channel, header->stamp, header->sequence & UINT16_MAX);
+        paths_on_probe_answered(channel, header->stamp, grant_remark(header->sequence));
         channel_make_ready(wire, channel);
         return;
     }
@@ -213,7 +222,8 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
         return;
     }
     if (is_ack) {
-        channel->credit_bytes = (header->sequence >> 16) * KIB;
+        channel->credit_bytes = grant_credit_kib(header->sequence) * KIB;
+        waited_ns += grant_remark(header->sequence) * MICROSECOND_NS;
         report.bitmap = body;
         report.bitmap_bits = (uint32_t)body_bytes * 8;
     } else {
@@ -224,10 +234,7 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
     note_answer(&report);
     apply_report(&report);
     if (report.answers_poll)
-        congestion_on_round_trip(&channel->paths[flow->path].congestion,
-                                 now_ns -
-                                     MIN(flow->poll_sent_ns[report.poll % POLL_HISTORY], now_ns),
-                                 now_ns, now_ns + wire->config.wall_offset_ns);
+        time_round_trip(&report, waited_ns);
 }
 
 void acknowledge_carried(struct wire *wire, struct channel *channel, uint64_t now_ns)

@@ -223,7 +223,7 @@ void channel_end_hold_late(struct wire *wire, struct channel *channel);
 
 /* acknowledge.c */
 void acknowledge_answer(struct wire *wire, const struct wire_header *header, const char *body,
-                        uint64_t now_ns);
+                        uint64_t waited_ns, uint64_t now_ns);
 void acknowledge_carried(struct wire *wire, struct channel *channel, uint64_t now_ns);
 
 /* timers.c */

@@ -19,15 +19,21 @@ enum {
     MAX_QUANTUM_BYTES = 500 << 10,
     BURSTS_PER_WINDOW = 3,
     STARVED_ROUNDS_TO_COMPETE = 3,
+    ROUNDS_TO_DRAIN = 1,
     PAUSE_ROUNDS = 3,
+    QUIET_PART_OF_PAUSE = 4,
+    RATE_MEMORY = 8, /* How many samples a peak takes to fade. */
 };
 
 static const uint64_t initial_rtt_ns = 500 * MICROSECOND_NS;
 static const uint64_t pacing_slack_ns = 100 * MICROSECOND_NS; /* Timers are no finer. */
+static const uint64_t longest_host_delay_ns = 2 * MILLISECOND_NS;
+static const uint64_t shortest_sample_ns = MILLISECOND_NS;
+static const uint64_t longest_burst_ns = 160 * MICROSECOND_NS;
 static const uint64_t pause_period_ns = 500 * MILLISECOND_NS;
 static const uint64_t pause_ns = 20 * MILLISECOND_NS;
 
-static const double least_target_ns = 120e3;
+static const double least_target_ns = 180e3;
 static const double small_window_target_ns = 600e3; /* Added, divided by the window in units. */
 static const double most_small_window_target_ns = 330e3;
 static const double most_long_path_target_ns = 2e6;
@@ -47,6 +53,13 @@ void congestion_init(struct congestion *congestion)
 uint32_t congestion_quantum(const struct congestion *congestion)
 {
     return MIN(congestion->window_bytes / BURSTS_PER_WINDOW, MAX_QUANTUM_BYTES);
+}
+
+uint32_t congestion_longest_burst(const struct congestion *congestion)
+{
+    uint64_t bytes = congestion->bytes_per_second * longest_burst_ns / SECOND_NS;
+    return bytes == 0 ? MAX_QUANTUM_BYTES
+                      : (uint32_t)CLAMP(bytes, 4 * UNIT_BYTES, MAX_QUANTUM_BYTES);
 }
 
 uint32_t congestion_room(struct congestion *congestion, uint32_t wanted)
@@ -71,6 +84,8 @@ void congestion_on_sent(struct congestion *congestion, uint32_t bytes, uint64_t 
     uint64_t paced_window = congestion->is_starting ? 2 * window : window + window / 4;
     congestion->resume_ns =
         MAX(congestion->resume_ns, now_ns) + bytes * congestion->rtt_ns / paced_window;
+    if (congestion->in_flight_bytes == 0)
+        congestion->busy_since_ns = now_ns;
     congestion->in_flight_bytes += bytes;
     if (congestion->in_flight_bytes >= window / 2)
         congestion->round_was_limited = true;
@@ -96,10 +111,39 @@ static double polite_target_ns(const struct congestion *congestion)
            MIN((double)congestion->base_rtt_ns / 2, most_long_path_target_ns);
 }
 
+static double target_ns_of(const struct congestion *congestion)
+{
+    return polite_target_ns(congestion) + 2 * (double)congestion->foreign_queue_ns;
+}
+
+/* Where a processor sets the pace no queue forms, and delay alone would let the window, and with
+ * it the bursts, grow without end. */
+static double largest_useful_window(const struct congestion *congestion)
+{
+    if (congestion->bytes_per_second == 0)
+        return CEILING_BYTES;
+    double span_ns =
+        (double)(congestion->base_rtt_ns + congestion->host_delay_ns) + target_ns_of(congestion);
+    double bytes = 2 * (double)congestion->bytes_per_second * span_ns / SECOND_NS;
+    return CLAMP(bytes, INITIAL_BYTES, CEILING_BYTES);
+}
+
+static void sample_rate(struct congestion *congestion)
+{
+    congestion->sample_bytes += congestion->round_delivered_bytes;
+    congestion->sample_ns += congestion->round_busy_ns;
+    if (congestion->sample_ns < shortest_sample_ns)
+        return;
+    uint64_t rate = congestion->sample_bytes * SECOND_NS / congestion->sample_ns;
+    uint64_t peak = congestion->bytes_per_second;
+    congestion->bytes_per_second = MAX(rate, peak - peak / RATE_MEMORY);
+    congestion->sample_ns = congestion->sample_bytes = 0;
+}
+
 static double next_window(struct congestion *congestion, double queue_ns)
 {
     double window = congestion->window_bytes;
-    double target_ns = polite_target_ns(congestion) + 2 * (double)congestion->foreign_queue_ns;
+    double target_ns = target_ns_of(congestion);
     double lost = congestion->round_lost_bytes;
     double loss = lost / MAX(lost + congestion->round_delivered_bytes, 1);
 
@@ -133,29 +177,44 @@ static void watch_for_starvation(struct congestion *congestion, uint64_t queue_n
     }
 }
 
+/* The queue is still someone else's unless it stood empty for a good part of the pause. */
+static void end_pause(struct congestion *congestion)
+{
+    struct pause *pause = &congestion->pause;
+    if (pause->quiet_ns * QUIET_PART_OF_PAUSE >= pause->quiet_ns + pause->queued_ns) {
+        congestion->foreign_queue_ns = 0;
+        congestion->window_bytes = INITIAL_BYTES;
+        congestion->is_starting = true;
+    } else {
+        congestion->foreign_queue_ns = pause->queue_sum_ns / pause->queued_rounds;
+        congestion->window_bytes = pause->window_bytes;
+    }
+    *pause = (struct pause){0};
+}
+
 /* Returns whether this round belongs to a pause. */
 static bool pause_to_measure(struct congestion *congestion, uint64_t queue_ns, uint64_t wall_ns)
 {
+    struct pause *pause = &congestion->pause;
     bool in_pause_time = wall_ns % pause_period_ns < pause_ns;
-    if (congestion->paused_window_bytes == 0) {
+    if (pause->window_bytes == 0) {
         if (!congestion->foreign_queue_ns || !in_pause_time)
             return false;
-        congestion->paused_window_bytes = congestion->window_bytes;
-        congestion->paused_rounds = 0;
+        pause->window_bytes = congestion->window_bytes;
         congestion->window_bytes = UNIT_BYTES;
-        congestion->foreign_queue_ns = NEVER_NS;
         return true;
     }
-    congestion->foreign_queue_ns = MIN(congestion->foreign_queue_ns, queue_ns);
-    if (++congestion->paused_rounds < PAUSE_ROUNDS || in_pause_time)
+    if (++pause->rounds <= ROUNDS_TO_DRAIN)
         return true;
-    if ((double)congestion->foreign_queue_ns < polite_target_ns(congestion)) {
-        congestion->foreign_queue_ns = 0;
-        congestion->is_starting = true;
+    if ((double)queue_ns < polite_target_ns(congestion)) {
+        pause->quiet_ns += congestion->round_least_rtt_ns;
     } else {
-        congestion->window_bytes = congestion->paused_window_bytes;
+        pause->queued_ns += congestion->round_least_rtt_ns;
+        pause->queue_sum_ns += queue_ns;
+        pause->queued_rounds++;
     }
-    congestion->paused_window_bytes = 0;
+    if (pause->rounds >= PAUSE_ROUNDS && !in_pause_time)
+        end_pause(congestion);
     return true;
 }
 
@@ -163,29 +222,46 @@ static void end_round(struct congestion *congestion, uint64_t wall_ns)
 {
     uint64_t queue_ns = congestion->round_least_rtt_ns - congestion->base_rtt_ns;
     if (!pause_to_measure(congestion, queue_ns, wall_ns) && congestion->round_was_limited) {
+        sample_rate(congestion);
         double window = next_window(congestion, (double)queue_ns);
-        congestion->window_bytes = (uint32_t)CLAMP(window, FLOOR_BYTES, CEILING_BYTES);
+        congestion->window_bytes =
+            (uint32_t)CLAMP(window, FLOOR_BYTES, largest_useful_window(congestion));
         watch_for_starvation(congestion, queue_ns);
     }
     congestion->round_least_rtt_ns = NEVER_NS;
+    congestion->round_busy_ns = 0;
     congestion->round_delivered_bytes = 0;
     congestion->round_lost_bytes = 0;
     congestion->round_was_limited = false;
 }
 
-void congestion_on_round_trip(struct congestion *congestion, uint64_t rtt_ns, uint64_t now_ns,
-                              uint64_t wall_ns)
+/* A long sample is as often a rank that was descheduled as it is a queue. */
+static uint64_t smooth(uint64_t average_ns, uint64_t sample_ns)
 {
-    /* A long sample is as often a rank that was descheduled as it is a queue. */
-    rtt_ns = MAX(rtt_ns, 1);
-    if (congestion->base_rtt_ns == 0)
-        congestion->base_rtt_ns = congestion->rtt_ns = rtt_ns;
-    else if (rtt_ns < congestion->rtt_ns)
-        congestion->rtt_ns -= (congestion->rtt_ns - rtt_ns) / 2;
-    else
-        congestion->rtt_ns += MIN(rtt_ns - congestion->rtt_ns, 2 * congestion->rtt_ns) / 4;
-    congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, rtt_ns);
-    congestion->round_least_rtt_ns = MIN(congestion->round_least_rtt_ns, rtt_ns);
+    if (sample_ns < average_ns)
+        return average_ns - (average_ns - sample_ns) / 2;
+    return average_ns + MIN(sample_ns - average_ns, 2 * average_ns + MICROSECOND_NS) / 4;
+}
+
+void congestion_on_round_trip(struct congestion *congestion, struct round_trip trip,
+                              uint64_t now_ns, uint64_t wall_ns)
+{
+    uint64_t rtt_ns = MAX(trip.whole_ns, 1);
+    uint64_t in_hosts_ns = trip.in_hosts_ns < rtt_ns ? trip.in_hosts_ns : 0; /* A clock was set. */
+    uint64_t network_ns = rtt_ns - in_hosts_ns;
+    if (congestion->base_rtt_ns == 0) {
+        congestion->base_rtt_ns = network_ns;
+        congestion->rtt_ns = rtt_ns;
+    }
+    congestion->rtt_ns = smooth(congestion->rtt_ns, rtt_ns);
+
+    congestion->base_rtt_ns = MIN(congestion->base_rtt_ns, network_ns);
+    congestion->round_least_rtt_ns = MIN(congestion->round_least_rtt_ns, network_ns);
+    congestion->host_delay_ns =
+        smooth(congestion->host_delay_ns, MIN(in_hosts_ns, longest_host_delay_ns));
+
+    congestion->round_busy_ns += now_ns - MIN(congestion->busy_since_ns, now_ns);
+    congestion->busy_since_ns = now_ns;
 
     /* A round ends with the answer to a poll that was sent after it began. */
     if (now_ns - rtt_ns >= congestion->round_began_ns) {

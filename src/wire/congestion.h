@@ -4,32 +4,57 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct round_trip {
+    uint64_t whole_ns;
+    uint64_t in_hosts_ns; /* The part spent in sockets, waiting for a rank to read them. */
+};
+
+/* A pause in sending, to measure the queue that others keep. */
+struct pause {
+    uint32_t window_bytes; /* The window to go back to; 0 outside a pause. */
+    uint32_t rounds;
+    uint32_t queued_rounds;
+    uint64_t queue_sum_ns; /* Over those. */
+    uint64_t queued_ns;
+    uint64_t quiet_ns;
+};
+
 struct congestion {
     uint32_t window_bytes;
     uint32_t in_flight_bytes;
     uint64_t resume_ns; /* Pacing. */
 
-    uint64_t base_rtt_ns; /* The least ever seen: the path with empty queues. 0 before any. */
-    uint64_t rtt_ns;      /* Follows a fall quickly and a rise slowly. */
+    uint64_t rtt_ns;        /* Follows a fall quickly and a rise slowly. */
+    uint64_t host_delay_ns; /* The part of that which packets spend waiting for a rank. */
+    uint64_t base_rtt_ns;   /* The least ever seen of the rest: empty queues. 0 before any. */
 
     /* The window changes once a round trip, from what that round showed. */
     uint64_t round_began_ns;
     uint64_t round_least_rtt_ns;
+    uint64_t round_busy_ns;
     uint32_t round_delivered_bytes;
     uint32_t round_lost_bytes;
     bool round_was_limited; /* The window, not the program, held sending back. */
 
+    /* The rate of delivery, over time during which something was in flight. */
+    uint64_t bytes_per_second; /* The recent peak; 0 before any sample. */
+    uint64_t busy_since_ns;
+    uint64_t sample_ns;
+    uint64_t sample_bytes;
+
     bool is_starting;
     uint32_t starved_rounds; /* In a row, with the window at its floor and the queue still long. */
-    uint64_t foreign_queue_ns;    /* What others keep queued whatever this sender does; or 0. */
-    uint32_t paused_window_bytes; /* Not 0 during a pause to measure that again. */
-    uint32_t paused_rounds;
+    uint64_t foreign_queue_ns; /* What others keep queued whatever this sender does; or 0. */
+    struct pause pause;
 };
 
 void congestion_init(struct congestion *congestion);
 
-/* The size that bursts should have. */
+/* How much to send for each acknowledgement that is asked for. */
 uint32_t congestion_quantum(const struct congestion *congestion);
+
+/* How much may leave back to back: an urgent packet may have to wait behind it. */
+uint32_t congestion_longest_burst(const struct congestion *congestion);
 
 /* How many bytes may be sent, pacing aside: 0 if fewer than `wanted`, but with nothing in flight
  * always at least 1. */
@@ -43,5 +68,5 @@ void congestion_on_delivered(struct congestion *congestion, uint32_t bytes);
 void congestion_on_lost(struct congestion *congestion, uint32_t bytes);
 
 /* `wall_ns` is the time on a clock that hosts roughly share. */
-void congestion_on_round_trip(struct congestion *congestion, uint64_t rtt_ns, uint64_t now_ns,
-                              uint64_t wall_ns);
+void congestion_on_round_trip(struct congestion *congestion, struct round_trip trip,
+                              uint64_t now_ns, uint64_t wall_ns);

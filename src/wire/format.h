@@ -74,10 +74,21 @@ SHARED_INLINE uint32_t header_flow(const struct wire_header *header)
     return header->control >> CONTROL_FLOW_SHIFT & CONTROL_FLOW_MASK;
 }
 
-/* What an ACK grants and reports: the credit in KiB, and the size of the packet that it answers. */
-SHARED_INLINE uint32_t wire_grant(uint32_t credit_kib, uint32_t answered_bytes)
+/* What an ACK grants and reports. The remark on a probe is its size; on any other question, how
+ * many microseconds it waited in the host. */
+SHARED_INLINE uint32_t wire_grant(uint32_t credit_kib, uint32_t remark)
 {
-    return credit_kib << 16 | answered_bytes;
+    return credit_kib << 16 | remark;
+}
+
+SHARED_INLINE uint32_t grant_credit_kib(uint32_t grant)
+{
+    return grant >> 16;
+}
+
+SHARED_INLINE uint32_t grant_remark(uint32_t grant)
+{
+    return grant & 0xffff;
 }
 
 /* How far `sequence` is ahead of `reference`; negative if behind. Safe across wrapping. */
@@ -110,12 +121,13 @@ SHARED_INLINE enum header_fault header_check(const struct wire_header *header, u
  * bytes, or an ACK with one. */
 SHARED_INLINE struct wire_header header_answer(const struct wire_header *question, uint32_t type,
                                                uint32_t body_bytes, uint64_t job_key, uint32_t rank,
-                                               uint32_t acknowledged, uint32_t credit_kib)
+                                               uint32_t acknowledged, uint32_t credit_kib,
+                                               uint16_t waited_us)
 {
+    uint32_t remark = question->control & CONTROL_ASKS ? waited_us : question->length;
     return (struct wire_header){
         .key = wire_key(job_key, question->source),
-        .sequence =
-            type == PACKET_REPLY ? question->sequence : wire_grant(credit_kib, question->length),
+        .sequence = type == PACKET_REPLY ? question->sequence : wire_grant(credit_kib, remark),
         .acknowledged = acknowledged,
         .source = rank,
         .length = (uint16_t)(WIRE_HEADER_BYTES + body_bytes),

@@ -12,6 +12,7 @@ enum {
 struct arrival {
     struct wire *wire;
     unsigned path;
+    uint64_t waited_ns;
     struct wire_header header;
     const char *body;
     struct intake *intake;
@@ -77,8 +78,9 @@ static void queue_answer(struct arrival *arrival, struct wire_answer *answer,
     struct wire *wire = arrival->wire;
     answer->peer = question->source;
     answer->path = arrival->path;
+    uint16_t waited_us = (uint16_t)MIN(arrival->waited_ns / MICROSECOND_NS, UINT16_MAX);
     answer->header = header_answer(question, type, body_bytes, wire->config.job_key,
-                                   wire->config.rank, arrival->next, credit_kib(wire));
+                                   wire->config.rank, arrival->next, credit_kib(wire), waited_us);
     list_append(&wire->answers, &answer->link);
 }
 
@@ -269,10 +271,10 @@ static bool admit(struct wire *wire, const void *packet, size_t length, struct w
     return fault == HEADER_GOOD;
 }
 
-bool wire_receive(struct wire *wire, unsigned path, const void *packet, size_t length,
-                  uint64_t now_ns)
+bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, size_t length,
+                       uint64_t waited_ns, uint64_t now_ns)
 {
-    struct arrival arrival = {.wire = wire, .path = path};
+    struct arrival arrival = {.wire = wire, .path = path, .waited_ns = waited_ns};
     if (!admit(wire, packet, length, &arrival.header))
         return true;
     arrival.body = (const char *)packet + WIRE_HEADER_BYTES;
@@ -286,7 +288,7 @@ bool wire_receive(struct wire *wire, unsigned path, const void *packet, size_t l
         acknowledge(&arrival);
         return true;
     default:
-        acknowledge_answer(wire, &arrival.header, arrival.body, now_ns);
+        acknowledge_answer(wire, &arrival.header, arrival.body, waited_ns, now_ns);
         return true;
     }
 }
@@ -298,7 +300,7 @@ void wire_receive_queued(struct wire *wire, const void *packet, size_t length, u
         return;
     const char *body = (const char *)packet + WIRE_HEADER_BYTES;
     if (header_type(&header) != PACKET_FRAME) {
-        acknowledge_answer(wire, &header, body, now_ns);
+        acknowledge_answer(wire, &header, body, 0, now_ns);
         return;
     }
     frame_apply(wire, &header, body, APPLY_MESSAGES, NULL);

@@ -363,7 +363,8 @@ static bool send_new_on_flow(struct sending *sending)
     /* Waiting for a worthwhile opening keeps bursts from crumbling into single frames. */
     struct flow *flow = sending->flow;
     uint32_t quantum = congestion_quantum(congestion_of(sending));
-    uint32_t share = quantum - MIN(flow->unpolled_bytes, quantum);
+    uint32_t share = MIN(quantum - MIN(flow->unpolled_bytes, quantum),
+                         congestion_longest_burst(congestion_of(sending)));
     size_t wanted = MIN(transfer->length - transfer->cut, MIN(share, WIRE_MAX_BURST_BYTES));
     uint32_t room = room_to_send(sending, (uint32_t)wanted);
     if (room == 0)

@@ -237,10 +237,17 @@ static inline bool wire_may_send(const struct wire *wire)
     return !list_is_empty(&wire->ready) || !list_is_empty(&wire->answers);
 }
 
-/* Takes any bytes at all that arrived on a path. Returns false, doing nothing, if the reflex has
- * queued earlier messages from the same peer: pass those to wire_receive_queued and try again. */
-bool wire_receive(struct wire *wire, unsigned path, const void *packet, size_t length,
-                  uint64_t now_ns);
+/* Takes any bytes at all that arrived on a path `waited_ns` ago. Returns false, doing nothing, if
+ * the reflex has queued earlier messages from the same peer: pass those to wire_receive_queued and
+ * try again. */
+bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, size_t length,
+                       uint64_t waited_ns, uint64_t now_ns);
+
+static inline bool wire_receive(struct wire *wire, unsigned path, const void *packet, size_t length,
+                                uint64_t now_ns)
+{
+    return wire_receive_late(wire, path, packet, length, 0, now_ns);
+}
 
 /* Takes what the reflex queued: an answer, or a frame that it applied but for its messages. */
 void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t now_ns);

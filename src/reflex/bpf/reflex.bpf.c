@@ -38,7 +38,7 @@ SHARED_INLINE void prepare_answer(struct visit *visit, uint32_t acknowledged, ui
     struct scratch *scratch = visit->scratch;
     scratch->answer.header =
         header_answer(&scratch->packet.header, reply_bytes ? PACKET_REPLY : PACKET_ACK, reply_bytes,
-                      config.job_key, visit->port->rank, acknowledged, visit->rank->credit_kib);
+                      config.job_key, visit->port->rank, acknowledged, visit->rank->credit_kib, 0);
     scratch->answer_bytes = WIRE_HEADER_BYTES + reply_bytes;
 }
 
