@@ -132,3 +132,21 @@ void engine_exit_job(int status)
     ending_leave_launcher();
     exit(status); /* NOLINT(concurrency-mt-unsafe) */
 }
+
+static void abort_job_at_exit(int status, void *unused)
+{
+    (void)unused;
+    fcloseall();
+    if (status == 0)
+        fatal(NULL, "exited without finalizing");
+    atomic_store(&left_launcher, true);
+    launcher_abort(&job.launcher, status);
+}
+
+/* When a rank exits without finalizing, Hydra ends only the others on its host. A handler that is
+ * registered from here runs after every destructor, so none is cut short. */
+__attribute__((destructor)) static void notice_unfinalized_exit(void)
+{
+    if (job.host_count > 1 && engine_is_intact() && !ending_has_left_launcher())
+        on_exit(abort_job_at_exit, NULL);
+}

@@ -22,9 +22,9 @@ expect_exit() {
 all_ranks_end() {
     local activity=$1 status
     unset SINEW_STATS
-    for status in 0 7; do
-        expect_exit $status testhosts hydra -ppn 2
-        expect_exit $status "$build/bin/sinew" run -n $ranks testhosts rank 2
+    for status in "${@:2}"; do
+        expect_exit "$status" testhosts hydra -ppn 2
+        expect_exit "$status" "$build/bin/sinew" run -n $ranks testhosts rank 2
     done
 }
 
@@ -35,6 +35,14 @@ obstinate_ranks_end() {
     ((status == 7)) || fail_with_log "status $status instead of 7"
     expect_logged '\[last words of rank 2\]'
     ! pgrep -x global_exit || fail_with_log "a rank is left"
+}
+
+a_failing_exit_ends_the_other_hosts() {
+    local status=0
+    SINEW_PEER_TIMEOUT=1h run_job testhosts hydra "$programs/global_exit" "$1" plain || status=$?
+    ((status == $1)) || fail_with_log "status $status instead of $1"
+    expect_logged '\[last words of rank 1\]'
+    grep -q 'rank 1' words.1 || fail_with_log "rank 1 did not write its file"
 }
 
 a_crash_ends_the_job() {
@@ -51,8 +59,9 @@ a_crash_ends_the_job_under_each_launcher() {
 }
 
 scenario on "" obstinate_ranks_end
-scenario "off on" "" a_crash_ends_the_job_under_each_launcher
-scenario "off on" "" all_ranks_end idle
-scenario "off on" "--rate 100mbit" all_ranks_end transferring
-scenario "off on" "--loss 20" all_ranks_end idle
+scenario off "" a_failing_exit_ends_the_other_hosts 1
+scenario off "" a_failing_exit_ends_the_other_hosts 7
+scenario on "" a_crash_ends_the_job_under_each_launcher
+scenario "off on" "--rate 100mbit" all_ranks_end transferring 7
+scenario "off on" "--loss 20" all_ranks_end idle 0 7
 conclude

@@ -2,7 +2,8 @@
  *
  *   global_exit STATUS idle
  *   global_exit STATUS transferring   amid large puts between all ranks
- *   global_exit STATUS obstinate      the last rank is stopped, and threads are inside stdin */
+ *   global_exit STATUS obstinate      the last rank is stopped, and threads are inside stdin
+ *   global_exit STATUS plain          rank 1 calls exit instead */
 #include "job.h"
 
 #include <pthread.h>
@@ -52,8 +53,12 @@ int main(int argc, char **argv)
     }
     if (has_argument(argc, argv, "obstinate"))
         be_obstinate();
-    if (me == 0)
-        shmem_global_exit((int)strtol(argv[1], NULL, 10));
+    int status = (int)strtol(argv[1], NULL, 10);
+    bool is_plain = has_argument(argc, argv, "plain");
+    if (is_plain && me == 1)
+        exit(status);
+    if (!is_plain && me == 0)
+        shmem_global_exit(status);
     if (me % 2 == 0)
         shmem_long_wait_until(&never, SHMEM_CMP_NE, 0);
     while (!*(volatile long *)&never)
