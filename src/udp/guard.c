@@ -65,6 +65,9 @@ static void dial(struct guard *guard, struct guard_call *call, uint32_t rank, un
     setsockopt(call->connection, IPPROTO_TCP, TCP_KEEPIDLE, &one, sizeof one);
     setsockopt(call->connection, IPPROTO_TCP, TCP_KEEPINTVL, &one, sizeof one);
     setsockopt(call->connection, IPPROTO_TCP, TCP_USER_TIMEOUT, &patience_ms, sizeof patience_ms);
+    /* Hanging up with a reset leaves no TIME_WAIT on a port that the next job may need. */
+    struct linger reset = {.l_onoff = 1};
+    setsockopt(call->connection, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     if (connect(call->connection, &address.any, length) != 0 && errno != EINPROGRESS) {
         call->finding = errno == ECONNREFUSED ? GUARD_REFUSED : GUARD_UNREACHABLE;
         hang_up(call);

@@ -40,8 +40,22 @@ static void add_beside_pages(unsigned char *region, size_t bytes)
     shmem_barrier_all();
     for (unsigned char *page = first; page + sizeof(long) <= region + bytes; page += PAGE_BYTES)
         CHECK(((long *)page)[-1] == page - first + 1 && ((long *)page)[0] == page - first + 2);
+    shmem_barrier_all();
     for (unsigned char *page = first; page + sizeof(long) <= region + bytes; page += CHUNK_BYTES)
         CHECK(shmem_long_atomic_fetch_inc((long *)page, right) == page - first + 2);
+    shmem_barrier_all();
+}
+
+/* Rank 1 makes no call, and the reflex does not reach the word, so only its thread can serve it. */
+static void add_to_computing_rank(long *word)
+{
+    const long additions = 100;
+    *word = 0;
+    shmem_barrier_all();
+    for (long i = 0; me == 0 && i < additions; i++)
+        CHECK(shmem_long_atomic_fetch_inc(word, 1) == i);
+    while (me == 1 && *(volatile long *)word < additions)
+        continue;
     shmem_barrier_all();
 }
 
@@ -51,6 +65,7 @@ static void exercise(unsigned char *region, size_t bytes)
     tile(region + 1, bytes - 1, bytes);
     tile(region + 1, bytes - 1, odd_piece_bytes);
     add_beside_pages(region, bytes);
+    add_to_computing_rank((long *)(region + bytes) - 1);
 }
 
 int main(void)

@@ -7,14 +7,10 @@ set -euo pipefail
 # shellcheck source=tests/paths/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../paths/common.sh"
 programs=$build/tests/udp
-# shellcheck disable=SC2034
-traffic=$root/tests/udp/traffic.py
 chosen=${2-} runs=0 side_by_side=4
 # shellcheck disable=SC2034
 slack_seconds=8 # For an ending that is due within a second or two, on a loaded machine.
 unset SINEW_PORTS SINEW_PEER_TIMEOUT SINEW_REFLEX_MEMORY
-# shellcheck disable=SC2034
-job_limit_seconds=40
 make_scratch
 
 # scenario "REFLEX..." "HOST_OPTION..." FUNCTION [ARGUMENT...]
@@ -27,16 +23,25 @@ scenario() {
         if [[ ${TESTHOSTS-} ]]; then
             [[ "$name, reflex $reflex" != "$chosen" ]] || play "$reflex" "${@:3}"
         elif [[ "$name, reflex $reflex" =~ $chosen ]]; then
+            [[ $reflex == off ]] || has_reflex || continue
             ((++runs <= side_by_side)) || wait -n || true
             run_beside_hosts "$name, reflex $reflex" "$2" "$scratch/$runs" &
         fi
     done
 }
 
+# Any failure but a refusal is left for the scenarios to show.
+has_reflex() {
+    if [[ -z ${reflex_status-} ]]; then
+        reflex_status=0
+        (require_reflex "$root/scripts/testhosts" hydra) >"$scratch/cause" || reflex_status=$?
+    fi
+    ((reflex_status != 77)) || { cp "$scratch/cause" "$scratch/skipped" && false; }
+}
+
 play() {
     cd "$scratch"
     export SINEW_REFLEX=$1
-    [[ $1 != on ]] || require_reflex testhosts hydra
     "${@:2}"
     exit
 }
@@ -56,9 +61,9 @@ run_beside_hosts() {
 
 conclude() {
     wait
-    ((runs > 0)) || fail "there is no scenario \"$chosen\""
     [[ ! -e $scratch/failed ]] || { cat "$scratch/failed" && exit 1; }
     [[ ! -e $scratch/skipped ]] || { cat "$scratch/skipped" && exit 77; }
+    ((runs > 0)) || fail "there is no scenario \"$chosen\""
 }
 
 fail_with_log() {
@@ -141,21 +146,10 @@ exact_results() {
     expect_served
 }
 
-# interface_count HOST LINK NAME, as in `interface_count 0 1 tx_bytes`.
-interface_count() {
-    testhosts on "$1" cat "/sys/class/net/eth$2/statistics/$3"
-}
-
-# kernel_count HOST NAME, as in `kernel_count 1 UdpInCsumErrors`.
-kernel_count() {
-    testhosts on "$1" nstat --ignore --noupdate --zeros "$2" | awk 'NR == 2 { print $2 }'
-}
-
-# filter_on_switch RULES [DECLARATIONS]: applies nftables rules to what host 0 sends on link 0.
+# filter_on_switch RULE: applies an nftables rule to what host 0 sends on link 0.
 filter_on_switch() {
     testhosts on switch nft -f - <<END
 table netdev test {
-    ${2-}
     chain from_host0 { type filter hook ingress device "port0-0" priority 0; $1; }
 }
 END

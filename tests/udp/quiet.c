@@ -1,25 +1,44 @@
-/* Jobs that send little, until the file `stop` exists.
+/* Jobs that send only small operations, until the file `stop` exists.
  *
- *   quiet waiting     every rank waits for a word that nobody writes
- *   quiet computing   rank 1 makes no call, while rank 0 now and then adds to its counter */
+ *   quiet waiting     every rank waits for a word that nobody writes, for ever
+ *   quiet computing   rank 1 makes no call, while rank 0 now and then adds to its counter
+ *   quiet pestering   rank 1 gets from rank 0 without a break; rank 0 sends only at the end */
 #include "job.h"
 
 static const useconds_t pause_us = 50000;
 static long word, added;
 
-int main(int argc, char **argv)
+static void compute(void)
 {
-    start();
-    announce();
-    if (has_argument(argc, argv, "waiting"))
-        shmem_long_wait_until(&word, SHMEM_CMP_NE, 0);
     while (!is_told("stop")) {
         if (me == 0) {
             CHECK(shmem_long_atomic_fetch_inc(&word, 1) == added++);
             usleep(pause_us);
         }
     }
+}
+
+static void pester(void)
+{
+    if (me == 0) {
+        sleep_until_told("stop");
+        added = shmem_long_atomic_fetch_inc(&word, 1) + 1;
+    }
+    while (me == 1 && shmem_long_g(&added, 0) == 0)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    start();
+    announce();
+    if (has_argument(argc, argv, "computing"))
+        compute();
+    else if (has_argument(argc, argv, "pestering"))
+        pester();
+    else
+        shmem_long_wait_until(&word, SHMEM_CMP_NE, 0);
     shmem_barrier_all();
-    CHECK(me != 1 || word == shmem_long_g(&added, 0));
+    CHECK(me != 1 || (word > 0 && word == shmem_long_g(&added, 0)));
     return finish();
 }
