@@ -2,10 +2,10 @@
  * a short target queue. The target is longer for a smaller window, so senders that see the same
  * queue settle on the same window.
  *
- * A sender that only backs off from delay would be starved by TCP, which fills queues. So when the
- * queue stays long with the window at its floor, the queue is someone else's, and the target rises
- * to match it. All such senders pause at the same moments of the wall clock to measure it again;
- * otherwise they would keep each other's targets up after the cause had gone. */
+ * A sender that only backs off from delay would be starved by TCP, which fills queues. So senders
+ * whose windows are pressed small all pause at the same moments of the wall clock. A queue that
+ * remains is someone else's: the target rises to match it, and loss is answered as TCP answers it.
+ * They go on pausing, or they would keep each other's targets up after the cause had gone. */
 #include "wire/congestion.h"
 
 #include "base/clock.h"
@@ -15,6 +15,7 @@ enum {
     UNIT_BYTES = 1500,
     FLOOR_BYTES = UNIT_BYTES / 4, /* Below one frame, pacing spaces single frames out. */
     INITIAL_BYTES = 16 * UNIT_BYTES,
+    PRESSED_BYTES = 12 * UNIT_BYTES,
     CEILING_BYTES = 16 << 20,
     MAX_QUANTUM_BYTES = 500 << 10,
     BURSTS_PER_WINDOW = 3,
@@ -30,8 +31,8 @@ static const uint64_t pacing_slack_ns = 100 * MICROSECOND_NS; /* Timers are no f
 static const uint64_t longest_host_delay_ns = 2 * MILLISECOND_NS;
 static const uint64_t shortest_sample_ns = MILLISECOND_NS;
 static const uint64_t longest_burst_ns = 160 * MICROSECOND_NS;
-static const uint64_t pause_period_ns = 500 * MILLISECOND_NS;
-static const uint64_t pause_ns = 20 * MILLISECOND_NS;
+static const uint64_t pause_period_ns = 300 * MILLISECOND_NS;
+static const uint64_t pause_ns = 15 * MILLISECOND_NS;
 
 static const double least_target_ns = 180e3;
 static const double small_window_target_ns = 600e3; /* Added, divided by the window in units. */
@@ -39,6 +40,7 @@ static const double most_small_window_target_ns = 330e3;
 static const double most_long_path_target_ns = 2e6;
 static const double gain = 0.5;
 static const double most_growth = 0.25;
+static const double competing_multiple = 2.25; /* Of the foreign queue, measured at its lows. */
 static const double competing_backoff = 0.7;
 static const double heavy_loss = 0.25;
 
@@ -103,17 +105,27 @@ void congestion_on_lost(struct congestion *congestion, uint32_t bytes)
     congestion->round_lost_bytes += bytes;
 }
 
-/* The queue to aim for among senders like this one. A long path's delay is noisier. */
+/* A long path's delay is noisier. */
+static double long_path_allowance_ns(const struct congestion *congestion)
+{
+    return MIN((double)congestion->base_rtt_ns / 2, most_long_path_target_ns);
+}
+
+/* The queue to aim for among senders like this one. */
 static double polite_target_ns(const struct congestion *congestion)
 {
     double units = (double)congestion->window_bytes / UNIT_BYTES;
     return least_target_ns + MIN(small_window_target_ns / units, most_small_window_target_ns) +
-           MIN((double)congestion->base_rtt_ns / 2, most_long_path_target_ns);
+           long_path_allowance_ns(congestion);
 }
 
 static double target_ns_of(const struct congestion *congestion)
 {
-    return polite_target_ns(congestion) + 2 * (double)congestion->foreign_queue_ns;
+    if (!congestion->foreign_queue_ns)
+        return polite_target_ns(congestion);
+    /* Part of the foreign queue may never have been seen to drain. */
+    return polite_target_ns(congestion) + long_path_allowance_ns(congestion) +
+           competing_multiple * (double)congestion->foreign_queue_ns;
 }
 
 /* Where a processor sets the pace no queue forms, and delay alone would let the window, and with
@@ -151,6 +163,7 @@ static double next_window(struct congestion *congestion, double queue_ns)
         congestion->is_starting = false;
     if (congestion->foreign_queue_ns && lost > 0) {
         congestion->is_starting = false;
+        congestion->grows_like_tcp = true;
         return window * competing_backoff;
     }
     if (congestion->is_starting)
@@ -159,35 +172,47 @@ static double next_window(struct congestion *congestion, double queue_ns)
     /* Loss without delay may be noise or a shallow buffer. Shedding just the part that was lost
      * suits both. */
     double change = gain * (target_ns - queue_ns) / (double)congestion->round_least_rtt_ns;
-    return window * (1 + MIN(change, most_growth)) * (1 - MIN(loss, 0.5));
+    double most_change =
+        congestion->grows_like_tcp ? MIN(UNIT_BYTES / window, most_growth) : most_growth;
+    return window * (1 + MIN(change, most_change)) * (1 - MIN(loss, 0.5));
 }
 
+static void begin_to_compete(struct congestion *congestion, uint64_t queue_ns)
+{
+    congestion->foreign_queue_ns = queue_ns;
+    congestion->window_bytes = INITIAL_BYTES;
+    congestion->is_starting = true;
+    congestion->starved_rounds = 0;
+}
+
+/* With the window at its floor and the queue still long, there is no need to wait for a pause. */
 static void watch_for_starvation(struct congestion *congestion, uint64_t queue_ns)
 {
     bool starved =
-        congestion->window_bytes <= UNIT_BYTES &&
-        (double)queue_ns > polite_target_ns(congestion) + (double)congestion->foreign_queue_ns;
+        congestion->window_bytes == FLOOR_BYTES && (double)queue_ns > target_ns_of(congestion);
     congestion->starved_rounds = starved ? congestion->starved_rounds + 1 : 0;
-    if (congestion->starved_rounds >= STARVED_ROUNDS_TO_COMPETE &&
-        (congestion->window_bytes == FLOOR_BYTES || congestion->starved_rounds > 16)) {
-        congestion->foreign_queue_ns = queue_ns;
-        congestion->window_bytes = INITIAL_BYTES;
-        congestion->is_starting = true;
-        congestion->starved_rounds = 0;
-    }
+    if (congestion->starved_rounds >= STARVED_ROUNDS_TO_COMPETE)
+        begin_to_compete(congestion, queue_ns);
 }
 
 /* The queue is still someone else's unless it stood empty for a good part of the pause. */
 static void end_pause(struct congestion *congestion)
 {
     struct pause *pause = &congestion->pause;
+    bool was_competing = congestion->foreign_queue_ns > 0;
+    congestion->window_bytes = pause->window_bytes;
     if (pause->quiet_ns * QUIET_PART_OF_PAUSE >= pause->quiet_ns + pause->queued_ns) {
         congestion->foreign_queue_ns = 0;
-        congestion->window_bytes = INITIAL_BYTES;
-        congestion->is_starting = true;
+        congestion->grows_like_tcp = false;
+        if (was_competing)
+            congestion->window_bytes = MIN(pause->window_bytes, INITIAL_BYTES);
+    } else if (was_competing) {
+        /* TCP takes longer than a pause to use the room, so a fall is believed only in part. */
+        uint64_t queue_ns = pause->queue_sum_ns / pause->queued_rounds;
+        congestion->foreign_queue_ns =
+            MAX(queue_ns, (3 * congestion->foreign_queue_ns + queue_ns) / 4);
     } else {
-        congestion->foreign_queue_ns = pause->queue_sum_ns / pause->queued_rounds;
-        congestion->window_bytes = pause->window_bytes;
+        begin_to_compete(congestion, pause->queue_sum_ns / pause->queued_rounds);
     }
     *pause = (struct pause){0};
 }
@@ -198,15 +223,17 @@ static bool pause_to_measure(struct congestion *congestion, uint64_t queue_ns, u
     struct pause *pause = &congestion->pause;
     bool in_pause_time = wall_ns % pause_period_ns < pause_ns;
     if (pause->window_bytes == 0) {
-        if (!congestion->foreign_queue_ns || !in_pause_time)
+        bool is_pressed =
+            congestion->window_bytes < PRESSED_BYTES && (double)queue_ns > least_target_ns;
+        if (!in_pause_time || (!congestion->foreign_queue_ns && !is_pressed))
             return false;
         pause->window_bytes = congestion->window_bytes;
-        congestion->window_bytes = UNIT_BYTES;
+        congestion->window_bytes = CLAMP(pause->window_bytes / 8, FLOOR_BYTES, UNIT_BYTES);
         return true;
     }
     if (++pause->rounds <= ROUNDS_TO_DRAIN)
         return true;
-    if ((double)queue_ns < polite_target_ns(congestion)) {
+    if ((double)queue_ns < 2 * least_target_ns + long_path_allowance_ns(congestion) / 2) {
         pause->quiet_ns += congestion->round_least_rtt_ns;
     } else {
         pause->queued_ns += congestion->round_least_rtt_ns;

@@ -43,7 +43,8 @@ struct congestion {
     uint64_t sample_bytes;
 
     bool is_starting;
-    uint32_t starved_rounds; /* In a row, with the window at its floor and the queue still long. */
+    bool grows_like_tcp;       /* The queue that it competes for has overflowed. */
+    uint32_t starved_rounds;   /* In a row. */
     uint64_t foreign_queue_ns; /* What others keep queued whatever this sender does; or 0. */
     struct pause pause;
 };
