@@ -213,19 +213,17 @@ static void allreduce_by_doubling(struct builder *builder, const struct party *p
 static void allreduce_among(struct builder *builder, const struct party *party, struct place to,
                             struct place from, size_t bytes)
 {
-    const struct thresholds *thresholds = builder->thresholds;
-    bool is_small = bytes <= thresholds->small_bytes;
-    bool crowded = is_crowded(builder, party);
-    int few = crowded ? thresholds->crowd_limit : party->on_one_host ? FEW_ON_HOST : FEW_HOSTS;
+    size_t small_bytes = builder->thresholds->small_bytes;
+    int few = party->on_one_host ? FEW_ON_HOST : FEW_HOSTS;
 
-    if (party->count > 2 && party->count <= few &&
-        bytes * (size_t)party->count <= thresholds->small_bytes) {
-        /* In a single step, ranks that share a CPU need only one turn each. */
-        struct layout whole = layout_shared(from, bytes);
-        reduce_directly(builder, party, to, &whole);
-    } else if (party->count > 2 && crowded && is_small) {
+    if (party->count > 2 && is_crowded(builder, party) && bytes <= small_bytes) {
+        /* Ranks that share a CPU need only one turn each, and all but the root a short one. */
         reduce_at_root(builder, party, to, from, bytes);
         broadcast_among(builder, party, to, to, bytes);
+    } else if (party->count > 2 && party->count <= few &&
+               bytes * (size_t)party->count <= small_bytes) {
+        struct layout whole = layout_shared(from, bytes);
+        reduce_directly(builder, party, to, &whole);
     } else if (is_worth_slicing(builder, party, bytes)) {
         struct layout sources = slices_of(builder, party, from, bytes);
         struct layout results = slices_of(builder, party, to, bytes);
