@@ -1,6 +1,7 @@
 /* The built-in operations. Each is one plain loop, which the compiler turns into vector code once
  * for each instruction set; the widest that this CPU has is chosen at run time. All give the same
- * bits: nothing is fused or reassociated, and NaNs are made uniform. */
+ * bits: nothing is fused or reassociated, NaNs are made uniform, and the program's floating-point
+ * modes do not apply. */
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF
 #define INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
@@ -13,6 +14,9 @@
 
 #include "coll/reduction.h"
 
+#include "base/compiler.h"
+
+#include <fenv.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -124,12 +128,43 @@ typedef long double extended;
     LOCATED(X, COLL_DOUBLE_AND_INDEX, double_pair, false)                                          \
     LOCATED(X, COLL_LONG_DOUBLE_AND_INDEX, extended_pair, false)
 
+/* Whether this thread rounds to nearest, keeps subnormals and traps nothing. */
+ALWAYS_INLINE bool has_default_modes(void)
+{
+#if defined(__x86_64__)
+    const unsigned exception_flags = 0x3F;
+    const unsigned all_masked = 0x1F80;
+    return (__builtin_ia32_stmxcsr() & ~exception_flags) == all_masked;
+#elif defined(__aarch64__)
+    const uint64_t modes = 0x1C09F00; /* Flushing, rounding and traps. */
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return (control & modes) == 0;
+#else
+    return fegetround() == FE_TONEAREST;
+#endif
+}
+
+/* Linking with -ffast-math is enough to change the modes, and the reflex knows nothing of them. */
+COLD static void apply_in_default_modes(const struct coll_reduction *self, void *result,
+                                        const void *left, const void *right, size_t count)
+{
+    fenv_t programs;
+    fegetenv(&programs);
+    fesetenv(FE_DFL_ENV);
+    self->apply(self, result, left, right, count);
+    fesetenv(&programs);
+}
+
 #define LOOP(set, attributes, type, value)                                                         \
     attributes static void set##_##value##_##type(const struct coll_reduction *self, void *result, \
                                                   const void *left, const void *right,             \
                                                   size_t count)                                    \
     {                                                                                              \
-        (void)self;                                                                                \
+        if (UNLIKELY(!has_default_modes())) {                                                      \
+            apply_in_default_modes(self, result, left, right, count);                              \
+            return;                                                                                \
+        }                                                                                          \
         INDEPENDENT_ITERATIONS                                                                     \
         for (size_t i = 0; i < count; i++) {                                                       \
             type a = ((const type *)left)[i];                                                      \

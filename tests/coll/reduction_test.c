@@ -5,6 +5,7 @@
 #include "coll/reduction.h"
 
 #include <complex.h>
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -81,6 +82,28 @@ static void reals_follow_the_rules_for_zeros_and_nans(void **state)
     assert_true(signbit(values[0]) && values[1] == 1 + LDBL_EPSILON && isnan(values[2]));
 }
 
+static void the_programs_floating_point_modes_change_nothing(void **state)
+{
+    (void)state;
+    static const double left[] = {1, DBL_TRUE_MIN, INFINITY};
+    static const double right[] = {DBL_EPSILON / 4, DBL_TRUE_MIN, -INFINITY};
+    static const double wanted[] = {1, 2 * DBL_TRUE_MIN, NAN};
+    double sums[COUNT_OF(left)];
+    const struct coll_reduction *sum = coll_reduction(COLL_SUM, COLL_DOUBLE);
+
+    fesetround(FE_UPWARD);
+    feenableexcept(FE_INVALID);
+#ifdef __x86_64__
+    const unsigned flush_subnormals = 0x8040;
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | flush_subnormals);
+#endif
+    sum->apply(sum, sums, left, right, COUNT_OF(sums));
+    int rounding = fegetround();
+    fesetenv(FE_DFL_ENV);
+    assert_int_equal(rounding, FE_UPWARD);
+    assert_memory_equal(sums, wanted, sizeof sums);
+}
+
 static void complex_numbers_add_and_multiply(void **state)
 {
     (void)state;
@@ -151,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_wrap_and_keep_their_signedness),
         cmocka_unit_test(reals_follow_the_rules_for_zeros_and_nans),
+        cmocka_unit_test(the_programs_floating_point_modes_change_nothing),
         cmocka_unit_test(complex_numbers_add_and_multiply),
         cmocka_unit_test(the_lower_index_wins_a_tie),
         cmocka_unit_test(operators_apply_only_to_their_types),
