@@ -36,10 +36,12 @@ struct message_transfer {
     uint32_t handle; /* How the peer names this request. */
     uint32_t peer_handle;
     bool peer_attends;
-    size_t offset; /* Of the first byte that has not been dealt with. */
+    bool has_asked; /* For the sender's help. */
+    size_t offset;  /* Of the first byte that has not been dealt with. */
     size_t end;
-    const char *mapped; /* The sender's buffer, if this process can load it. */
-    uint64_t address;   /* The same, in the sender's address space. */
+    size_t delegated; /* Bytes after `end` that the sender has been asked to copy. */
+    char *mapped;     /* The peer's buffer, if this process can load and store it. */
+    uint64_t address; /* The same, in the peer's address space. */
     struct completion streams;
 };
 

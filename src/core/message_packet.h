@@ -2,7 +2,9 @@
  *
  * A small message is one EAGER packet, paid for with credit that CREDIT returns once it has been
  * received. Any other is an OFFER. When that is matched, the receiver either reads the bytes itself
- * and says TAKEN, or asks the sender for FRAGMENT packets, or for streams into landings. */
+ * and says TAKEN, or asks the sender for FRAGMENT packets, or for streams into landings. One that
+ * reads may also WANT_HELP with the end of the message, to which the answer is HELPED or DECLINED.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -19,6 +21,9 @@ enum packet_kind {
     PACKET_WANT_STREAM = -6,
     PACKET_CANCEL = -7,
     PACKET_CANCELLED = -8,
+    PACKET_WANT_HELP = -9,
+    PACKET_HELPED = -10,
+    PACKET_DECLINED = -11,
 };
 
 /* The message's bytes follow. */
@@ -29,6 +34,12 @@ struct __attribute__((packed, aligned(4))) packet_eager {
 
 #define PACKET_NOT_SYMMETRIC UINT64_MAX
 
+/* How a neighbour finds a buffer. */
+struct packet_buffer {
+    uint64_t address;           /* In its owner's address space. */
+    uint64_t symmetric_address; /* Its name on the wire, or PACKET_NOT_SYMMETRIC. */
+};
+
 /* Also the form of CANCEL, which repeats the key and handle of the offer that it withdraws. */
 struct packet_offer {
     int32_t kind;
@@ -37,19 +48,21 @@ struct packet_offer {
     uint64_t bytes;
     uint32_t handle;
     uint32_t attended;
-    uint64_t address;           /* For a neighbour: the buffer, in the sender's address space. */
-    uint64_t symmetric_address; /* Its name on the wire, or PACKET_NOT_SYMMETRIC. */
+    struct packet_buffer buffer;
 };
 
 /* Every other kind. Each uses the fields that it needs. The bytes of a FRAGMENT follow. */
 struct packet_control {
     int32_t kind;
     uint32_t handle;       /* The request at the rank that gets this packet. */
-    uint32_t reply_handle; /* The one that fragments are for. */
+    uint32_t reply_handle; /* The one that the answer is for. */
     uint8_t attended;
     uint8_t is_last; /* Of a message's streams. */
     uint16_t unused;
     uint64_t offset;
     uint64_t bytes;
-    uint64_t landing;
+    union {
+        uint64_t landing;
+        struct packet_buffer buffer;
+    };
 };

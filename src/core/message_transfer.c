@@ -1,10 +1,12 @@
 /* A transfer takes the cheapest route that is open. From a neighbour the receiver pulls the bytes:
  * by loads if the buffer is symmetric, otherwise by cross-memory attach; and if that is forbidden
- * the sender pushes fragments through the ring. Over the network they are streamed. Copies are made
- * a piece at a time, with the rings read in between, so small messages pass large ones. */
+ * the sender pushes fragments through the ring. A sender with nothing else to do copies half of a
+ * large message itself. Over the network they are streamed. Copies are made a piece at a time, with
+ * the rings read in between, so small messages pass large ones. */
 #include "core/message_transfer.h"
 
 #include "core/carrier.h"
+#include "core/doorbell.h"
 #include "core/engine.h"
 #include "core/message_path.h"
 #include "core/progress.h"
@@ -20,13 +22,18 @@
 /* A pull this short takes less time than waking the progress thread for it. */
 #define IMMEDIATE_PULL_BYTES (64 * KIB)
 
+/* A shorter message is better off wholly in its receiver's cache. */
+#define LEAST_SHARED_BYTES (384 * KIB)
+
 enum stage {
     STAGE_NONE,
     /* These wait for a packet, and hold a handle. */
     STAGE_OFFERED,
     STAGE_COLLECTING,
-    /* These are in the queue. */
+    STAGE_AWAITING_HELP,
+    /* These are in the queue. The first two hold a handle while help is being given. */
     STAGE_PULLING,
+    STAGE_HELPING,
     STAGE_PUSHING,
     STAGE_OPENING_LANDINGS,
     STAGE_STREAMING,
@@ -86,14 +93,21 @@ static void close_handle(struct message_request *request)
     transfers.handles[request->transfer.handle] = (struct handle){NULL, transfers.first_free};
     transfers.first_free = request->transfer.handle;
     transfers.open--;
-    request->transfer.stage = STAGE_NONE;
 }
 
-static struct message_request *find_handle(int rank, uint32_t handle, enum stage stage)
+static struct message_request *find_handle(int rank, uint32_t handle)
 {
     struct message_request *request =
         handle < transfers.capacity ? transfers.handles[handle].request : NULL;
-    if (!request || request->transfer.peer != rank || request->transfer.stage != (int)stage)
+    if (!request || request->transfer.peer != rank)
+        packet_reject(rank);
+    return request;
+}
+
+static struct message_request *find_in_stage(int rank, uint32_t handle, enum stage stage)
+{
+    struct message_request *request = find_handle(rank, handle);
+    if (request->transfer.stage != (int)stage)
         packet_reject(rank);
     return request;
 }
@@ -139,8 +153,15 @@ static struct packet_offer describe(const struct message_request *send, enum pac
                                  .context = send->match.link.key.context,
                                  .bytes = send->capacity,
                                  .handle = send->transfer.handle,
-                                 .attended = is_attended(send),
-                                 .symmetric_address = PACKET_NOT_SYMMETRIC};
+                                 .attended = is_attended(send)};
+}
+
+static struct packet_buffer describe_buffer(const struct message_request *request)
+{
+    struct remote remote;
+    bool is_symmetric = symmetric_find(request->buffer, request->capacity, engine.rank, &remote);
+    return (struct packet_buffer){(uintptr_t)request->buffer,
+                                  is_symmetric ? remote.address : PACKET_NOT_SYMMETRIC};
 }
 
 void transfer_offer(struct message_request *send, struct match_key to)
@@ -150,12 +171,8 @@ void transfer_offer(struct message_request *send, struct match_key to)
     open_handle(send, STAGE_OFFERED);
 
     struct packet_offer offer = describe(send, PACKET_OFFER);
-    if (is_neighbour(to.rank)) {
-        struct remote remote;
-        offer.address = (uintptr_t)send->buffer;
-        if (symmetric_find(send->buffer, send->capacity, engine.rank, &remote))
-            offer.symmetric_address = remote.address;
-    }
+    if (is_neighbour(to.rank))
+        offer.buffer = describe_buffer(send);
     path_send(to.rank, &offer, sizeof offer, NULL, 0, !(send->flags & MESSAGE_EXPECTED));
 }
 
@@ -167,17 +184,17 @@ void transfer_withdraw(struct message_request *request)
     path_send(request->transfer.peer, &cancel, sizeof cancel, NULL, 0, true);
 }
 
-/* Where this process can load a neighbour's offered bytes, or NULL. */
-static const char *find_mapped(int rank, const struct packet_offer *offer)
+/* Where this process has a neighbour's buffer mapped, or NULL. */
+static char *find_mapped(int rank, struct packet_buffer buffer, size_t bytes)
 {
     if (rank == engine.rank)
-        return (const char *)(uintptr_t)offer->address;
-    uint32_t region = address_region(offer->symmetric_address);
+        return (char *)(uintptr_t)buffer.address;
+    uint32_t region = address_region(buffer.symmetric_address);
     if (region >= SYMMETRIC_REGIONS || symmetric.ranks == 0)
         return NULL;
-    char *local = symmetric.regions[region].base + address_offset(offer->symmetric_address);
+    char *local = symmetric.regions[region].base + address_offset(buffer.symmetric_address);
     struct remote remote;
-    return symmetric_find(local, offer->bytes, rank, &remote) ? remote.mapped : NULL;
+    return symmetric_find(local, bytes, rank, &remote) ? remote.mapped : NULL;
 }
 
 static void ask_for_fragments(struct message_request *receive)
@@ -196,29 +213,119 @@ static void finish_pull(struct message_request *receive)
     request_finish(receive);
 }
 
-/* Copies one piece. No packet names a pulling request, so `lock`, unless it is NULL, is released
- * meanwhile. Some mappings refuse cross-memory attach; the sender then pushes the rest. */
+/* Copies the next piece to or from a neighbour's buffer, with `lock`, unless it is NULL, released
+ * meanwhile. Returns false if cross-memory attach is forbidden, as it is for some mappings. */
+static bool copy_piece(struct message_request *request, bool writes, struct lock *lock)
+{
+    struct message_transfer *transfer = &request->transfer;
+    size_t offset = transfer->offset;
+    size_t bytes = MIN(transfer->end - offset, PIECE_BYTES);
+    char *mine = request->buffer + offset;
+    const struct cross_memory_card *card =
+        transfer->mapped ? NULL : path_cross_memory(transfer->peer);
+    if (!transfer->mapped && !card)
+        return false;
+
+    bool copied = true;
+    if (lock)
+        lock_release(lock);
+    if (card && writes)
+        copied = cross_memory_write(card, transfer->address + offset, mine, bytes);
+    else if (card)
+        copied = cross_memory_read(card, mine, transfer->address + offset, bytes);
+    else if (writes)
+        memcpy(transfer->mapped + offset, mine, bytes);
+    else
+        memcpy(mine, transfer->mapped + offset, bytes);
+    if (lock)
+        lock_acquire(lock);
+    transfer->offset += copied ? bytes : 0;
+    return copied;
+}
+
+/* A sender that is waiting has a CPU to spare. */
+static bool could_use_help(const struct message_transfer *transfer)
+{
+    if (transfer->end - transfer->offset < LEAST_SHARED_BYTES || transfer->has_asked ||
+        engine.oversubscribed)
+        return false;
+    struct doorbell *sender = &doorbells.all[engine.neighbour_index[transfer->peer]];
+    return atomic_load_explicit(&sender->attention, memory_order_relaxed) & ATTENTION_GIVEN;
+}
+
+static void ask_for_help(struct message_request *receive)
+{
+    struct message_transfer *transfer = &receive->transfer;
+    transfer->delegated = (transfer->end - transfer->offset) / 2;
+    transfer->has_asked = true;
+    transfer->end -= transfer->delegated;
+    open_handle(receive, STAGE_PULLING);
+    reply(receive, (struct packet_control){.kind = PACKET_WANT_HELP,
+                                           .reply_handle = transfer->handle,
+                                           .offset = transfer->end,
+                                           .bytes = transfer->delegated,
+                                           .buffer = describe_buffer(receive)});
+}
+
+/* Takes one piece. What cannot be pulled, the sender pushes. */
 static void pull(struct message_request *receive, struct lock *lock)
 {
     struct message_transfer *transfer = &receive->transfer;
-    size_t offset = transfer->offset;
-    size_t bytes = MIN(transfer->end - offset, PIECE_BYTES);
-    const struct cross_memory_card *card =
-        transfer->mapped ? NULL : path_cross_memory(transfer->peer);
-
-    if (lock)
-        lock_release(lock);
-    if (transfer->mapped)
-        memcpy(receive->buffer + offset, transfer->mapped + offset, bytes);
-    bool copied =
-        transfer->mapped || (card && cross_memory_read(card, receive->buffer + offset,
-                                                       transfer->address + offset, bytes));
-    if (lock)
-        lock_acquire(lock);
-
-    if (!copied)
+    if (could_use_help(transfer))
+        ask_for_help(receive);
+    bool copied = copy_piece(receive, false, lock);
+    if (copied && transfer->offset < transfer->end)
+        enqueue_copy(receive, STAGE_PULLING);
+    else if (transfer->delegated > 0)
+        transfer->stage = STAGE_AWAITING_HELP;
+    else if (copied)
+        finish_pull(receive);
+    else
         ask_for_fragments(receive);
-    else if ((transfer->offset += bytes) < transfer->end)
+}
+
+static void stop_helping(struct message_request *send)
+{
+    struct message_transfer *transfer = &send->transfer;
+    transfer->stage = STAGE_OFFERED;
+    reply(send, (struct packet_control){
+                    .kind = transfer->offset == transfer->end ? PACKET_HELPED : PACKET_DECLINED});
+}
+
+static void help(struct message_request *send, struct lock *lock)
+{
+    if (copy_piece(send, true, lock) && send->transfer.offset < send->transfer.end)
+        enqueue_copy(send, STAGE_HELPING);
+    else
+        stop_helping(send);
+}
+
+/* With other transfers to see to, the sender would hold its receivers up. */
+static void consider_helping(struct message_request *send, struct packet_buffer theirs)
+{
+    struct message_transfer *transfer = &send->transfer;
+    if (transfers.open > 1 || !list_is_empty(&transfers.queue)) {
+        stop_helping(send);
+        return;
+    }
+    transfer->mapped = find_mapped(transfer->peer, theirs, transfer->end);
+    transfer->address = theirs.address;
+    enqueue_copy(send, STAGE_HELPING);
+}
+
+static void take_help(int rank, const struct packet_control *answer)
+{
+    struct message_request *receive = find_handle(rank, answer->handle);
+    struct message_transfer *transfer = &receive->transfer;
+    if (transfer->delegated == 0)
+        packet_reject(rank);
+    if (answer->kind == PACKET_DECLINED)
+        transfer->end += transfer->delegated;
+    transfer->delegated = 0;
+    close_handle(receive);
+    if (transfer->stage != STAGE_AWAITING_HELP)
+        return;
+    if (transfer->offset < transfer->end)
         enqueue_copy(receive, STAGE_PULLING);
     else
         finish_pull(receive);
@@ -251,11 +358,11 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
                                           .peer_handle = offer->handle,
                                           .peer_attends = offer->attended,
                                           .end = MIN(offer->bytes, receive->capacity),
-                                          .address = offer->address};
+                                          .address = offer->buffer.address};
     if (transfer->end == 0) {
         finish_pull(receive);
     } else if (is_neighbour(rank)) {
-        transfer->mapped = find_mapped(rank, offer);
+        transfer->mapped = find_mapped(rank, offer->buffer, transfer->end);
         if (transfer->end <= IMMEDIATE_PULL_BYTES)
             pull(receive, NULL);
         else
@@ -270,7 +377,7 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
 
 static void collect_fragment(int rank, const struct packet_control *fragment, size_t bytes)
 {
-    struct message_request *receive = find_handle(rank, fragment->handle, STAGE_COLLECTING);
+    struct message_request *receive = find_in_stage(rank, fragment->handle, STAGE_COLLECTING);
     struct message_transfer *transfer = &receive->transfer;
     if (bytes > transfer->end - transfer->offset)
         packet_reject(rank);
@@ -289,20 +396,22 @@ static void answer_want(struct message_request *send, const struct packet_contro
         want->bytes > send->capacity - want->offset)
         packet_reject(transfer->peer);
 
-    if (want->kind == PACKET_WANT_FRAGMENTS) {
+    transfer->peer_handle = want->reply_handle;
+    transfer->peer_attends = want->attended;
+    transfer->offset = want->offset;
+    transfer->end = want->offset + want->bytes;
+    if (want->kind == PACKET_WANT_HELP) {
+        consider_helping(send, want->buffer);
+    } else if (want->kind == PACKET_WANT_FRAGMENTS) {
         close_handle(send);
-        transfer->peer_handle = want->reply_handle;
-        transfer->peer_attends = want->attended;
-        transfer->offset = want->offset;
-        transfer->end = want->offset + want->bytes;
         enqueue(send, STAGE_PUSHING);
-        return;
-    }
-    carrier_stream(transfer->peer, want->landing, send->buffer + want->offset, want->bytes,
-                   &transfer->streams);
-    if (want->is_last) {
-        close_handle(send);
-        enqueue(send, STAGE_STREAMING);
+    } else {
+        carrier_stream(transfer->peer, want->landing, send->buffer + want->offset, want->bytes,
+                       &transfer->streams);
+        if (want->is_last) {
+            close_handle(send);
+            enqueue(send, STAGE_STREAMING);
+        }
     }
 }
 
@@ -312,8 +421,13 @@ void transfer_deliver(int rank, const struct packet_control *packet, size_t byte
         collect_fragment(rank, packet, bytes - sizeof *packet);
         return;
     }
-    struct message_request *send = find_handle(rank, packet->handle, STAGE_OFFERED);
-    if (packet->kind == PACKET_WANT_FRAGMENTS || packet->kind == PACKET_WANT_STREAM) {
+    if (packet->kind == PACKET_HELPED || packet->kind == PACKET_DECLINED) {
+        take_help(rank, packet);
+        return;
+    }
+    struct message_request *send = find_in_stage(rank, packet->handle, STAGE_OFFERED);
+    if (packet->kind == PACKET_WANT_FRAGMENTS || packet->kind == PACKET_WANT_STREAM ||
+        (packet->kind == PACKET_WANT_HELP && is_neighbour(rank))) {
         answer_want(send, packet);
         return;
     }
@@ -321,6 +435,7 @@ void transfer_deliver(int rank, const struct packet_control *packet, size_t byte
         packet_reject(rank);
     send->status.cancelled = packet->kind == PACKET_CANCELLED;
     close_handle(send);
+    send->transfer.stage = STAGE_NONE;
     request_finish(send);
 }
 
@@ -346,7 +461,7 @@ static bool push(struct message_request *send)
     return transfer->offset > began;
 }
 
-/* For any stage in the queue but pulling. Returns whether anything moved. */
+/* For any stage in the queue but those that copy. Returns whether anything moved. */
 static bool advance(struct message_request *request)
 {
     struct message_transfer *transfer = &request->transfer;
@@ -365,24 +480,24 @@ static bool advance(struct message_request *request)
 bool transfers_progress(struct lock *lock)
 {
     bool moved = false;
-    struct message_request *first_pull = NULL;
+    struct message_request *first_copy = NULL;
     LIST_EACH (struct message_request, request, &transfers.queue, transfer.link) {
-        if (request->transfer.stage != STAGE_PULLING) {
+        if (request->transfer.stage != STAGE_PULLING && request->transfer.stage != STAGE_HELPING) {
             moved |= advance(request);
-        } else if (!first_pull) {
-            first_pull = request;
+        } else if (!first_copy) {
+            first_copy = request;
         } else if (!is_attended(request)) {
             progress_notify_neighbour(engine.rank, true);
-            break; /* There will be another round, and the queue turns as pulls rejoin it. */
+            break; /* There will be another round, and the queue turns as copies rejoin it. */
         }
     }
-    if (first_pull) {
-        list_remove(&first_pull->transfer.link);
-        pull(first_pull, lock);
+    if (first_copy) {
+        list_remove(&first_copy->transfer.link);
+        (first_copy->transfer.stage == STAGE_PULLING ? pull : help)(first_copy, lock);
     }
     atomic_store_explicit(&transfers.has_work, !list_is_empty(&transfers.queue),
                           memory_order_relaxed);
-    return moved || first_pull;
+    return moved || first_copy;
 }
 
 bool transfers_are_open(void)

@@ -1,4 +1,4 @@
-/* Cross-memory attach, through process_vm_readv(2). */
+/* Cross-memory attach, through process_vm_readv(2) and its twin. */
 #include "shm/cross_memory.h"
 
 #include "base/clock.h"
@@ -31,4 +31,13 @@ bool cross_memory_read(const struct cross_memory_card *card, void *destination, 
     struct iovec here = {destination, bytes};
     struct iovec there = {(void *)(uintptr_t)source, bytes}; // NOLINT(performance-no-int-to-ptr)
     return process_vm_readv((pid_t)card->pid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
+}
+
+bool cross_memory_write(const struct cross_memory_card *card, uint64_t destination,
+                        const void *source, size_t bytes)
+{
+    struct iovec here = {(void *)source, bytes};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    struct iovec there = {(void *)(uintptr_t)destination, bytes};
+    return process_vm_writev((pid_t)card->pid, &here, 1, &there, 1, 0) == (ssize_t)bytes;
 }

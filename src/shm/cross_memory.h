@@ -1,4 +1,4 @@
-/* Reading a neighbour's private memory in one copy, where the kernel allows it. */
+/* Reading or writing a neighbour's private memory in one copy, where the kernel allows it. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +18,8 @@ void cross_memory_offer(struct cross_memory_card *card);
 /* Whether the card's owner can be read. Its pid may name another process in this namespace. */
 bool cross_memory_works(const struct cross_memory_card *card);
 
-/* On failure, part of the destination may have been written. */
+/* Both may fail for some mappings. Part of the destination may then have been written. */
 bool cross_memory_read(const struct cross_memory_card *card, void *destination, uint64_t source,
                        size_t bytes);
+bool cross_memory_write(const struct cross_memory_card *card, uint64_t destination,
+                        const void *source, size_t bytes);

@@ -13,6 +13,8 @@ endfunction()
 
 add_job_test(messages auto 1 "" sanitize)
 add_job_test(messages auto 3 no-attach "sanitize;threads")
+add_job_test(messages auto 2 no-attach "")
+add_job_test(messages auto 2 no-write "")
 add_job_test(collectives auto 1 "" "")
 add_job_test(collectives auto 17 "" "")
 foreach(transport auto udp)

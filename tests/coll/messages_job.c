@@ -1,6 +1,6 @@
 /* The message layer among real processes. Rank 0 sends to the last rank, or all send to rank 0.
- * With the argument "no-attach" cross-memory attach is forbidden, as in many containers. With
- * "huge" there is only one message, of more than 4 GiB. */
+ * With the argument "no-attach" cross-memory attach is forbidden, as in many containers, and with
+ * "no-write" half of it. With "huge" there is only one message, of more than 4 GiB. */
 #include "coll/job.h"
 #include "coll/trial.h"
 #include "core/message.h"
@@ -124,6 +124,24 @@ static void messages_arrive_whole_or_truncated_while_both_sides_compute(void)
         carry(source, bytes, bytes / 2, i / 2 % 2);
     }
     carry(private, LARGE_BYTES, 0, true);
+    free(private);
+}
+
+/* The sender may then copy part of it, to and from either kind of memory. */
+static void large_messages_arrive_whole_while_both_sides_wait(void)
+{
+    char *private = allocate(1, LARGE_BYTES + 1);
+    for (size_t i = 0; i < 16 && sends != receives; i++) {
+        char *buffer = (sends ? i : i / 2) % 2 ? private : job_heap();
+        size_t capacity = LARGE_BYTES - i / 4 * (700 * KIB + 1);
+        if (sends) {
+            send_now(to_last(6), fill(buffer, LARGE_BYTES, i), LARGE_BYTES);
+            continue;
+        }
+        memset(buffer, UNTOUCHED, capacity + 1);
+        CHECK(receive_now(key(0, 6), buffer, capacity).bytes == LARGE_BYTES);
+        CHECK(holds(buffer, capacity, i) && buffer[capacity] == (char)UNTOUCHED);
+    }
     free(private);
 }
 
@@ -318,11 +336,11 @@ static void a_small_message_passes_one_of_over_4_gib(void)
     }
 }
 
-static void forbid_cross_memory_attach(void)
+static void forbid(unsigned system_call)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
@@ -335,7 +353,9 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "no-attach") == 0)
-        forbid_cross_memory_attach();
+        forbid(SYS_process_vm_readv);
+    if (strcmp(mode, "no-write") == 0)
+        forbid(SYS_process_vm_writev);
     job_join(4 * MIB);
     sends = engine.rank == 0;
     receives = engine.rank == engine.size - 1;
@@ -348,6 +368,7 @@ int main(int argc, char **argv)
     a_synchronous_send_waits_for_its_receive(8);
     void (*const tests[])(void) = {
         messages_arrive_whole_or_truncated_while_both_sides_compute,
+        large_messages_arrive_whole_while_both_sides_wait,
         wildcards_keep_each_senders_order,
         a_claimed_message_is_hidden_from_other_receives,
         unmatched_requests_can_be_cancelled,
