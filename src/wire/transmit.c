@@ -91,13 +91,24 @@ static struct wire_header make_header(const struct sending *sending, uint32_t ty
     };
 }
 
+/* Only POLL_HISTORY polls are remembered, and an answer to an older one teaches nothing. So when
+ * many are out, a poll that closely follows another shares its number. */
+static bool poll_gets_number(const struct sending *sending)
+{
+    const struct flow *flow = sending->flow;
+    return flow->polls - flow->polls_answered < POLL_HISTORY / 2 ||
+           sending->now_ns - flow->poll_sent_ns[(flow->polls - 1) % POLL_HISTORY] >=
+               congestion_of(sending)->rtt_ns / (POLL_HISTORY / 4);
+}
+
 /* Makes a packet ask for an answer, which will tell the fate of every frame sent before it. */
 static void ask(struct sending *sending, struct wire_header *header)
 {
     struct flow *flow = sending->flow;
     header->control |= CONTROL_ASKS;
-    header->stamp = (uint8_t)flow->polls;
-    flow->poll_sent_ns[flow->polls++ % POLL_HISTORY] = sending->now_ns;
+    if (poll_gets_number(sending))
+        flow->poll_sent_ns[flow->polls++ % POLL_HISTORY] = sending->now_ns;
+    header->stamp = (uint8_t)(flow->polls - 1);
     flow->unpolled_frames = flow->unpolled_bytes = 0;
     flow->wants_poll = false;
     flow_restart_timer(sending->wire, sending->channel, flow, sending->now_ns);
