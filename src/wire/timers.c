@@ -24,7 +24,10 @@ void flow_restart_timer(struct wire *wire, struct channel *channel, struct flow 
 {
     uint64_t timeout_ns = MAX(2 * rtt_of(channel, flow), least_timeout_ns[wire->config.lane]);
     uint64_t backed_off_ns = timeout_ns << MIN(flow->timeouts, MOST_DOUBLINGS);
-    flow->deadline_ns = now_ns + MIN(backed_off_ns, longest_backoff_ns);
+    /* With another path to turn to, backing off must not put that off. */
+    uint64_t longest_ns = channel->path_count > 1 ? reroute_after_ns / 4 : longest_backoff_ns;
+    flow->deadline_ns =
+        now_ns + MIN(backed_off_ns, MAX(longest_ns, MIN(timeout_ns, longest_backoff_ns)));
     channel_set_timer(wire, channel, flow->deadline_ns);
 }
 
