@@ -211,14 +211,24 @@ bool job_gather(const struct network_host *here, const uint16_t ports[PORTS_PER_
 
 void job_forget_addresses(void)
 {
-    job.host_names = allocate((size_t)job.host_count, sizeof *job.host_names);
+    size_t bytes = 0;
+    for (int host = 0; host < job.host_count; host++)
+        bytes += strnlen(job.hosts[host].name, sizeof job.hosts->name) + 1;
+    char *next = job.host_names = allocate(bytes, 1);
     for (int host = 0; host < job.host_count; host++) {
         const char *name = job.hosts[host].name;
-        size_t length = strnlen(name, sizeof job.hosts[host].name);
-        job.host_names[host] = memcpy(allocate(length + 1, 1), name, length);
+        next = (char *)mempcpy(next, name, strnlen(name, sizeof job.hosts->name)) + 1;
     }
     free(job.hosts);
     job.hosts = NULL;
+}
+
+const char *job_host_name(int rank)
+{
+    const char *name = job.host_names;
+    for (int host = 0; host < job.host_of[rank]; host++)
+        name += strlen(name) + 1;
+    return name;
 }
 
 void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel)

@@ -14,8 +14,8 @@ struct job {
     uint64_t key; /* Random, and known only to the job's ranks. */
 
     int host_count;
-    struct network_host *hosts; /* Until job_forget_addresses. */
-    char **host_names;
+    struct network_host *hosts;        /* Until job_forget_addresses. */
+    char *host_names;                  /* One string after another. */
     uint16_t *host_of;                 /* By rank. */
     uint16_t (*ports)[PORTS_PER_RANK]; /* By rank. */
     size_t memory_per_rank;            /* The least, over hosts, of memory divided by ranks. */
@@ -42,7 +42,5 @@ void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel
 /* Collective among neighbours. Maps `stride` bytes of new memory for each, side by side. */
 char *job_map_together(const char *call, size_t stride, size_t alignment, struct error *error);
 
-static inline const char *job_host_name(int rank)
-{
-    return job.host_names[job.host_of[rank]];
-}
+/* A search, for messages. */
+const char *job_host_name(int rank);
