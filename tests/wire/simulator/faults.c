@@ -1,5 +1,6 @@
-/* The mixed workload over bad networks. */
+/* The mixed workload and small collectives over bad networks. */
 #include "check.h"
+#include "relays.h"
 #include "scenarios.h"
 #include "workload.h"
 
@@ -66,9 +67,10 @@ static struct partition draw_partition(struct random *random, const struct world
     return cut;
 }
 
-static struct world_plan draw_world(struct random *random, uint64_t seed)
+static struct world_plan draw_world(struct random *random, uint64_t seed, uint32_t most_ranks)
 {
-    struct world_plan plan = {.seed = seed, .rank_count = (uint32_t)random_scale(random, 2, 9)};
+    struct world_plan plan = {.seed = seed,
+                              .rank_count = (uint32_t)random_scale(random, 2, most_ranks)};
     plan.links.path_count = random_below(random, 2) ? 1 : 2 + (unsigned)random_below(random, 3);
     uint64_t delay_ns = random_scale(random, MICROSECOND_NS, 20 * MILLISECOND_NS);
     for (unsigned i = 0; i < plan.links.path_count; i++)
@@ -119,10 +121,27 @@ static void describe(const struct world_plan *plan)
 void scenario_random(uint64_t seed)
 {
     struct random random = {seed};
-    struct world_plan plan = draw_world(&random, seed);
+    struct world_plan plan = draw_world(&random, seed, 9);
     struct workload_plan workload = draw_workload(&random, plan.rank_count);
     describe(&plan);
     run_mixed(&plan, &workload);
+}
+
+void scenario_relays(uint64_t seed)
+{
+    static const enum coll_kind choices[] = {COLL_BARRIER, COLL_ALLREDUCE, COLL_BROADCAST};
+    struct random random = {seed};
+    struct world_plan plan = draw_world(&random, seed, 100);
+    describe(&plan);
+    enum coll_kind kinds[20];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        kinds[i] = choices[random_below(&random, COUNT_OF(choices) - (plan.rank_count == 2))];
+    uint64_t finished_ns[COUNT_OF(kinds)];
+    uint64_t longest_gap_ns = sometimes(&random, MICROSECOND_NS, 100 * MILLISECOND_NS);
+    struct world *world = world_create(&plan);
+    relays_run(world, &(struct relays_plan){kinds, COUNT_OF(kinds), longest_gap_ns, finished_ns});
+    printf("%zu calls exact after %.4f s\n", COUNT_OF(kinds), (double)world->progressed_ns / 1e9);
+    world_destroy(world);
 }
 
 static struct world_plan bad_plan(uint64_t seed, uint32_t rank_count)

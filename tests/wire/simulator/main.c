@@ -16,9 +16,15 @@ static const struct scenario {
     const char *help;
 } scenarios[] = {
     {"random", scenario_random, "mixed operations on a network drawn from the seed (the default)"},
+    {"relays", scenario_relays, "small collectives on a network drawn from the seed"},
     {"ten-million", scenario_ten_million, "that many, through loss, reordering and duplication"},
     {"outage", scenario_outage, "mixed operations across an outage of 5 seconds"},
     {"crowd", scenario_crowd, "mixed operations by 4096 ranks on a bad network"},
+    {"rates", scenario_rates, "one sender, at many rates and delays"},
+    {"sharing", scenario_sharing, "several senders to one receiver"},
+    {"paths", scenario_paths, "two paths, unequal MTUs, and paths that die"},
+    {"scaling", scenario_scaling, "the time of a barrier and an allreduce, up to 4096 ranks"},
+    {"memory", scenario_memory, "what a rank keeps for each idle peer, among 4096"},
 };
 
 static _Noreturn void exit_with_usage(FILE *stream, int status)

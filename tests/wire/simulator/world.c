@@ -231,11 +231,11 @@ void world_run(struct world *world, struct program program)
     world->program = program;
     for (uint32_t number = 0; number < world->plan.rank_count; number++)
         plan_waking(&world->ranks[number]);
-    while (agenda_step(&world->agenda))
+    while (!world->is_over && agenda_step(&world->agenda))
         CHECK(world_now_ns(world) - world->progressed_ns < patience_ns,
               "progress: nothing has completed since %.6f s, yet the protocol is not at rest",
               (double)world->progressed_ns / 1e9);
-    for (uint32_t number = 0; number < world->plan.rank_count; number++)
+    for (uint32_t number = 0; number < world->plan.rank_count && !world->is_over; number++)
         check_at_rest(&world->ranks[number]);
 }
 
@@ -259,6 +259,9 @@ void world_destroy(struct world *world)
             wire_destroy(&rank->lanes[lane]);
         free(rank->intakes);
     }
+    for (size_t i = 0; i < world->agenda.count; i++)
+        if (world->agenda.heap[i].fire != wake)
+            free(world->agenda.heap[i].argument);
     links_destroy(&world->links);
     agenda_destroy(&world->agenda);
     free(world->ranks);

@@ -44,6 +44,7 @@ struct world {
     struct random random;
     struct rank *ranks;
     uint64_t progressed_ns;
+    bool is_over;             /* The program sets this to stop the world with work unfinished. */
     size_t most_pooled_bytes; /* That any lane has had in use. */
 };
 
