@@ -13,6 +13,7 @@
 #include "core/liveness.h"
 #include "core/network.h"
 #include "core/offload.h"
+#include "core/outbox.h"
 #include "core/progress.h"
 
 #include <errno.h>
@@ -28,7 +29,7 @@
 
 static const uint64_t tick_ns = MILLISECOND_NS;
 static const uint64_t shortest_timer_ns = 50 * MICROSECOND_NS;
-static const uint64_t short_absence_ns = 25 * MICROSECOND_NS;
+static const uint64_t short_absence_ns = 100 * MICROSECOND_NS;
 static const uint64_t thread_slice_ns = 100 * MICROSECOND_NS;
 
 enum {
@@ -55,7 +56,7 @@ static struct {
 
     /* The attending thread's. */
     uint64_t left_ns;
-    unsigned short_absences;
+    _Atomic unsigned short_absences; /* In a row. Others read it. */
 } state = {.sockets_lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void watch(int operation, int descriptor, uint32_t events, enum source source)
@@ -106,9 +107,16 @@ static bool has_background_work(void)
     return atomic_load_explicit(&doorbells.mine->background, memory_order_relaxed) > 0;
 }
 
+static bool program_keeps_sockets(void)
+{
+    return atomic_load_explicit(&state.short_absences, memory_order_relaxed) ==
+               SHORT_ABSENCES_TO_KEEP_SOCKETS &&
+           !atomic_load(&state.has_sockets);
+}
+
 void attention_hand_over(void)
 {
-    if (!is_attended()) {
+    if (!is_attended() && !program_keeps_sockets()) {
         if (!atomic_load(&state.has_sockets))
             settle_sockets();
         if (has_background_work() && offload_watch_for_thread(true))
@@ -125,7 +133,10 @@ bool attention_take(uint64_t now_ns)
         return false;
     if (progress.has_network) {
         bool was_short = now_ns < state.left_ns + short_absence_ns;
-        state.short_absences = was_short ? state.short_absences + 1 : 0;
+        unsigned count = atomic_load_explicit(&state.short_absences, memory_order_relaxed);
+        atomic_store_explicit(&state.short_absences,
+                              was_short ? MIN(count + 1, SHORT_ABSENCES_TO_KEEP_SOCKETS) : 0,
+                              memory_order_relaxed);
         offload_watch_for_thread(false);
         if (atomic_load(&state.has_sockets))
             settle_sockets();
@@ -136,12 +147,11 @@ bool attention_take(uint64_t now_ns)
 void attention_leave(uint64_t now_ns)
 {
     state.left_ns = now_ns;
-    bool keeps_sockets = state.short_absences >= SHORT_ABSENCES_TO_KEEP_SOCKETS;
     if (atomic_exchange(&doorbells.mine->attention, 0) & ATTENTION_KNOCKED)
         progress_round(now_ns, false);
     if (!progress.has_network)
         return;
-    if (keeps_sockets)
+    if (program_keeps_sockets())
         attention_expect_tick();
     else if (has_background_work() || network_is_streaming())
         attention_hand_over();
@@ -217,7 +227,7 @@ static void serve(unsigned ready)
     if (ready & 1U << SOURCE_GUARD)
         guard_answer_callers(&network.guard);
     bool ticked = ready & 1U << SOURCE_TIMER;
-    if (!is_attended() || ready & 1U << SOURCE_BELL)
+    if (!is_attended() || ready & 1U << SOURCE_BELL || outboxes_are_due())
         run_rounds();
     /* Setting a timer is dear, so packets alone move it only for a stream's sake. */
     if (ticked || (progress.has_network && network_is_streaming() && !is_attended()))

@@ -7,6 +7,7 @@
 #include "core/engine.h"
 #include "core/liveness.h"
 #include "core/offload.h"
+#include "core/outbox.h"
 #include "core/progress.h"
 
 /* A system call costs a spinning wait more than the rest of its round. So a socket that has no
@@ -136,6 +137,8 @@ bool network_commit_and_unlock(struct lane *lane, struct ledger *may_hold, int r
 
 void network_flush(void)
 {
+    if (UNLIKELY(outboxes_are_due()))
+        outboxes_empty();
     if (!atomic_load_explicit(&network.lanes[LANE_URGENT].wire.is_holding, memory_order_relaxed))
         return;
     struct lane *lane = network_lock(LANE_URGENT);
@@ -184,6 +187,8 @@ bool network_progress(uint64_t now_ns, bool thorough)
             atomic_store_explicit(&rounds_without_bulk, 0, memory_order_relaxed);
         moved |= lane_run(lane, now_ns, thorough || sockets_are_due(id, now_ns), thorough);
     }
+    if (UNLIKELY(thorough && outboxes_are_due()))
+        outboxes_empty();
     if (moved && !network_is_drained())
         attention_expect_tick();
     return moved;
@@ -196,6 +201,8 @@ static uint64_t lane_deadline_ns(struct lane *lane)
 
 uint64_t network_deadline_ns(bool certain)
 {
+    if (outboxes_are_due())
+        return 0;
     uint64_t deadline_ns = MIN(lane_deadline_ns(&network.lanes[LANE_URGENT]),
                                lane_deadline_ns(&network.lanes[LANE_BULK]));
     for (int id = 0; id < LANES && certain && deadline_ns == NEVER_NS; id++) {

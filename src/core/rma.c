@@ -7,6 +7,7 @@
 #include "core/rma.h"
 
 #include "core/network.h"
+#include "core/outbox.h"
 
 /* Longer transfers are streams, which take the bulk lane and are not copied. */
 enum {
@@ -16,6 +17,7 @@ enum {
 struct rma_context {
     struct ledger ledgers[LANES];
     _Atomic uint64_t fences[LANES]; /* Each ledger's mark at the last fence. */
+    struct outbox *outbox;          /* NULL if threads may use it at once. */
 };
 
 #define EMPTY_LEDGER(ledger)                                                                       \
@@ -36,10 +38,24 @@ struct rma_context *rma_context_create(void)
     return context;
 }
 
+void rma_context_make_private(struct rma_context *context)
+{
+    if (progress.has_network)
+        context->outbox = outbox_create(&context->ledgers[LANE_URGENT]);
+}
+
 void rma_context_destroy(struct rma_context *context)
 {
     rma_quiet(context, RMA_ALL_RANKS);
+    if (context->outbox)
+        outbox_destroy(context->outbox);
     free(context);
+}
+
+static void empty_outbox(struct rma_context *context)
+{
+    if (context->outbox)
+        outbox_empty(context->outbox);
 }
 
 static bool owes(struct rma_context *context, enum lane_id id, uint64_t mark, int rank,
@@ -73,6 +89,7 @@ static void await_before_fence(struct rma_context *context, enum lane_id id, int
 
 void rma_network_fence(struct rma_context *context)
 {
+    empty_outbox(context);
     for (int id = 0; id < LANES; id++) {
         /* Threads may fence one context at once; its marks only rise. */
         uint64_t mark = ledger_mark(&context->ledgers[id]);
@@ -85,6 +102,7 @@ void rma_network_fence(struct rma_context *context)
 
 void rma_network_quiet(struct rma_context *context, int rank)
 {
+    empty_outbox(context);
     uint64_t urgent = ledger_mark(&context->ledgers[LANE_URGENT]);
     uint64_t bulk = ledger_mark(&context->ledgers[LANE_BULK]);
     if (owes(context, LANE_URGENT, urgent, rank, false))
@@ -148,6 +166,12 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
                             const void *source, size_t length, uint64_t signal_address,
                             const struct atomic *update, enum rma_return when)
 {
+    bool is_one_word = update ? length == 0 : length > 0 && length <= WIRE_WORD_BYTES;
+    if (context->outbox && is_one_word && !owes_before_fence(context, LANE_BULK, rank) &&
+        outbox_add(context->outbox, rank, update ? signal_address : address, source, length,
+                   update))
+        return;
+    empty_outbox(context);
     if (UNLIKELY(length > LONGEST_SMALL_BYTES)) {
         put_stream(context, rank, address, source, length, signal_address, update, when);
         return;
@@ -185,6 +209,7 @@ void rma_network_get(struct rma_context *context, int rank, uint64_t address, vo
 {
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
+    empty_outbox(context);
     await_before_fence(context, LANE_BULK, rank);
     if (length <= LONGEST_SMALL_BYTES) {
         struct ledger *ledger = &context->ledgers[LANE_URGENT];
@@ -223,6 +248,7 @@ void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
     }
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
+    empty_outbox(context);
     await_before_fence(context, LANE_BULK, rank);
     if (!try_fetch(context, rank, address, atomic, result, arrived))
         WAIT_UNTIL(try_fetch(context, rank, address, atomic, result, arrived), NULL, 0);

@@ -22,6 +22,9 @@ extern INTERNAL struct rma_context rma_default_context;
 
 struct rma_context *rma_context_create(void);
 
+/* Promises, of a new context, that one thread at a time will use it. */
+void rma_context_make_private(struct rma_context *context);
+
 /* Completes the context's operations first. */
 void rma_context_destroy(struct rma_context *context);
 

@@ -27,7 +27,6 @@ void context_require_pe(const char *call, shmem_ctx_t ctx, int pe)
               group == &coll_world ? "this job" : "the context's team", group->size - 1);
 }
 
-/* The options are promises that would let a library do less; a context here needs none of them. */
 static int create(const char *call, shmem_team_t handle, long options, shmem_ctx_t *ctx)
 {
     const long known = SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE;
@@ -38,6 +37,8 @@ static int create(const char *call, shmem_team_t handle, long options, shmem_ctx
         return API_FAILURE;
 
     struct rma_context *operations = rma_context_create();
+    if (options & (SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE))
+        rma_context_make_private(operations);
     lock_acquire(&contexts.lock);
     struct sinew_context *context = pool_take(&contexts.pool);
     *context =

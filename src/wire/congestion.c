@@ -89,7 +89,7 @@ void congestion_on_sent(struct congestion *congestion, uint32_t bytes, uint64_t 
     if (congestion->in_flight_bytes == 0)
         congestion->busy_since_ns = now_ns;
     congestion->in_flight_bytes += bytes;
-    if (congestion->in_flight_bytes >= window / 2)
+    if (congestion->in_flight_bytes >= window / 4)
         congestion->round_was_limited = true;
 }
 

@@ -2,9 +2,11 @@
 #include "check.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #define THREADS 3
 #define ROUNDS 30
+#define RUN 3000
 #define LOCK_ROUNDS 5
 #define BULK_BYTES 100000
 
@@ -14,6 +16,8 @@ static struct worker {
     size_t index;
     uint64_t arrived;
     long sum;
+    long counted;
+    int table[RUN];
     char outgoing[BULK_BYTES];
     char inbox[BULK_BYTES];
 } workers[THREADS];
@@ -34,10 +38,31 @@ static void exchange_in_own_context(struct worker *worker)
     shmem_ctx_destroy(context);
 }
 
+/* Long runs of small writes, of which the last is followed by no call. */
+static void stream_in_own_context(struct worker *worker)
+{
+    shmem_ctx_t context;
+    CHECK(shmem_ctx_create(SHMEM_CTX_PRIVATE, &context) == 0);
+    for (int i = 0; i < RUN; i++) {
+        shmem_ctx_int_p(context, &worker->table[i], i + me, right);
+        shmem_ctx_long_atomic_add(context, &worker->counted, 1, right);
+    }
+    shmem_ctx_fence(context);
+    CHECK(shmem_ctx_long_atomic_fetch(context, &worker->counted, right) == RUN);
+    for (int i = 0; i < RUN; i++)
+        shmem_ctx_long_atomic_add(context, &worker->counted, 1, right);
+    while (__atomic_load_n(&worker->counted, __ATOMIC_ACQUIRE) != 2L * RUN)
+        sched_yield();
+    for (int i = 0; i < RUN; i++)
+        CHECK(worker->table[i] == i + left);
+    shmem_ctx_destroy(context);
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
     exchange_in_own_context(worker);
+    stream_in_own_context(worker);
     for (int i = 0; i < ROUNDS; i++) {
         shmem_long_atomic_inc(&tickets, right);
         worker->sum += shmem_long_atomic_fetch_inc(&tickets, left) >= 0;
