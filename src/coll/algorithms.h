@@ -16,6 +16,16 @@ void build_reduce(struct builder *builder);
 void build_allreduce(struct builder *builder); /* Also the barrier. */
 void build_reduce_scatter(struct builder *builder);
 
+/* Only the root's `to` is written. It may equal `from`. */
+void reduce_among(struct builder *builder, const struct party *party, struct place to,
+                  struct place from, size_t bytes);
+
+/* across.c */
+void build_broadcast_across(struct builder *builder);
+void build_reduce_across(struct builder *builder);
+void build_allreduce_across(struct builder *builder);
+void build_reduce_scatter_across(struct builder *builder);
+
 /* scan.c */
 void build_scan(struct builder *builder);
 
@@ -37,6 +47,7 @@ void allgather_among(struct builder *builder, const struct party *party, const s
 
 /* all_to_all.c */
 void build_all_to_all(struct builder *builder);
+void build_exchange(struct builder *builder);
 
 /* Sends each other index its block of `out`, and receives its block of `in`. Unlike the other
  * phases it leaves the last messages under way, so that the caller can copy meanwhile. */

@@ -114,3 +114,19 @@ void build_all_to_all(struct builder *builder)
                  block_bytes(&in, all.me));
     }
 }
+
+void build_exchange(struct builder *builder)
+{
+    const struct coll_links *sends = &builder->call->links[0];
+    const struct coll_links *receives = &builder->call->links[1];
+    struct party all = party_of_all(builder->shape, builder->member, 0);
+    struct layout in = layout_of(builder->destination, receives->blocks, 0);
+    struct layout out = layout_of(builder->source, sends->blocks, 0);
+    for (int i = 0; i < receives->count; i++)
+        if (receives->members[i] >= 0)
+            add_receive(builder, &all, receives->members[i], block_place(&in, i),
+                        block_bytes(&in, i));
+    for (int i = 0; i < sends->count; i++)
+        if (sends->members[i] >= 0)
+            add_send(builder, &all, sends->members[i], block_place(&out, i), block_bytes(&out, i));
+}

@@ -31,12 +31,31 @@ enum coll_kind {
     /* bytes, or both arrays of blocks. `destination` may equal `source`, on every member or on
      * none; source_blocks is then NULL. */
     COLL_ALL_TO_ALL,
+
+    /* The kinds that follow always vary. */
+
+    /* links. Between two members, sends match receives in the order in which they are listed. */
+    COLL_EXCHANGE,
+    /* Like their namesakes, but `boundary` parts the group into two sides, and each side gets what
+     * the other gives. On a root's own side the others do nothing, and their `root` is -1. Blocks
+     * are always listed, for the members of this one's side. None works in place. */
+    COLL_BROADCAST_ACROSS,
+    COLL_REDUCE_ACROSS,
+    COLL_ALLREDUCE_ACROSS,
+    COLL_REDUCE_SCATTER_ACROSS,
 };
 
 /* Where one member's share of a buffer lies. */
 struct coll_block {
     ptrdiff_t offset;
     size_t bytes;
+};
+
+/* A list of blocks, each to or from a member. One with a negative member is left out. */
+struct coll_links {
+    int count;
+    const int *members;
+    const struct coll_block *blocks;
 };
 
 /* Fields that a kind does not read must be zero. */
@@ -51,6 +70,8 @@ struct coll_call {
     /* A variable-size form: set on every member. The arrays are indexed by member, and are read
      * only while the call is started or prepared. */
     bool varies;
+    int boundary; /* The first member of the second side. */
     const struct coll_block *source_blocks;
     const struct coll_block *destination_blocks;
+    const struct coll_links *links; /* The sends, then the receives. */
 };

@@ -124,9 +124,8 @@ static bool is_crowded(const struct builder *builder, const struct party *party)
     return party->on_one_host && builder->crowded;
 }
 
-/* Only the root's `to` is written. */
-static void reduce_among(struct builder *builder, const struct party *party, struct place to,
-                         struct place from, size_t bytes)
+void reduce_among(struct builder *builder, const struct party *party, struct place to,
+                  struct place from, size_t bytes)
 {
     if (is_worth_slicing(builder, party, bytes)) {
         size_t mark = builder->scratch_top;

@@ -27,6 +27,11 @@ static void (*const builders[])(struct builder *) = {
     [COLL_SCATTER] = build_gather_or_scatter,
     [COLL_ALLGATHER] = build_allgather,
     [COLL_ALL_TO_ALL] = build_all_to_all,
+    [COLL_EXCHANGE] = build_exchange,
+    [COLL_BROADCAST_ACROSS] = build_broadcast_across,
+    [COLL_REDUCE_ACROSS] = build_reduce_across,
+    [COLL_ALLREDUCE_ACROSS] = build_allreduce_across,
+    [COLL_REDUCE_SCATTER_ACROSS] = build_reduce_scatter_across,
 };
 
 void schedule_build(struct schedule *schedule, const struct setting *setting,
