@@ -115,18 +115,21 @@ void build_all_to_all(struct builder *builder)
     }
 }
 
+static void add_links(struct builder *builder, const struct coll_links *links, bool sends)
+{
+    struct party all = party_of_all(builder->shape, builder->member, 0);
+    struct layout blocks =
+        layout_of(sends ? builder->source : builder->destination, links->blocks, 0);
+    for (int turn = 0; turn < links->count; turn++) {
+        int i = turn ^ links->crosses;
+        if (links->members[i] >= 0)
+            (sends ? add_send : add_receive)(builder, &all, links->members[i],
+                                             block_place(&blocks, i), block_bytes(&blocks, i));
+    }
+}
+
 void build_exchange(struct builder *builder)
 {
-    const struct coll_links *sends = &builder->call->links[0];
-    const struct coll_links *receives = &builder->call->links[1];
-    struct party all = party_of_all(builder->shape, builder->member, 0);
-    struct layout in = layout_of(builder->destination, receives->blocks, 0);
-    struct layout out = layout_of(builder->source, sends->blocks, 0);
-    for (int i = 0; i < receives->count; i++)
-        if (receives->members[i] >= 0)
-            add_receive(builder, &all, receives->members[i], block_place(&in, i),
-                        block_bytes(&in, i));
-    for (int i = 0; i < sends->count; i++)
-        if (sends->members[i] >= 0)
-            add_send(builder, &all, sends->members[i], block_place(&out, i), block_bytes(&out, i));
+    add_links(builder, &builder->call->links[1], false);
+    add_links(builder, &builder->call->links[0], true);
 }

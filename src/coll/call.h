@@ -56,6 +56,7 @@ struct coll_links {
     int count;
     const int *members;
     const struct coll_block *blocks;
+    bool crosses; /* They are taken in the order 1, 0, 3, 2... */
 };
 
 /* Fields that a kind does not read must be zero. */

@@ -5,6 +5,7 @@
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
 #include "mpi/info.h"
+#include "mpi/topology.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,7 @@ static void dismantle(struct comm *comm)
     group_release(comm->group);
     group_release(comm->remote);
     info_release(comm->hints);
+    topology_release(comm->topology);
     object_unregister(&comm->object);
 }
 

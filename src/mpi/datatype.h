@@ -14,6 +14,7 @@ struct datatype {
     bool committed;
     bool dense;      /* One item is one run, which starts at `true_lower`. */
     bool contiguous; /* So is any number of items. */
+    uint8_t number;  /* A predefined type's place in datatype_builtins, or else 0. */
     size_t size;
     ptrdiff_t extent;
     ptrdiff_t lower;
@@ -27,12 +28,13 @@ struct datatype {
     struct datatype_details *details; /* For the calls that make and describe types. */
 };
 
-/* Indexed by the low byte of the handle. */
-extern INTERNAL struct datatype datatype_builtins[256];
+enum {
+    DATATYPE_NUMBERS = 0x50
+};
 
-/* From MPI_Init and MPI_Finalize. */
+extern INTERNAL struct datatype datatype_builtins[DATATYPE_NUMBERS];
+
 void datatypes_start(void);
-void datatypes_stop(void);
 
 void datatype_destroy(struct datatype *type);
 
@@ -80,7 +82,7 @@ static inline void datatype_span(const struct datatype *type, size_t count, ptrd
 /* The predefined type of a run that layout_walk has found. */
 static inline struct datatype *datatype_of_basic(layout_basic basic)
 {
-    return &datatype_builtins[basic & 0xff];
+    return &datatype_builtins[(basic & 0xff) % DATATYPE_NUMBERS];
 }
 
 /* Both take any range of the packed stream: see mpi/layout.h. */

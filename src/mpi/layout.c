@@ -102,7 +102,7 @@ static void traverse(struct traversal *traversal, const struct layout *layout, c
         root.offset = 0;
         items.body_bytes *= root.count;
         items.children = 1;
-        items.dense = root.dense && root.stride == (ptrdiff_t)root.body_bytes;
+        items.dense = layout_loop_is_run(&root);
         all.children = &root;
     }
     traverse_loop(traversal, all, first, bytes);

@@ -37,6 +37,12 @@ struct layout {
     struct layout_loop loops[];
 };
 
+/* Whether the whole loop lies in memory as it is packed. */
+static inline bool layout_loop_is_run(const struct layout_loop *loop)
+{
+    return loop->dense && (loop->count == 1 || loop->stride == (ptrdiff_t)loop->body_bytes);
+}
+
 static inline size_t layout_description_bytes(const struct layout *layout)
 {
     return sizeof *layout + layout->loop_count * sizeof *layout->loops;

@@ -21,12 +21,7 @@ static uint32_t append(struct layout_loops *list, const struct layout_loop *loop
     return (uint32_t)first;
 }
 
-static bool is_dense_throughout(const struct layout_loop *loop)
-{
-    return loop->dense && (loop->count == 1 || loop->stride == (ptrdiff_t)loop->body_bytes);
-}
-
-static bool is_one_run(const struct layout_loop *loop)
+static bool is_one_basic_run(const struct layout_loop *loop)
 {
     return loop->children == 0 && loop->count == 1;
 }
@@ -50,7 +45,7 @@ static struct layout_loop enclose(struct layout_builder *builder, struct layout_
     for (struct layout_loop *child = sequence; child < sequence + count; child++) {
         child->offset -= loop.offset;
         child->bytes_before = loop.body_bytes;
-        loop.dense &= is_dense_throughout(child) && child->offset == (ptrdiff_t)loop.body_bytes;
+        loop.dense &= layout_loop_is_run(child) && child->offset == (ptrdiff_t)loop.body_bytes;
         loop.basic = child->basic == loop.basic ? loop.basic : 0;
         loop.body_bytes += child->count * child->body_bytes;
     }
@@ -71,7 +66,7 @@ static struct layout_loop repeat(struct layout_builder *builder, struct layout_l
     if (loop.count == 1)
         loop.stride = stride;
     loop.count *= count;
-    if (loop.children == 0 && is_dense_throughout(&loop)) {
+    if (loop.children == 0 && layout_loop_is_run(&loop)) {
         loop.body_bytes *= loop.count;
         loop.count = 1;
     }
@@ -129,7 +124,7 @@ void layout_add(struct layout_builder *builder, struct layout_part part, const s
     loop.offset += part.offset;
 
     struct layout_loop *last = &builder->last;
-    if (is_one_run(last) && is_one_run(&loop) && last->basic == loop.basic &&
+    if (is_one_basic_run(last) && is_one_basic_run(&loop) && last->basic == loop.basic &&
         last->offset + (ptrdiff_t)last->body_bytes == loop.offset) {
         last->body_bytes += loop.body_bytes;
         return;

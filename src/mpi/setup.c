@@ -5,6 +5,7 @@
 #include "core/engine.h"
 #include "mpi/checks.h"
 #include "mpi/info.h"
+#include "mpi/op.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -45,6 +46,8 @@ static int start(const char *call, int level)
     coll_start(call);
     errhandlers_start();
     infos_start();
+    datatypes_start();
+    ops_start();
     mpi_groups_start();
     comms_start();
     mpi_library.stage = LIBRARY_RUNNING;

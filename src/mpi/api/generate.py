@@ -12,7 +12,8 @@ NOTICE = "/* Generated from the table in src/mpi/api. */\n"
 
 def declare(parameter: Parameter, c_type: str) -> str:
     is_array = parameter.length is not None
-    if "const" in parameter.modifiers or (is_array and not parameter.is_written):
+    is_read_only = not parameter.is_written and "mutable" not in parameter.modifiers
+    if "const" in parameter.modifiers or (is_array and is_read_only):
         c_type = f"const {c_type}"
     if is_array:
         return f"{c_type} {parameter.name}[]{parameter.inner}".replace("* ", "*")
@@ -42,7 +43,11 @@ def declare_for_implementation(parameter: Parameter) -> str:
 
 
 def implementation(call: Call) -> str:
-    listed = ", ".join(map(declare_for_implementation, call.used_parameters)) or "void"
+    texts = [declare_for_implementation(each) for each in call.used_parameters
+             if "withheld" not in each.modifiers]
+    texts += ["struct form form"] * bool(call.form)
+    texts += ["bool is_large"] * ("tells_width" in call.flags)
+    listed = ", ".join(texts) or "void"
     return f"{call.returns or 'int'} {call.implementation}({listed});\n"
 
 
@@ -132,6 +137,10 @@ def body(call: Call, large: bool) -> list[str]:
     binding = Binding()
     for parameter in call.used_parameters:
         binding.add(parameter, large)
+        if "withheld" in parameter.modifiers:
+            binding.arguments.pop()
+    binding.arguments += [f"(struct form){{{call.form}}}"] * bool(call.form)
+    binding.arguments += [str(large).lower()] * ("tells_width" in call.flags)
     invocation = f"{call.implementation}({', '.join(binding.arguments)})"
     if call.returns:
         return [f"return {invocation};"]
@@ -174,7 +183,8 @@ def main(public_header: str, directory: str, *chapters: str) -> None:
         declared = {call.implementation: implementation(call) for call in reversed(calls)
                     if "unbuilt" not in call.flags}
         update(Path(directory, f"{chapter.stem}.h"),
-               f'#pragma once\n#include "mpi/numbers.h"\n{structs}{"".join(declared.values())}')
+               '#pragma once\n#include "mpi/form.h"\n#include "mpi/numbers.h"\n'
+               f'{structs}{"".join(declared.values())}')
         update(Path(directory, f"{chapter.stem}.c"),
                f'#include "calls/{chapter.stem}.h"\n#include "mpi/checks.h"\n'
                '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'

@@ -1,7 +1,7 @@
 """Reads the table of MPI's calls. README.md, beside this file, describes its rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -48,6 +48,7 @@ KINDS = {
     "status": Kind("MPI_Status"),
     "f08_status": Kind("MPI_F08_status"),
     "op": Kind("MPI_Op"),
+    "operation": handle("op"),
     "file": Kind("MPI_File"),
     "comm": handle("comm"),
     "intracomm": handle("comm", check='check_intracomm("{0}", {0})'),
@@ -67,8 +68,8 @@ KINDS = {
     "datatype_object": handle("datatype", "object", "TYPE"),
 }
 
-MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored"}
-FLAGS = {"large", "anytime", "unbuilt"}
+MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored", "withheld", "mutable"}
+FLAGS = {"large", "tells_width", "collective", "anytime", "unbuilt"}
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Call:
     flags: frozenset[str]
     implementation: str
     returns: str  # A C type, or "" for an error code.
+    form: str = ""  # Of a collective: the initializer of its struct form.
 
     @property
     def used_parameters(self) -> list[Parameter]:
@@ -134,13 +136,25 @@ def parse_row(row: str) -> Call:
                 returns=find_kind(options["returns"]).c_type if "returns" in options else "")
 
 
+def expand(call: Call) -> list[Call]:
+    if "collective" not in call.flags:
+        return [call]
+    info = parse_parameter("withheld optional info info")
+    request = parse_parameter("withheld out request request")
+    return [replace(call, form="NULL, false"),
+            replace(call, form="&request_, false", name=f"MPI_I{call.name[4:].lower()}",
+                    parameters=(*call.parameters, request)),
+            replace(call, form="&request_, true", name=f"{call.name}_init",
+                    parameters=(*call.parameters, info, request))]
+
+
 def read_chapter(path: Path) -> list[Call]:
     text = re.sub(r"#.*", "", path.read_text())
     calls = []
     for row in re.sub(r"\n +", " ", text).splitlines():
         try:
             if row.strip():
-                calls.append(parse_row(row.strip()))
+                calls += expand(parse_row(row.strip()))
         except ValueError as error:
             raise SystemExit(f"{path}: {error}: {row}") from error
     return calls
