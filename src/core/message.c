@@ -245,20 +245,39 @@ bool message_has_credit(int rank, size_t bytes)
     return has_credit;
 }
 
+ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes)
+{
+    if (UNLIKELY(!can_afford(to.rank, bytes)))
+        return false;
+    messages.credits[to.rank].spent += price_of(bytes);
+    struct packet_eager eager = {to.tag, to.context};
+    path_send(to.rank, &eager, sizeof eager, buffer, bytes, false);
+    return true;
+}
+
+bool message_try_send(struct match_key to, const void *buffer, size_t bytes)
+{
+    /* The last try follows a round in which nothing moved, for another thread may have been first.
+     */
+    for (bool is_last = false;; is_last = !progress_poll()) {
+        lock_acquire(&messages.lock);
+        bool sent = send_eagerly(to, buffer, bytes);
+        lock_release(&messages.lock);
+        if (LIKELY(sent) || is_last)
+            return sent;
+    }
+}
+
 void message_send(struct message_request *request, struct match_key to, const void *buffer,
                   size_t bytes, unsigned flags)
 {
     begin_request(request, buffer, bytes, flags);
     lock_acquire(&messages.lock);
     if (bytes <= MESSAGE_EAGER_BYTES && !(flags & MESSAGE_SYNCHRONOUS) &&
-        LIKELY(can_afford(to.rank, bytes))) {
-        messages.credits[to.rank].spent += price_of(bytes);
-        struct packet_eager eager = {to.tag, to.context};
-        path_send(to.rank, &eager, sizeof eager, buffer, bytes, false);
+        send_eagerly(to, buffer, bytes))
         request_finish(request);
-    } else {
+    else
         transfer_offer(request, to);
-    }
     lock_release(&messages.lock);
 }
 

@@ -70,6 +70,10 @@ void messages_drain(void);
 void message_send(struct message_request *request, struct match_key to, const void *buffer,
                   size_t bytes, unsigned flags);
 
+/* Sends up to MESSAGE_EAGER_BYTES, with no request, or returns false for want of credit. Before it
+ * gives up it makes progress, so a hook must not call it. */
+bool message_try_send(struct match_key to, const void *buffer, size_t bytes);
+
 /* Whether such a send would be eager now. Returned credit is noticed only in a round of progress,
  * so a caller that has only been sending should poll, until nothing moves, before it gives up. */
 bool message_has_credit(int rank, size_t bytes);

@@ -187,10 +187,12 @@ void wait_end(struct waiter *waiter)
         wake_followers(); /* One of them attends next. */
 }
 
-void wait_tested_in_vain(void)
+bool wait_tested_in_vain(void)
 {
-    if (!progress_poll() && engine.oversubscribed)
+    bool moved = progress_poll();
+    if (!moved && engine.oversubscribed)
         sched_yield();
+    return moved;
 }
 
 void wait_wake_neighbour(int rank)

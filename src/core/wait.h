@@ -39,8 +39,8 @@ void wait_end(struct waiter *waiter);
     } while (0)
 
 /* For a call that tested a condition in vain, and that its caller may be repeating in a loop:
- * makes progress, and gives up the CPU if ranks outnumber CPUs. */
-void wait_tested_in_vain(void);
+ * makes progress, and gives up the CPU if ranks outnumber CPUs. Returns whether anything moved. */
+bool wait_tested_in_vain(void);
 
 /* Call after an atomic operation on a word that a neighbour may be asleep waiting for. Without it
  * that sleep ends by its timer, up to a millisecond later. */

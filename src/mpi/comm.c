@@ -29,6 +29,24 @@ static void join_groups(struct comm *comm, uint64_t context)
     free(ranks);
 }
 
+static void leave_context(struct comm *comm)
+{
+    if (comm->whole != comm->local)
+        coll_group_destroy(comm->whole);
+    coll_group_destroy(comm->local);
+}
+
+void comm_set_context(struct comm *comm, uint64_t context)
+{
+    leave_context(comm);
+    comm->context = context + 1;
+    uint64_t local_context = comm->remote ? comm_channel(comm, CHANNEL_LOCAL_COLLECTIVES) : context;
+    comm->whole = comm->local =
+        coll_group_listed(local_context, comm->group->job_ranks, comm->size);
+    if (comm->remote)
+        join_groups(comm, context);
+}
+
 static void initialize(struct comm *comm, uint64_t context, struct group *group,
                        struct group *remote)
 {
@@ -36,20 +54,14 @@ static void initialize(struct comm *comm, uint64_t context, struct group *group,
     comm->size = group->size;
     comm->peer_count = (remote ? remote : group)->size;
     comm->peers = (remote ? remote : group)->job_ranks;
-    comm->context = context + 1;
     comm->group = group_retain(group);
     comm->remote = remote ? group_retain(remote) : NULL;
-    uint64_t local_context = remote ? comm_channel(comm, CHANNEL_LOCAL_COLLECTIVES) : context;
-    comm->whole = comm->local = coll_group_listed(local_context, group->job_ranks, group->size);
-    if (remote)
-        join_groups(comm, context);
+    comm_set_context(comm, context);
 }
 
 static void dismantle(struct comm *comm)
 {
-    if (comm->whole != comm->local)
-        coll_group_destroy(comm->whole);
-    coll_group_destroy(comm->local);
+    leave_context(comm);
     group_release(comm->group);
     group_release(comm->remote);
     info_release(comm->hints);
@@ -127,6 +139,13 @@ int mpi_comm_free(struct comm **comm)
     comm_release(*comm);
     *comm = NULL;
     return MPI_SUCCESS;
+}
+
+int mpi_comm_disconnect(struct comm **comm)
+{
+    if (!handle_is_predefined((*comm)->object.handle))
+        coll_barrier((*comm)->whole);
+    return mpi_comm_free(comm);
 }
 
 int mpi_comm_rank(struct comm *comm, int *rank)

@@ -33,6 +33,7 @@ struct comm {
 enum comm_channel {
     CHANNEL_LOCAL_COLLECTIVES = 1, /* Taken by an intercommunicator's `local`. */
     CHANNEL_CREATION,
+    CHANNEL_LEADERS,
     CHANNEL_NEIGHBOURS,
     CHANNEL_INTERCOMM_COLLECTIVES,
     CHANNEL_WINDOW,
@@ -59,6 +60,9 @@ struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group
 
 /* Collective. A duplicate with no attributes, hints or topology. */
 struct comm *comm_clone(struct comm *comm);
+
+/* For a communicator that has not been used yet. */
+void comm_set_context(struct comm *comm, uint64_t context);
 
 void comm_destroy(struct comm *comm);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/comm.h"
+#include "mpi/status.h"
 #include "mpi/transit.h"
 
 struct request;
@@ -39,6 +40,7 @@ struct request {
     void *state;       /* Private to the operations. */
 
     MPI_Status status;
+    bool is_orphan;     /* The program has freed it. */
     int dormant_handle; /* Its handle, while it is in the pool. */
     struct request *next;
 
@@ -54,5 +56,55 @@ struct request *request_new(const struct request_operations *operations, struct 
 /* Destroys a request that has no operation in progress. Returns what `destroy` does. */
 int request_free(struct request *request);
 
-/* Sees to the end of the requests that the program freed while they were active. */
-void requests_stop(void);
+/* Ends a call that tried to begin the request's operation, with that code. */
+ALWAYS_INLINE int request_hand_over(struct request *request, int code, struct request **result)
+{
+    if (UNLIKELY(code != MPI_SUCCESS))
+        request_free(request);
+    *result = code == MPI_SUCCESS ? request : NULL;
+    return code;
+}
+
+/* For an operation that was over as soon as it began. Its `finish` is not called. */
+ALWAYS_INLINE void request_conclude(struct request *request, MPI_Status status)
+{
+    request->stage = REQUEST_FINISHED;
+    request->status = status;
+}
+
+/* Of a request that is not inactive. */
+ALWAYS_INLINE bool request_is_done(struct request *request)
+{
+    return request->stage == REQUEST_FINISHED || request->operations->is_done(request);
+}
+
+/* Brings the result of a request that is done into its `status`. */
+ALWAYS_INLINE void request_settle(struct request *request)
+{
+    if (request->stage == REQUEST_FINISHED)
+        return;
+    request_conclude(request, status_empty());
+    if (request->operations->finish)
+        request->status.MPI_ERROR = request->operations->finish(request, &request->status);
+}
+
+/* Returns the code. If that is a failure, it goes to the request's communicator. */
+ALWAYS_INLINE int request_blame(const struct request *request, int code)
+{
+    if (UNLIKELY(code != MPI_SUCCESS) && request->comm)
+        blame(&request->comm->object);
+    return code;
+}
+
+/* Frees the requests that the program let go of while they were active, if they are done. */
+void requests_sweep(void);
+
+/* Whether one of those is a receive that has yet to be unpacked. */
+extern INTERNAL _Atomic bool requests_have_staged_orphans;
+
+/* Call on completing anything from which the program might infer that such a receive is over. */
+ALWAYS_INLINE void requests_deliver_orphans(void)
+{
+    if (UNLIKELY(atomic_load_explicit(&requests_have_staged_orphans, memory_order_relaxed)))
+        requests_sweep();
+}

@@ -6,6 +6,7 @@
 #include "mpi/checks.h"
 #include "mpi/info.h"
 #include "mpi/op.h"
+#include "mpi/point_to_point.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -50,6 +51,7 @@ static int start(const char *call, int level)
     ops_start();
     mpi_groups_start();
     comms_start();
+    receives_start();
     mpi_library.stage = LIBRARY_RUNNING;
     return MPI_SUCCESS;
 }
@@ -73,6 +75,7 @@ int mpi_finalize(void)
     /* The program's exit handler may call this in a forked child, or as the job is being ended. */
     if (engine_is_intact()) {
         coll_barrier(world->whole);
+        requests_sweep();
         comms_stop();
         coll_stop();
         engine_stop("MPI_Finalize");

@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+static inline MPI_Status status_empty(void)
+{
+    return (MPI_Status){.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+}
+
 static inline size_t status_bytes(const MPI_Status *status)
 {
     return (size_t)((unsigned)status->count_hi_and_cancelled >> 1) << 32 |

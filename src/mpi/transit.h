@@ -33,8 +33,21 @@ static inline size_t items_bytes(struct items items)
 int transit_pack(struct transit *transit, struct items items);
 int transit_stage(struct transit *transit, struct items items);
 
+bool transit_pack_and_send_at_once(struct match_key to, struct items items);
+
 /* Unpacks what a receive has brought, and frees the copy. */
 void transit_discard_copy(struct transit *transit);
+
+/* Sends a small message, if there is credit for it, with no state to keep. */
+ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
+{
+    size_t bytes = items_bytes(items);
+    if (bytes > MESSAGE_EAGER_BYTES)
+        return false;
+    if (UNLIKELY(!datatype_is_run(items.type, items.count)))
+        return transit_pack_and_send_at_once(to, items);
+    return message_try_send(to, datatype_run_start(items.type, items.buffer), bytes);
+}
 
 /* The flags are those of core/message.h. Wait for message_is_done, then call transit_finish. */
 ALWAYS_INLINE int transit_send(struct transit *transit, struct match_key to, struct items items,

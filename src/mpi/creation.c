@@ -1,0 +1,291 @@
+/* Making communicators. One process mints a context that the job has never used, and the others
+ * only have to hear it, so creations in different threads never contend. */
+#include "calls/comm.h"
+#include "calls/request.h"
+#include "coll/coll.h"
+#include "core/engine.h"
+#include "core/wait.h"
+#include "mpi/checks.h"
+#include "mpi/info.h"
+#include "mpi/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Gives a new clone what else a duplicate inherits. */
+static int duplicate(struct comm *comm, struct comm *clone, struct info *info,
+                     struct comm **newcomm)
+{
+    int code = attributes_copy(&clone->object, &comm->object);
+    if (code != MPI_SUCCESS) {
+        comm_release(clone);
+        return code;
+    }
+    *newcomm = clone;
+    return mpi_comm_set_info(clone, info);
+}
+
+int mpi_comm_dup_with_info(struct comm *comm, struct info *info, struct comm **newcomm)
+{
+    return duplicate(comm, comm_clone(comm), info, newcomm);
+}
+
+int mpi_comm_dup(struct comm *comm, struct comm **newcomm)
+{
+    return mpi_comm_dup_with_info(comm, NULL, newcomm);
+}
+
+/* A duplicate that has a context of this process's own until the agreed one arrives. */
+struct pending_duplicate {
+    struct comm *comm; /* NULL if it could not be made. */
+    uint64_t context;
+    struct coll_request *broadcast;
+};
+
+static bool context_has_arrived(struct request *request)
+{
+    return coll_is_done(((struct pending_duplicate *)request->state)->broadcast);
+}
+
+static int adopt_context(struct request *request, MPI_Status *status)
+{
+    (void)status;
+    struct pending_duplicate *pending = request->state;
+    if (pending->comm) {
+        comm_set_context(pending->comm, pending->context);
+        comm_release(pending->comm);
+    }
+    coll_free(pending->broadcast);
+    free(pending);
+    return MPI_SUCCESS;
+}
+
+static const struct request_operations duplication = {.is_done = context_has_arrived,
+                                                      .finish = adopt_context};
+
+int mpi_comm_idup_with_info(struct comm *comm, struct info *info, struct comm **newcomm,
+                            struct request **request)
+{
+    struct pending_duplicate *pending = allocate(1, sizeof *pending);
+    pending->context = coll_mint_context();
+    struct comm *clone = comm_new(comm, pending->context, comm->group, comm->remote);
+    pending->broadcast =
+        coll_prepare(comm->whole, &(struct coll_call){.kind = COLL_BROADCAST,
+                                                      .source = &pending->context,
+                                                      .destination = &pending->context,
+                                                      .bytes = sizeof pending->context});
+    coll_begin(pending->broadcast);
+    *request = request_new(&duplication, comm, pending);
+    int code = duplicate(comm, clone, info, newcomm);
+    if (code == MPI_SUCCESS)
+        pending->comm = comm_retain(clone);
+    else
+        mpi_request_free(request);
+    return code;
+}
+
+int mpi_comm_idup(struct comm *comm, struct comm **newcomm, struct request **request)
+{
+    return mpi_comm_idup_with_info(comm, NULL, newcomm, request);
+}
+
+/* What each process tells all the others in a split or a merge. */
+struct ballot {
+    uint64_t context; /* The first member's counts. */
+    int colour;
+    int key;
+};
+
+/* Collective. The ballots, by member of `whole`, in memory that the caller frees. */
+static struct ballot *vote(struct comm *comm, int colour, int key)
+{
+    struct ballot mine = {comm->whole->member == 0 ? coll_mint_context() : 0, colour, key};
+    struct ballot *ballots = allocate((size_t)comm->whole->size, sizeof *ballots);
+    coll_exchange(comm->whole, COLL_ALLGATHER, ballots, &mine, sizeof mine);
+    return ballots;
+}
+
+static int compare_members(const void *a, const void *b, void *ballots)
+{
+    int left = *(const int *)a;
+    int right = *(const int *)b;
+    int left_key = ((const struct ballot *)ballots)[left].key;
+    int right_key = ((const struct ballot *)ballots)[right].key;
+    return left_key == right_key ? left - right : left_key < right_key ? -1 : 1;
+}
+
+/* Those of `count` members of `whole`, from `first` on, that have the colour, in order of key. */
+static struct group *elect(const struct comm *comm, struct ballot *ballots, int first, int count,
+                           int colour)
+{
+    int *members = allocate((size_t)count, sizeof *members);
+    int size = 0;
+    for (int member = first; member < first + count; member++)
+        if (ballots[member].colour == colour)
+            members[size++] = member;
+    qsort_r(members, (size_t)size, sizeof *members, compare_members, ballots);
+    for (int i = 0; i < size; i++)
+        members[i] = coll_group_rank(comm->whole, members[i]);
+    struct group *group = group_new(members, size);
+    free(members);
+    return group;
+}
+
+int mpi_comm_split(struct comm *comm, int color, int key, struct comm **newcomm)
+{
+    struct ballot *ballots = vote(comm, color, key);
+    *newcomm = NULL;
+    if (color >= 0) {
+        struct group *group = elect(comm, ballots, comm->local_first, comm->size, color);
+        struct group *remote =
+            comm->remote ? elect(comm, ballots, comm->peer_first, comm->peer_count, color) : NULL;
+        if (!remote || remote->size > 0)
+            *newcomm = comm_new(comm, ballots[0].context, group, remote);
+        group_release(group);
+        group_release(remote);
+    }
+    free(ballots);
+    return color == MPI_UNDEFINED ? MPI_SUCCESS : check_natural("color", color, MPI_ERR_ARG);
+}
+
+/* The only resource that Sinew tells apart is memory that processes share. */
+int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info *info,
+                        struct comm **newcomm)
+{
+    char resource[MPI_MAX_INFO_VAL + 1];
+    bool is_by_memory =
+        split_type == MPI_COMM_TYPE_SHARED || (split_type == MPI_COMM_TYPE_HW_GUIDED &&
+                                               info_get(info, "mpi_hw_resource_type", resource) &&
+                                               strcmp(resource, "mpi_shared_memory") == 0);
+    TRY(mpi_comm_split(comm, is_by_memory ? engine.leader_of[engine.rank] : MPI_UNDEFINED, key,
+                       newcomm));
+    if (split_type != MPI_UNDEFINED &&
+        (split_type < MPI_COMM_TYPE_SHARED || split_type > MPI_COMM_TYPE_HW_UNGUIDED))
+        return fail(MPI_ERR_ARG, "split_type is %d; it must be one of the MPI_COMM_TYPE_ constants",
+                    split_type);
+    return *newcomm ? mpi_comm_set_info(*newcomm, info) : MPI_SUCCESS;
+}
+
+int mpi_intercomm_merge(struct comm *intercomm, int high, struct comm **newintracomm)
+{
+    struct ballot *ballots = vote(intercomm, 0, high != 0);
+    struct group *group = elect(intercomm, ballots, 0, intercomm->whole->size, 0);
+    *newintracomm = comm_new(intercomm, ballots[0].context, group, NULL);
+    group_release(group);
+    free(ballots);
+    return MPI_SUCCESS;
+}
+
+static int check_subgroup(const struct group *group, const struct comm *comm)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (coll_group_find(comm->local, group->job_ranks[rank]) < 0)
+            return fail(MPI_ERR_GROUP, "rank %d of the group is not in the communicator", rank);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_create(struct comm *comm, struct group *group, struct comm **newcomm)
+{
+    int code = check_subgroup(group, comm);
+    bool joins = code == MPI_SUCCESS && group->rank != MPI_UNDEFINED;
+    if (comm->remote) {
+        TRY(mpi_comm_split(comm, joins ? 0 : MPI_UNDEFINED, group->rank, newcomm));
+    } else {
+        uint64_t context = coll_fresh_context(comm->whole);
+        *newcomm = joins ? comm_new(comm, context, group, NULL) : NULL;
+    }
+    return code;
+}
+
+/* Sends to the rank in the key, or receives from it, or both: a NULL buffer skips that half. */
+static void converse(struct match_key key, const void *out, size_t out_bytes, void *in,
+                     size_t in_bytes)
+{
+    struct message_request send;
+    struct message_request receive;
+    if (out)
+        message_send(&send, key, out, out_bytes, MESSAGE_ATTENDED);
+    if (in)
+        message_receive(&receive, key, in, in_bytes, MESSAGE_ATTENDED);
+    WAIT_UNTIL((!out || message_is_done(&send)) && (!in || message_is_done(&receive)), NULL, 0);
+}
+
+int mpi_comm_create_group(struct comm *comm, struct group *group, int tag, struct comm **newcomm)
+{
+    TRY(check_subgroup(group, comm));
+    if (group->rank == MPI_UNDEFINED)
+        return MPI_SUCCESS;
+
+    /* These ranks have no context yet to run a collective in, so it comes down a binary tree. */
+    uint64_t context = coll_mint_context();
+    struct match_key key = {comm_channel(comm, CHANNEL_CREATION), 0, tag};
+    if (group->rank > 0) {
+        key.rank = group->job_ranks[(group->rank - 1) / 2];
+        converse(key, NULL, 0, &context, sizeof context);
+    }
+    for (int child = 2 * group->rank + 1; child < MIN(2 * group->rank + 3, group->size); child++) {
+        key.rank = group->job_ranks[child];
+        converse(key, &context, sizeof context, NULL, 0);
+    }
+    *newcomm = comm_new(comm, context, group, NULL);
+    return MPI_SUCCESS;
+}
+
+/* What a leader tells the other, and then passes on to its own group. */
+struct introduction {
+    uint64_t context;
+    size_t size; /* Of the group. 0 if the leader has failed. */
+};
+
+/* Learns of the remote group. The list of its job ranks has room for the whole job. */
+static int meet_leader(const struct group *group, const struct comm *peer_comm, int remote_leader,
+                       int tag, struct introduction *theirs, int *job_ranks)
+{
+    if (!peer_comm)
+        return fail(MPI_ERR_COMM, "peer_comm is not a communicator");
+    TRY(check_rank("remote_leader", remote_leader, peer_comm->peer_count, MPI_ERR_RANK));
+    TRY(check_natural("tag", tag, MPI_ERR_TAG));
+    struct match_key key = {comm_channel(peer_comm, CHANNEL_LEADERS),
+                            peer_comm->peers[remote_leader], tag};
+    if (key.rank == engine.rank)
+        return fail(MPI_ERR_RANK, "the remote leader is the local leader");
+
+    struct introduction mine = {coll_mint_context(), (size_t)group->size};
+    converse(key, &mine, sizeof mine, theirs, sizeof *theirs);
+    converse(key, group->job_ranks, mine.size * sizeof(int), job_ranks, theirs->size * sizeof(int));
+    theirs->context = MIN(theirs->context, mine.context);
+    return MPI_SUCCESS;
+}
+
+static int check_disjoint(const struct comm *comm, const struct group *remote)
+{
+    if (remote->size == 0)
+        return fail(MPI_ERR_ARG, "the local leader's arguments were bad");
+    for (int rank = 0; rank < remote->size; rank++)
+        if (coll_group_find(comm->local, remote->job_ranks[rank]) >= 0)
+            return fail(MPI_ERR_COMM, "rank %d of the remote group is in the local one too", rank);
+    return MPI_SUCCESS;
+}
+
+int mpi_intercomm_create(struct comm *local_comm, int local_leader, struct comm *peer_comm,
+                         int remote_leader, int tag, struct comm **newintercomm)
+{
+    TRY(check_rank("local_leader", local_leader, local_comm->size, MPI_ERR_RANK));
+    struct introduction theirs = {0};
+    int *job_ranks = allocate((size_t)engine.size, sizeof *job_ranks);
+    int code = MPI_SUCCESS;
+    if (local_comm->rank == local_leader)
+        code = meet_leader(local_comm->group, peer_comm, remote_leader, tag, &theirs, job_ranks);
+    coll_broadcast(local_comm->local, &theirs, &theirs, sizeof theirs, local_leader);
+    coll_broadcast(local_comm->local, job_ranks, job_ranks, theirs.size * sizeof(int),
+                   local_leader);
+    struct group *remote = group_new(job_ranks, (int)theirs.size);
+    free(job_ranks);
+
+    if (code == MPI_SUCCESS)
+        code = check_disjoint(local_comm, remote);
+    if (code == MPI_SUCCESS)
+        *newintercomm = comm_new(local_comm, theirs.context, local_comm->group, remote);
+    group_release(remote);
+    return code;
+}

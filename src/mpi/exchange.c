@@ -1,0 +1,128 @@
+/* Sending and receiving in one call. */
+#include "calls/point_to_point.h"
+#include "calls/request.h"
+#include "mpi/point_to_point.h"
+
+#include <stdlib.h>
+
+/* One direction of an exchange. */
+struct half {
+    struct items items;
+    int rank;
+    int tag;
+};
+
+struct exchange {
+    struct request *send;
+    struct request *receive;
+};
+
+/* The buffer is about to be overwritten, so what cannot leave at once leaves from a copy. */
+static int send_copy(struct half out, struct comm *comm, unsigned flags, struct request **result)
+{
+    TRY(send_nonblocking(out.items, MPI_PROC_NULL, out.tag, comm, SEND_STANDARD, flags, result));
+    if (out.rank == MPI_PROC_NULL ||
+        transit_send_at_once(key_for(comm, out.rank, out.tag), out.items))
+        return MPI_SUCCESS;
+    struct request *request = *result;
+    TRY(request_hand_over(request, transit_pack(&request->transit, out.items), result));
+    request->stage = REQUEST_ACTIVE;
+    message_send(&request->transit.message, key_for(comm, out.rank, out.tag),
+                 request->transit.packed, items_bytes(out.items), flags);
+    return MPI_SUCCESS;
+}
+
+static int begin(struct exchange *exchange, struct half out, struct half in, bool replaces,
+                 struct comm *comm, unsigned flags)
+{
+    if (replaces)
+        TRY(send_copy(out, comm, flags, &exchange->send));
+    else
+        TRY(send_nonblocking(out.items, out.rank, out.tag, comm, SEND_STANDARD, flags,
+                             &exchange->send));
+    int code = receive_nonblocking(in.items, in.rank, in.tag, comm, flags, &exchange->receive);
+    if (code != MPI_SUCCESS)
+        mpi_request_free(&exchange->send);
+    return code;
+}
+
+static int complete(struct exchange *exchange, MPI_Status *status)
+{
+    mpi_wait(&exchange->send, MPI_STATUS_IGNORE);
+    return mpi_wait(&exchange->receive, status);
+}
+
+static int exchange_and_wait(struct half out, struct half in, bool replaces, struct comm *comm,
+                             MPI_Status *status)
+{
+    struct exchange exchange;
+    TRY(begin(&exchange, out, in, replaces, comm, MESSAGE_ATTENDED));
+    return complete(&exchange, status);
+}
+
+static bool is_done(struct request *request)
+{
+    struct exchange *exchange = request->state;
+    return request_is_done(exchange->send) && request_is_done(exchange->receive);
+}
+
+static int finish(struct request *request, MPI_Status *status)
+{
+    struct exchange *exchange = request->state;
+    request_settle(exchange->send);
+    request_settle(exchange->receive);
+    *status = exchange->receive->status;
+    request_free(exchange->send);
+    request_free(exchange->receive);
+    free(exchange);
+    return status->MPI_ERROR;
+}
+
+static const struct request_operations operations = {.is_done = is_done, .finish = finish};
+
+static int exchange_with_request(struct half out, struct half in, bool replaces, struct comm *comm,
+                                 struct request **request)
+{
+    struct exchange exchange;
+    TRY(begin(&exchange, out, in, replaces, comm, 0));
+    struct exchange *state = allocate(1, sizeof *state);
+    *state = exchange;
+    *request = request_new(&operations, comm, state);
+    return MPI_SUCCESS;
+}
+
+int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sendtype, int dest,
+                 int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
+                 int source, int recvtag, struct comm *comm, MPI_Status *status)
+{
+    struct half out = {items_of(sendbuf, sendcount, sendtype), dest, sendtag};
+    struct half in = {items_of(recvbuf, recvcount, recvtype), source, recvtag};
+    return exchange_and_wait(out, in, false, comm, status);
+}
+
+int mpi_isendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sendtype, int dest,
+                  int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
+                  int source, int recvtag, struct comm *comm, struct request **request)
+{
+    struct half out = {items_of(sendbuf, sendcount, sendtype), dest, sendtag};
+    struct half in = {items_of(recvbuf, recvcount, recvtype), source, recvtag};
+    return exchange_with_request(out, in, false, comm, request);
+}
+
+int mpi_sendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, int dest,
+                         int sendtag, int source, int recvtag, struct comm *comm,
+                         MPI_Status *status)
+{
+    struct items items = items_of(buf, count, datatype);
+    return exchange_and_wait((struct half){items, dest, sendtag},
+                             (struct half){items, source, recvtag}, true, comm, status);
+}
+
+int mpi_isendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, int dest,
+                          int sendtag, int source, int recvtag, struct comm *comm,
+                          struct request **request)
+{
+    struct items items = items_of(buf, count, datatype);
+    return exchange_with_request((struct half){items, dest, sendtag},
+                                 (struct half){items, source, recvtag}, true, comm, request);
+}

@@ -1,0 +1,165 @@
+/* The pool of requests, and the life of one: starting, cancelling and freeing it. */
+#include "mpi/request.h"
+
+#include "base/lock.h"
+#include "calls/request.h"
+#include "core/wait.h"
+#include "mpi/checks.h"
+#include "mpi/status.h"
+
+_Atomic bool requests_have_staged_orphans;
+
+/* An orphan is a request that the program has freed while it was active. */
+static struct {
+    struct lock lock; /* Taken only if the program's threads may call at once. */
+    struct request *spare;
+    struct request *orphans;
+    size_t orphan_count;
+    size_t orphan_limit; /* Twice the survivors of the last sweep, so that sweeps stay cheap. */
+} requests;
+
+ALWAYS_INLINE void enter(void)
+{
+    if (mpi_library.is_threaded)
+        lock_acquire(&requests.lock);
+}
+
+ALWAYS_INLINE void leave(void)
+{
+    if (mpi_library.is_threaded)
+        lock_release(&requests.lock);
+}
+
+/* A request keeps its place in the table of handles for life. */
+COLD static struct request *add_request(void)
+{
+    struct request *request = allocate(1, sizeof *request);
+    object_register(&request->object, OBJECT_REQUEST);
+    request->dormant_handle = request->object.handle;
+    return request;
+}
+
+struct request *request_new(const struct request_operations *operations, struct comm *comm,
+                            void *state)
+{
+    enter();
+    struct request *request = requests.spare;
+    if (LIKELY(request))
+        requests.spare = request->next;
+    leave();
+    if (UNLIKELY(!request))
+        request = add_request();
+    request->object.handle = request->dormant_handle;
+    request->operations = operations;
+    request->stage = operations->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
+    request->comm = comm ? comm_retain(comm) : NULL;
+    request->state = state;
+    request->is_orphan = false;
+    request->transit.packed = NULL;
+    return request;
+}
+
+int request_free(struct request *request)
+{
+    int code = request->operations->destroy ? request->operations->destroy(request) : MPI_SUCCESS;
+    if (request->comm)
+        comm_release(request->comm);
+    request->object.handle = MPI_REQUEST_NULL;
+    enter();
+    request->next = requests.spare;
+    requests.spare = request;
+    leave();
+    return code;
+}
+
+/* Returns whether it is time for a sweep. */
+static bool adopt(struct request *request)
+{
+    enter();
+    request->next = requests.orphans;
+    requests.orphans = request;
+    bool are_many = ++requests.orphan_count > requests.orphan_limit;
+    if (request->transit.packed && request->transit.target.type)
+        requests_have_staged_orphans = true;
+    leave();
+    return are_many;
+}
+
+void requests_sweep(void)
+{
+    enter();
+    struct request *orphans = requests.orphans;
+    requests.orphans = NULL;
+    requests.orphan_count = 0;
+    requests_have_staged_orphans = false;
+    leave();
+
+    for (struct request *orphan; (orphan = orphans);) {
+        orphans = orphan->next;
+        if (request_is_done(orphan)) {
+            request_settle(orphan);
+            request_free(orphan);
+        } else {
+            adopt(orphan);
+        }
+    }
+    enter();
+    requests.orphan_limit = 2 * requests.orphan_count;
+    leave();
+}
+
+int mpi_request_free(struct request **request)
+{
+    struct request *freed = *request;
+    *request = NULL;
+    freed->is_orphan = true;
+    if (freed->stage == REQUEST_INACTIVE)
+        return request_free(freed);
+    if (request_is_done(freed)) {
+        request_settle(freed);
+        return request_free(freed);
+    }
+    if (adopt(freed))
+        requests_sweep();
+    return MPI_SUCCESS;
+}
+
+static int start(struct request *request)
+{
+    if (!request->operations->start)
+        return fail(MPI_ERR_REQUEST, "the request is not persistent");
+    if (request->stage != REQUEST_INACTIVE)
+        return fail(MPI_ERR_REQUEST, "the request is active already");
+    request->stage = REQUEST_ACTIVE;
+    int code = request->operations->start(request);
+    if (code != MPI_SUCCESS)
+        request->stage = REQUEST_INACTIVE;
+    return code;
+}
+
+int mpi_start(struct request **request)
+{
+    return request_blame(*request, start(*request));
+}
+
+int mpi_startall(int count, MPI_Request array_of_requests[])
+{
+    for (int i = 0; i < count; i++) {
+        struct request *request = object_find(array_of_requests[i], OBJECT_REQUEST);
+        TRY(check_handle("a listed request", request, array_of_requests[i], MPI_REQUEST_NULL,
+                         "MPI_Request", MPI_ERR_REQUEST));
+        TRY(mpi_start(&request));
+    }
+    return MPI_SUCCESS;
+}
+
+int mpi_cancel(struct request **request)
+{
+    struct request *doomed = *request;
+    if (doomed->stage == REQUEST_INACTIVE)
+        return request_blame(doomed, fail(MPI_ERR_REQUEST, "the request is not active"));
+    if (!doomed->operations->cancel)
+        return request_blame(doomed,
+                             fail(MPI_ERR_REQUEST, "this kind of request cannot be cancelled"));
+    return doomed->stage == REQUEST_ACTIVE ? doomed->operations->cancel(doomed) : MPI_SUCCESS;
+}
