@@ -1,0 +1,45 @@
+# Each NAME_job.c is a plain MPI program that checks its own results. It runs on shared memory and
+# on UDP, at each size on its line "Ranks: N...", or else on 3 ranks. The last size also runs under
+# the sanitizers. Each NAME_tool.c is an MPI program for a script here to run.
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB sources CONFIGURE_DEPENDS *_job.c *_tool.c)
+foreach(source ${sources})
+    get_filename_component(program ${source} NAME_WE)
+    add_executable(mpi_${program} ${source})
+    set_target_properties(mpi_${program} PROPERTIES OUTPUT_NAME ${program})
+    target_include_directories(mpi_${program} PRIVATE ${PROJECT_BINARY_DIR}/include)
+    target_compile_definitions(mpi_${program} PRIVATE _GNU_SOURCE)
+    target_link_libraries(mpi_${program} sinew Threads::Threads m)
+    if(NOT program MATCHES "(.*)_job$")
+        continue()
+    endif()
+    set(name ${CMAKE_MATCH_1})
+
+    file(STRINGS ${source} line REGEX "Ranks: " LIMIT_COUNT 1)
+    string(REGEX REPLACE ".*Ranks: " "" line "${line}")
+    string(REGEX MATCHALL "[0-9]+" sizes "${line}")
+    if(NOT sizes)
+        set(sizes 3)
+    endif()
+    list(GET sizes -1 last)
+    foreach(transport auto udp)
+        foreach(ranks ${sizes})
+            if(ranks EQUAL 1 AND transport STREQUAL udp)
+                continue()
+            endif()
+            set(test mpi/${name}_${transport}_${ranks})
+            add_test(NAME ${test} COMMAND ${PROJECT_BINARY_DIR}/bin/sinew run -n ${ranks}
+                                          $<TARGET_FILE:mpi_${program}>)
+            set_tests_properties(${test} PROPERTIES ENVIRONMENT SINEW_TRANSPORT=${transport}
+                                                    TIMEOUT 120)
+            if(ranks EQUAL last)
+                set_property(TEST ${test} APPEND PROPERTY LABELS sanitize)
+            endif()
+            if(name MATCHES thread)
+                set_property(TEST ${test} APPEND PROPERTY LABELS threads)
+            endif()
+        endforeach()
+    endforeach()
+endforeach()
