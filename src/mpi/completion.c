@@ -42,7 +42,7 @@ static int report_nothing(MPI_Status *status)
 /* Tells the result of a request that is not pending. */
 ALWAYS_INLINE int report(struct request *request, MPI_Status *status)
 {
-    if (!is_active(request))
+    if (!request || request->stage == REQUEST_INACTIVE)
         return report_nothing(status);
     request_settle(request);
     const MPI_Status *result = &request->status;
@@ -55,10 +55,10 @@ ALWAYS_INLINE int report(struct request *request, MPI_Status *status)
 ALWAYS_INLINE int collect(struct request **place, MPI_Status *status)
 {
     struct request *request = *place;
+    if (!request || request->stage == REQUEST_INACTIVE)
+        return report_nothing(status);
     int code = report(request, status);
     requests_deliver_orphans();
-    if (!is_active(request))
-        return code;
     request->stage = REQUEST_INACTIVE;
     if (request->operations->start)
         return code;

@@ -26,7 +26,7 @@ functions() {
 measure() {
     {
         printf '#include <%s.h>\n' mpi stddef stdio
-        echo '#define SHOW(x) printf("%s %ld %zu\n", #x, (long)(x), sizeof(x));'
+        echo '#define SHOW(x) printf("%ld %zu ", (long)(x), sizeof(x)); puts(#x);'
         echo 'int main(void) {'
         sed 's/.*/SHOW(&)/' names
         printf 'SHOW(sizeof(MPI_%s))\n' Aint Count Offset Fint Comm Datatype Errhandler File Group \
