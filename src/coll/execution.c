@@ -107,23 +107,25 @@ static struct message_request *request_at(struct traffic *traffic, uint32_t numb
     return &traffic->requests[number & (traffic->capacity - 1)];
 }
 
-static void check_length(const struct message_request *receive)
+static void check_length(const struct execution *execution, const struct message_request *receive)
 {
-    if (UNLIKELY(receive->status.bytes != receive->capacity))
+    if (UNLIKELY(receive->status.bytes != receive->capacity) &&
+        (receive->status.bytes > receive->capacity || !execution->schedule->allows_room))
         fatal(NULL,
               "rank %d sent %zu bytes in a collective where %zu were expected; every rank must "
               "make the same call, with sizes that agree",
               receive->status.rank, receive->status.bytes, receive->capacity);
 }
 
-ALWAYS_INLINE bool has_finished(struct traffic *traffic, uint32_t count, bool receives)
+ALWAYS_INLINE bool has_finished(struct execution *execution, uint32_t count, bool receives)
 {
+    struct traffic *traffic = receives ? &execution->receives : &execution->sends;
     for (; traffic->finished < count; traffic->finished++) {
         struct message_request *request = request_at(traffic, traffic->finished);
         if (!message_is_done(request))
             return false;
         if (receives)
-            check_length(request);
+            check_length(execution, request);
     }
     return true;
 }
@@ -132,8 +134,8 @@ bool execution_can_advance(struct execution *execution)
 {
     if (execution->is_relaying)
         return completion_is_done(&execution->relay.done);
-    return has_finished(&execution->receives, execution->next->receives, true) &&
-           has_finished(&execution->sends, execution->next->sends, false);
+    return has_finished(execution, execution->next->receives, true) &&
+           has_finished(execution, execution->next->sends, false);
 }
 
 static void enter_relay(struct execution *execution, const char *input, char *output)

@@ -53,6 +53,9 @@ void schedule_build(struct schedule *schedule, const struct setting *setting,
     if (call->bytes > 0 || call->varies || call->kind == COLL_BARRIER)
         builders[call->kind](&builder);
     add_await_all(&builder);
+    schedule->allows_room =
+        call->varies && (call->kind == COLL_GATHER || call->kind == COLL_SCATTER ||
+                         call->kind == COLL_ALL_TO_ALL || call->kind == COLL_EXCHANGE);
 }
 
 void schedule_destroy(struct schedule *schedule)

@@ -59,6 +59,7 @@ struct schedule {
     size_t scratch_bytes;
     uint32_t most_sends; /* That are ever begun and not yet awaited. */
     uint32_t most_receives;
+    bool allows_room; /* Blocks go straight to their owners, and may be shorter than expected. */
     struct crossing crossing;
     struct relay_plan *relay; /* NULL until relay_substitute. */
 };

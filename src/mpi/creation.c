@@ -8,6 +8,7 @@
 #include "mpi/checks.h"
 #include "mpi/info.h"
 #include "mpi/request.h"
+#include "mpi/topology.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ static int duplicate(struct comm *comm, struct comm *clone, struct info *info,
         comm_release(clone);
         return code;
     }
+    clone->topology = topology_retain(comm->topology);
     *newcomm = clone;
     return mpi_comm_set_info(clone, info);
 }

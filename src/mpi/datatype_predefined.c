@@ -26,9 +26,18 @@ static const struct basic_row {
     enum value_shape shape;
     unsigned external_size; /* If that is not its size. */
 } basics[] = {
-#define SINGLE(handle, class) {#handle, handle, VALUE_##class, VALUE_SINGLE, 0}
-#define NARROWED(handle, class, bytes) {#handle, handle, VALUE_##class, VALUE_SINGLE, bytes}
-#define COMPLEX(handle, class) {#handle, handle, VALUE_##class, VALUE_COMPLEX, 0}
+#define SINGLE(handle, class)                                                                      \
+    {                                                                                              \
+#handle, handle, VALUE_##class, VALUE_SINGLE, 0                                            \
+    }
+#define NARROWED(handle, class, bytes)                                                             \
+    {                                                                                              \
+#handle, handle, VALUE_##class, VALUE_SINGLE, bytes                                        \
+    }
+#define COMPLEX(handle, class)                                                                     \
+    {                                                                                              \
+#handle, handle, VALUE_##class, VALUE_COMPLEX, 0                                           \
+    }
     SINGLE(MPI_CHAR, SIGNED),
     SINGLE(MPI_SIGNED_CHAR, SIGNED),
     SINGLE(MPI_UNSIGNED_CHAR, UNSIGNED),
@@ -63,7 +72,7 @@ static const struct basic_row {
     SINGLE(MPI_AINT, SIGNED),
     SINGLE(MPI_OFFSET, SIGNED),
     SINGLE(MPI_COUNT, SIGNED),
-    SINGLE(MPIX_C_FLOAT16, OPAQUE),
+    {"MPIX_C_FLOAT16", 0x4c000246, VALUE_OPAQUE, VALUE_SINGLE, 0}, /* An extension of MPICH. */
     SINGLE(MPI_CXX_BOOL, LOGICAL),
     COMPLEX(MPI_CXX_FLOAT_COMPLEX, REAL),
     COMPLEX(MPI_CXX_DOUBLE_COMPLEX, REAL),
@@ -93,7 +102,10 @@ static const struct pair_row {
     MPI_Datatype value;
     MPI_Datatype index;
 } pairs[] = {
-#define PAIR(handle, value, index) {#handle, handle, value, index}
+#define PAIR(handle, value, index)                                                                 \
+    {                                                                                              \
+#handle, handle, value, index                                                              \
+    }
     PAIR(MPI_FLOAT_INT, MPI_FLOAT, MPI_INT),
     PAIR(MPI_DOUBLE_INT, MPI_DOUBLE, MPI_INT),
     PAIR(MPI_LONG_INT, MPI_LONG, MPI_INT),
@@ -208,7 +220,7 @@ static struct {
         struct selection *next;
         struct fortran_kind wanted;
         struct datatype *type;
-    } *first;
+    } * first;
 } selections;
 
 static struct selection *select_anew(struct fortran_kind wanted, int combiner, MPI_Datatype base)
@@ -244,8 +256,8 @@ static int select_kind(int class, int combiner, int precision, int range, struct
                      found->wanted.range != range))
         found = found->next;
     if (!found)
-        found = select_anew((struct fortran_kind){class, 0, precision, range}, combiner,
-                            kind->handle);
+        found =
+            select_anew((struct fortran_kind){class, 0, precision, range}, combiner, kind->handle);
     lock_release(&selections.lock);
     *type = found->type;
     return MPI_SUCCESS;

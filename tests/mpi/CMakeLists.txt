@@ -43,3 +43,7 @@ foreach(source ${sources})
         endforeach()
     endforeach()
 endforeach()
+
+# The layout engine is part of the front end, which unit tests do not link.
+file(GLOB layout_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/mpi/layout*.c)
+target_sources(mpi_layout_test PRIVATE ${layout_sources})
