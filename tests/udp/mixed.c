@@ -1,6 +1,7 @@
 /* Each rank makes every kind of operation on the next, and every result is checked exactly.
  *
- *   mixed [ROUNDS]   without a number, runs until the file `stop` exists */
+ *   mixed                  runs until the file `stop` exists
+ *   mixed ROUNDS [light]   a round is over 1800 operations a rank; light makes its bulk shorter */
 #include "job.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
     FETCHES = 24, /* More than a peer has slots for. */
     MOST_SMALL_BYTES = 8192,
     MOST_BULK_BYTES = 400 << 10,
+    LIGHT_BULK_BYTES = 32 << 10,
     SMALL_STRIDE = 1237,
     BULK_STRIDE = 100003,
 };
@@ -23,6 +25,7 @@ struct memory {
 
 static struct memory *shared;
 static unsigned char outgoing[MOST_BULK_BYTES], incoming[MOST_BULK_BYTES];
+static size_t most_bulk_bytes;
 static int stops;
 
 static size_t small_bytes(long round)
@@ -32,7 +35,7 @@ static size_t small_bytes(long round)
 
 static size_t bulk_bytes(long round)
 {
-    return MOST_BULK_BYTES - (size_t)round * BULK_STRIDE % (MOST_BULK_BYTES / 2);
+    return most_bulk_bytes - (size_t)round * BULK_STRIDE % (most_bulk_bytes / 2);
 }
 
 static size_t seed_of(long round, int pe)
@@ -99,6 +102,7 @@ static bool all_agree_to_stop(bool wish)
 int main(int argc, char **argv)
 {
     long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+    most_bulk_bytes = has_argument(argc, argv, "light") ? LIGHT_BULK_BYTES : MOST_BULK_BYTES;
     start();
     shared = symmetric_zeros(1, sizeof *shared);
     announce();
