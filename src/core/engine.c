@@ -75,6 +75,8 @@ void engine_stop(const char *call)
         network_solicit(NULL);
         uint64_t give_up_ns = has_launcher ? NEVER_NS : clock_now_ns() + linger_ns;
         WAIT_UNTIL(network_is_drained() || clock_now_ns() > give_up_ns, NULL, 0);
+        if (!has_launcher)
+            liveness_take_leave();
         attention_hand_over();
     }
     struct error error;

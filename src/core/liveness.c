@@ -46,6 +46,15 @@ void liveness_require(bool required)
     atomic_store(&state.required, required);
 }
 
+void liveness_take_leave(void)
+{
+    struct lane *lane = network_lock(LANE_URGENT);
+    for (int rank = 0; rank < engine.size; rank++)
+        if (engine.neighbour_index[rank] < 0)
+            wire_ping(&lane->wire, (uint32_t)rank);
+    network_send_and_unlock(lane);
+}
+
 void liveness_report(int rank, enum wire_trouble trouble)
 {
     if (!atomic_load(&state.required))

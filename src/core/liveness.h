@@ -16,3 +16,6 @@ void liveness_report(int rank, enum wire_trouble trouble);
 
 /* The progress thread's periodic chores. Returns when to call again. */
 uint64_t liveness_check(uint64_t now_ns);
+
+/* For a rank that may exit before its peers ask what has arrived: tells them unasked. */
+void liveness_take_leave(void);
