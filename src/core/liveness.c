@@ -95,8 +95,8 @@ static _Noreturn void give_up(int rank, const char *cause)
 static void judge_peers(uint64_t now_ns)
 {
     static const char *const causes[] = {
-        [GUARD_UNREACHABLE] = "its host does not answer, so it is down, its link is cut, or a "
-                              "firewall drops both UDP and TCP",
+        [GUARD_UNREACHABLE] = ("its host does not answer, so it is down, its link is cut, or a "
+                               "firewall blocks both UDP and TCP"),
         [GUARD_REFUSED] = "its host refuses its port, so it has ended, or a firewall rejects it",
         [GUARD_UDP_BLOCKED] = "it answers over TCP but not over UDP, so a firewall drops UDP",
     };

@@ -42,7 +42,7 @@ a_host_drops_udp() {
 
 a_host_filters_everything() {
     filter_on_host input "meta l4proto { tcp, udp } $1"
-    expect_advice 'a firewall (drops both UDP and TCP|rejects it)'
+    expect_advice 'a firewall (blocks both UDP and TCP|rejects it)'
 }
 
 opening_the_range_is_enough() {
