@@ -58,8 +58,10 @@ void landing_fill(struct wire *wire, uint64_t address, size_t bytes)
 
 void landings_destroy(struct wire *wire)
 {
-    for (size_t i = 0; wire->landings && i < MAX_LANDINGS; i++)
+    for (size_t i = 0; wire->landing_count > 0; i++) {
+        wire->landing_count -= wire->landings[i] != NULL;
         free(wire->landings[i]);
+    }
     free(wire->landings);
     wire->landings = NULL;
 }

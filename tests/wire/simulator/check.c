@@ -28,7 +28,7 @@ void check_begin(const char *program, const char *scenario, uint64_t seed)
 {
     snprintf(replay, sizeof replay, "Replay: %s %s --seed %" PRIu64 "\n", program, scenario, seed);
     /* A sanitizer has a better report of its own. */
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(crashes); i++) {
         struct sigaction action;
         if (sigaction(crashes[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
