@@ -96,15 +96,20 @@ static void pace_broadcasts(struct coll_group *group)
 
 void coll_run(struct coll_group *group, const struct coll_call *call)
 {
-    if (call->kind == COLL_BROADCAST && relay_suits_broadcast(&group->state->shape, call))
+    struct coll_state *state = group->state;
+    if (UNLIKELY(atomic_exchange_explicit(&state->is_running, true, memory_order_acquire)))
+        fatal(NULL, "two threads are in collectives on the same team, active set or communicator; "
+                    "give each thread its own");
+    if (relay_suits_broadcast(&state->shape, call))
         pace_broadcasts(group);
-    struct execution *execution = &group->state->execution;
+    struct execution *execution = &state->execution;
     execution_begin(execution, find_schedule(group, call), group, call, next_tag(group),
                     MESSAGE_ATTENDED | MESSAGE_EXPECTED);
     while (!execution_advance(execution))
         WAIT_UNTIL(execution_can_advance(execution), NULL, 0);
     if (progress.has_network)
         progress_flush();
+    atomic_store_explicit(&state->is_running, false, memory_order_release);
 }
 
 struct coll_request *coll_prepare(struct coll_group *group, const struct coll_call *call)

@@ -27,6 +27,7 @@ struct coll_state {
     int *by_rank;
 
     /* For blocking calls. */
+    _Atomic bool is_running;
     struct execution execution;
     struct plan plans[CACHED_PLANS];
     unsigned next_evicted;

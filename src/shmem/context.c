@@ -30,7 +30,7 @@ void context_require_pe(const char *call, shmem_ctx_t ctx, int pe)
 static int create(const char *call, shmem_team_t handle, long options, shmem_ctx_t *ctx)
 {
     const long known = SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE;
-    struct sinew_team *team = team_find(call, handle);
+    struct team *team = team_find(call, handle);
     require_pointer(call, "ctx", ctx);
     *ctx = SHMEM_CTX_INVALID;
     if (!team || (options & ~known))
@@ -62,7 +62,7 @@ static void destroy(struct sinew_context *context)
     lock_release(&contexts.lock);
 }
 
-void contexts_destroy_all(struct sinew_team *team)
+void contexts_destroy_all(struct team *team)
 {
     LIST_EACH (struct sinew_context, context, &team->contexts, link)
         destroy(context);

@@ -12,7 +12,7 @@ struct sinew_context {
 };
 
 /* Completes their operations first. */
-void contexts_destroy_all(struct sinew_team *team);
+void contexts_destroy_all(struct team *team);
 
 /* Ends the job before shmem_init, or if the context is SHMEM_CTX_INVALID or was destroyed. */
 void context_require(const char *call, shmem_ctx_t ctx);

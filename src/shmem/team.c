@@ -2,18 +2,20 @@
 #include "shmem/team.h"
 
 #include "base/lock.h"
-#include "base/pool.h"
 #include "core/engine.h"
 #include "shmem/access.h"
 
+#include <search.h>
+#include <stdlib.h>
+
 static struct {
-    struct sinew_team world;
-    struct sinew_team shared;
+    struct team world;
+    struct team shared;
 
     struct lock lock; /* Guards the two below. */
-    struct list made;
-    struct pool pool; /* Never trimmed, so that a stale handle can be read and refused. */
-} teams = {.pool.block_bytes = sizeof(struct sinew_team)};
+    void *made;       /* A search tree of the teams that the program made. */
+    uintptr_t last_number;
+} teams = {.last_number = (uintptr_t)SHMEM_TEAM_SHARED};
 
 /* Some members of a parent team. */
 struct triplet {
@@ -22,27 +24,33 @@ struct triplet {
     int size;
 };
 
-static void team_init(struct sinew_team *team, struct coll_group *group)
+static int compare_numbers(const void *left, const void *right)
 {
-    *team = (struct sinew_team){.group = group};
+    uintptr_t a = ((const struct team *)left)->number;
+    uintptr_t b = ((const struct team *)right)->number;
+    return (a > b) - (a < b);
+}
+
+static void team_init(struct team *team, struct coll_group *group)
+{
+    *team = (struct team){.group = group};
     list_init(&team->contexts);
 }
 
-static void team_end(struct sinew_team *team)
+static void team_end(struct team *team)
 {
     contexts_destroy_all(team);
     if (team != &teams.world)
         coll_group_destroy(team->group);
-    team->group = NULL;
 }
 
-static void team_destroy(struct sinew_team *team)
+static void team_destroy(struct team *team)
 {
     team_end(team);
     lock_acquire(&teams.lock);
-    list_remove(&team->link);
-    pool_give(&teams.pool, team);
+    tdelete(team, &teams.made, compare_numbers);
     lock_release(&teams.lock);
+    free(team);
 }
 
 void teams_open(void)
@@ -50,27 +58,38 @@ void teams_open(void)
     uint64_t context = coll_fresh_context(&coll_world);
     team_init(&teams.world, &coll_world);
     team_init(&teams.shared, coll_group_listed(context, engine.neighbours, engine.neighbour_count));
-    list_init(&teams.made);
 }
 
 void teams_close(void)
 {
-    LIST_EACH (struct sinew_team, team, &teams.made, link)
-        team_destroy(team);
+    while (teams.made)
+        team_destroy(*(struct team **)teams.made);
     team_end(&teams.shared);
     team_end(&teams.world);
 }
 
-struct sinew_team *team_find(const char *call, shmem_team_t handle)
+struct team *team_find(const char *call, shmem_team_t handle)
 {
     require_initialized(call);
     if (handle == SHMEM_TEAM_WORLD)
         return &teams.world;
     if (handle == SHMEM_TEAM_SHARED)
         return &teams.shared;
-    if (handle != SHMEM_TEAM_INVALID && !handle->group)
+    if (handle == SHMEM_TEAM_INVALID)
+        return NULL;
+
+    struct team wanted = {.number = (uintptr_t)handle};
+    lock_acquire(&teams.lock);
+    struct team **node = tfind(&wanted, &teams.made, compare_numbers);
+    struct team *team = node ? *node : NULL;
+    bool existed = wanted.number <= teams.last_number;
+    lock_release(&teams.lock);
+    if (!team && existed)
         fatal(call, "the team has been destroyed");
-    return handle;
+    if (!team)
+        fatal(call, "the team %p is not one that a split gave; is it uninitialized?",
+              (void *)handle);
+    return team;
 }
 
 static bool triplet_fits(const struct coll_group *parent, struct triplet members)
@@ -104,13 +123,15 @@ static shmem_team_t split(struct coll_group *parent, struct triplet members,
     struct coll_group *group = subgroup(parent, coll_fresh_context(parent), members);
     if (!group)
         return SHMEM_TEAM_INVALID;
-    lock_acquire(&teams.lock);
-    struct sinew_team *team = pool_take(&teams.pool);
+    struct team *team = allocate(1, sizeof *team);
     team_init(team, group);
     team->config = config;
-    list_append(&teams.made, &team->link);
+    lock_acquire(&teams.lock);
+    team->number = ++teams.last_number;
+    if (!tsearch(team, &teams.made, compare_numbers))
+        fatal(NULL, "no memory for another team");
     lock_release(&teams.lock);
-    return team;
+    return (shmem_team_t)team->number; // NOLINT(performance-no-int-to-ptr)
 }
 
 static shmem_team_config_t read_config(const char *call, const shmem_team_config_t *config,
@@ -161,7 +182,7 @@ API(int, shmem_team_split_2d,
 
 API(void, shmem_team_destroy, (shmem_team_t team))
 {
-    struct sinew_team *found = team_find(CALL, team);
+    struct team *found = team_find(CALL, team);
     if (found == &teams.world || found == &teams.shared)
         fatal(CALL, "a predefined team cannot be destroyed");
     if (found)
@@ -182,7 +203,7 @@ API(int, shmem_team_n_pes, (shmem_team_t team))
 
 API(int, shmem_team_get_config, (shmem_team_t team, long config_mask, shmem_team_config_t *config))
 {
-    const struct sinew_team *found = team_find(CALL, team);
+    const struct team *found = team_find(CALL, team);
     if (!found)
         return API_FAILURE;
     if (config_mask & SHMEM_TEAM_NUM_CONTEXTS) {

@@ -5,9 +5,9 @@
 #include "coll/group.h"
 #include "shmem/api.h"
 
-struct sinew_team {
-    struct list link;         /* Among the teams that the program made. */
-    struct coll_group *group; /* NULL once destroyed. */
+struct team {
+    uintptr_t number; /* Its handle. None is used twice, so a stale or wild one is refused. */
+    struct coll_group *group;
     shmem_team_config_t config;
     struct list contexts; /* Belongs to context.c. */
 };
@@ -18,13 +18,13 @@ void teams_open(void);
 /* Destroys every team, and so every context. */
 void teams_close(void);
 
-/* NULL for SHMEM_TEAM_INVALID. Ends the job before shmem_init, or if the team was destroyed. */
-struct sinew_team *team_find(const char *call, shmem_team_t handle);
+/* NULL for SHMEM_TEAM_INVALID. Ends the job before shmem_init, or if the handle names no team. */
+struct team *team_find(const char *call, shmem_team_t handle);
 
 /* NULL for SHMEM_TEAM_INVALID. */
 static inline struct coll_group *team_group(const char *call, shmem_team_t handle)
 {
-    struct sinew_team *team = team_find(call, handle);
+    struct team *team = team_find(call, handle);
     return team ? team->group : NULL;
 }
 

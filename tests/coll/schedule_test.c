@@ -337,15 +337,25 @@ static void results_do_not_depend_on_timing_or_crowding(void **state)
         }
 }
 
-static void a_barrier_among_4096_hosts_takes_twelve_messages_in_a_row(void **state)
+/* Time is the longest chain of messages. Hosts beyond a power of two add one at each end. */
+static void barriers_and_small_sums_take_logarithmic_time(void **state)
 {
     (void)state;
-    struct trial trial = trial_make(4, 4096, COLL_BARRIER, 0);
-    struct world world = world_make(&trial, 1, (struct setting){.thresholds = &coll_thresholds});
-    run(&world);
-    for (int member = 0; member < world.size; member++)
-        assert_int_equal(world.runners[member].hops, 12);
-    world_destroy(&world);
+    static const int sizes[] = {2, 4, 7, 64, 100, 512, 1000, 4096};
+    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
+        int size = sizes[i / 2];
+        struct trial trial = trial_make(4, size, i % 2 ? COLL_ALLREDUCE : COLL_BARRIER, 1);
+        struct world world =
+            world_make(&trial, 1, (struct setting){.thresholds = &coll_thresholds});
+        run(&world);
+        unsigned logarithm = 31 - (unsigned)__builtin_clz((unsigned)size);
+        unsigned most = size == 1 << logarithm ? logarithm : logarithm + 2;
+        for (int member = 0; member < size; member++) {
+            assert_true(part_is_right(&world.runners[member].part));
+            assert_in_range(world.runners[member].hops, logarithm, most);
+        }
+        world_destroy(&world);
+    }
 }
 
 static void only_the_crossing_leaves_the_host(void **state)
@@ -379,7 +389,7 @@ int main(void)
         cmocka_unit_test(the_real_thresholds_give_right_results),
         cmocka_unit_test(reproducible_results_depend_on_neither_placement_nor_size),
         cmocka_unit_test(results_do_not_depend_on_timing_or_crowding),
-        cmocka_unit_test(a_barrier_among_4096_hosts_takes_twelve_messages_in_a_row),
+        cmocka_unit_test(barriers_and_small_sums_take_logarithmic_time),
         cmocka_unit_test(only_the_crossing_leaves_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 /* Makes the mistake that its argument names. Without one it lists each mistake, with the call and
  * the cause that the job's last message must give. */
+#include <pthread.h>
 #include <shmem.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,7 +37,24 @@ static shmem_team_t destroyed_team(void)
 {
     shmem_team_t team = team_of_one();
     shmem_team_destroy(team);
+    team_of_one(); /* It must not take the other's place. */
     return team;
+}
+
+static void *enter_barrier(void *unused)
+{
+    shmem_barrier_all();
+    return unused;
+}
+
+/* PE 1 stays away, so neither barrier can end. */
+static void enter_two_barriers(void)
+{
+    pthread_t thread;
+    if (me == 1)
+        shmem_long_wait_until(words, SHMEM_CMP_NE, 0);
+    pthread_create(&thread, NULL, enter_barrier, NULL);
+    enter_barrier(NULL);
 }
 
 /* X(name, message, mistake) */
@@ -86,6 +104,9 @@ static shmem_team_t destroyed_team(void)
       shmem_ctx_long_p(destroyed_context(), words, 1, 0)) \
     X(stale_team, "shmem_team_sync: the team has been destroyed", \
       shmem_team_sync(destroyed_team())) \
+    X(wild_team, "shmem_team_n_pes: the team .* is not one that a split gave", \
+      shmem_team_n_pes((shmem_team_t)on_stack)) \
+    X(shared_team, "two threads are in collectives on the same team", enter_two_barriers()) \
     X(destroy_world, "shmem_team_destroy: a predefined team", \
       shmem_team_destroy(SHMEM_TEAM_WORLD)) \
     X(double_free, "shmem_free: .* is not a block", (shmem_free(block), shmem_free(block))) \
