@@ -40,6 +40,8 @@ static void forget_sides(struct sides *sides)
 static void reduce_and_send(struct builder *builder, const struct sides *sides, int member,
                             size_t bytes)
 {
+    if (bytes == 0)
+        return;
     bool leads = sides->mine.me == 0;
     struct place result = take_scratch(builder, leads ? bytes : 0);
     reduce_among(builder, &sides->mine, result, builder->source, bytes);
