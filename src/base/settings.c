@@ -144,7 +144,7 @@ static const struct setting table[] = {
      "The UDP and TCP ports to use, for a firewall. Each rank on a host takes six."},
     {"SINEW_REFLEX_MEMORY", FIELD(reflex_memory_bytes), parse_size, "a size such as 64M or 2G",
      "512M",
-     "How much of each rank's heap the reflex serves. That part is committed when it is "
+     "How much of a rank's heap and windows the reflex serves. That part is committed when it is "
      "allocated; the progress thread serves the rest."},
     {"SINEW_PEER_TIMEOUT", FIELD(peer_timeout_ns), parse_timeout, "a time of at least 1s", "10s",
      "How long a peer's host may stay silent before the job ends."},

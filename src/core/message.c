@@ -245,13 +245,13 @@ bool message_has_credit(int rank, size_t bytes)
     return has_credit;
 }
 
-ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes)
+ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes, bool prompt)
 {
     if (UNLIKELY(!can_afford(to.rank, bytes)))
         return false;
     messages.credits[to.rank].spent += price_of(bytes);
     struct packet_eager eager = {to.tag, to.context};
-    path_send(to.rank, &eager, sizeof eager, buffer, bytes, false);
+    path_send(to.rank, &eager, sizeof eager, buffer, bytes, prompt);
     return true;
 }
 
@@ -261,7 +261,7 @@ bool message_try_send(struct match_key to, const void *buffer, size_t bytes)
      */
     for (bool is_last = false;; is_last = !progress_poll()) {
         lock_acquire(&messages.lock);
-        bool sent = send_eagerly(to, buffer, bytes);
+        bool sent = send_eagerly(to, buffer, bytes, false);
         lock_release(&messages.lock);
         if (LIKELY(sent) || is_last)
             return sent;
@@ -274,7 +274,7 @@ void message_send(struct message_request *request, struct match_key to, const vo
     begin_request(request, buffer, bytes, flags);
     lock_acquire(&messages.lock);
     if (bytes <= MESSAGE_EAGER_BYTES && !(flags & MESSAGE_SYNCHRONOUS) &&
-        send_eagerly(to, buffer, bytes))
+        send_eagerly(to, buffer, bytes, flags & MESSAGE_WAKING))
         request_finish(request);
     else
         transfer_offer(request, to);
@@ -341,4 +341,12 @@ void message_cancel(struct message_request *request)
     }
     lock_release(&messages.lock);
     wait_wake_threads();
+}
+
+const struct cross_memory_card *message_cross_memory(int rank)
+{
+    lock_acquire(&messages.lock);
+    const struct cross_memory_card *card = path_cross_memory(rank);
+    lock_release(&messages.lock);
+    return card;
 }

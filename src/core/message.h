@@ -19,6 +19,8 @@ enum message_flags {
     /* The receiver waits for this send, or has begun background work for it, so its progress
      * thread need not be woken either. */
     MESSAGE_EXPECTED = 4,
+    /* Even a small send wakes the receiver's progress thread. */
+    MESSAGE_WAKING = 8,
 };
 
 struct message_status {
@@ -92,6 +94,9 @@ void message_receive_claimed(struct message_request *request, struct message_arr
 /* Withdraws a request that has not been matched. It is then done without the other rank's program
  * taking part, with `cancelled` set. Any other request goes on as it would have. */
 void message_cancel(struct message_request *request);
+
+/* What is needed to reach a neighbour's private memory, or NULL if that is forbidden. */
+const struct cross_memory_card *message_cross_memory(int rank);
 
 static inline bool message_is_done(struct message_request *request)
 {

@@ -190,7 +190,7 @@ static char *find_mapped(int rank, struct packet_buffer buffer, size_t bytes)
     if (rank == engine.rank)
         return (char *)(uintptr_t)buffer.address;
     uint32_t region = address_region(buffer.symmetric_address);
-    if (region >= SYMMETRIC_REGIONS || symmetric.ranks == 0)
+    if (region > REGION_HEAP || symmetric.ranks == 0)
         return NULL;
     char *local = symmetric.regions[region].base + address_offset(buffer.symmetric_address);
     struct remote remote;

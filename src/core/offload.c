@@ -19,7 +19,7 @@ _Static_assert((int)REFLEX_MAX_INTERFACES > (int)NETWORK_MAX_ADDRESSES, "loopbac
 
 struct offload offload;
 
-static size_t chunks_added[SYMMETRIC_REGIONS];
+static _Atomic size_t chunks_added[SYMMETRIC_REGIONS];
 
 bool offload_is_expected(void)
 {
@@ -108,7 +108,7 @@ bool offload_start(struct error *error)
         MIN(engine.settings.reflex_memory_bytes, job.memory_per_rank / MEMORY_DIVISOR);
     struct reflex_plan plan = {
         .config = {job.key, (uint32_t)engine.size,
-                   REFLEX_GLOBALS_CHUNKS + (uint32_t)(heap_bytes / REFLEX_CHUNK_BYTES)},
+                   REFLEX_GLOBALS_CHUNKS + 2 * (uint32_t)(heap_bytes / REFLEX_CHUNK_BYTES)},
         .rank_count = (unsigned)job.group.count,
     };
     if (!load_and_share(&plan, error))
@@ -125,7 +125,13 @@ bool offload_start(struct error *error)
 
 size_t offload_heap_chunk_budget(void)
 {
-    return offload.reflex.rank ? offload.reflex.chunks_per_rank - REFLEX_GLOBALS_CHUNKS : 0;
+    return offload.reflex.rank ? (offload.reflex.chunks_per_rank - REFLEX_GLOBALS_CHUNKS) / 2 : 0;
+}
+
+size_t offload_chunks_left(void)
+{
+    size_t budget = offload_heap_chunk_budget();
+    return budget - MIN(budget, chunks_added[REGION_HEAP] + chunks_added[REGION_WINDOWS]);
 }
 
 /* If a batch fails the region's later chunks stay out too, and the host serves them. */

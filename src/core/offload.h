@@ -21,6 +21,9 @@ bool offload_start(struct error *error);
 /* How many chunks of each rank's heap the reflex may serve. The same for all on this host. */
 size_t offload_heap_chunk_budget(void);
 
+/* How many more chunks windows may take: what they and the heap have left of that budget. */
+size_t offload_chunks_left(void);
+
 /* Gives the reflex a region's chunks from `first` on. */
 void offload_add_chunks(enum region_id region, size_t first, const struct parcel *chunks);
 

@@ -9,11 +9,6 @@
 #include "core/network.h"
 #include "core/outbox.h"
 
-/* Longer transfers are streams, which take the bulk lane and are not copied. */
-enum {
-    LONGEST_SMALL_BYTES = 8192
-};
-
 struct rma_context {
     struct ledger ledgers[LANES];
     _Atomic uint64_t fences[LANES]; /* Each ledger's mark at the last fence. */
@@ -112,6 +107,24 @@ void rma_network_quiet(struct rma_context *context, int rank)
                NULL, 0);
 }
 
+struct rma_mark rma_mark(struct rma_context *context)
+{
+    empty_outbox(context);
+    return (struct rma_mark){ledger_mark(&context->ledgers[LANE_URGENT]),
+                             ledger_mark(&context->ledgers[LANE_BULK])};
+}
+
+bool rma_has_reached(struct rma_context *context, struct rma_mark mark, int rank)
+{
+    return !owes(context, LANE_URGENT, mark.small, rank, false) &&
+           !owes(context, LANE_BULK, mark.streams, rank, false);
+}
+
+void rma_solicit(struct rma_context *context)
+{
+    network_solicit(&context->ledgers[LANE_URGENT]);
+}
+
 /* Locks the lane for a small operation that changes the rank's memory. */
 static struct lane *lock_for_write(struct rma_context *context, int rank, struct ledger **ledger)
 {
@@ -172,7 +185,7 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
                    update))
         return;
     empty_outbox(context);
-    if (UNLIKELY(length > LONGEST_SMALL_BYTES)) {
+    if (UNLIKELY(length > RMA_LONGEST_SMALL_BYTES)) {
         put_stream(context, rank, address, source, length, signal_address, update, when);
         return;
     }
@@ -211,7 +224,7 @@ void rma_network_get(struct rma_context *context, int rank, uint64_t address, vo
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
     empty_outbox(context);
     await_before_fence(context, LANE_BULK, rank);
-    if (length <= LONGEST_SMALL_BYTES) {
+    if (length <= RMA_LONGEST_SMALL_BYTES) {
         struct ledger *ledger = &context->ledgers[LANE_URGENT];
         struct lane *lane = network_lock(LANE_URGENT);
         wire_get(&lane->wire, ledger, (uint32_t)rank, address, destination, length, arrived);

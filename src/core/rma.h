@@ -11,6 +11,9 @@
 /* A set of operations that are ordered by rma_fence and completed by rma_quiet together. */
 struct rma_context;
 
+/* Longer transfers are streams, which take the bulk lane and are not copied. */
+#define RMA_LONGEST_SMALL_BYTES 8192
+
 /* When a call returns. */
 enum rma_return {
     RMA_LATER,    /* At once. Local buffers are in use until the next rma_quiet. */
@@ -107,3 +110,17 @@ ALWAYS_INLINE void rma_quiet(struct rma_context *context, int rank)
     if (progress.has_network)
         rma_network_quiet(context, rank);
 }
+
+/* Stands for a context's operations so far. Zero in a field leaves those out. */
+struct rma_mark {
+    uint64_t small;
+    uint64_t streams;
+};
+
+/* It also puts those operations ahead of any later message. */
+struct rma_mark rma_mark(struct rma_context *context);
+
+/* Whether those on `rank`, or on RMA_ALL_RANKS, are complete. It makes no progress. A small put is
+ * acknowledged with a later reply from its rank, after a while, or after rma_solicit. */
+bool rma_has_reached(struct rma_context *context, struct rma_mark mark, int rank);
+void rma_solicit(struct rma_context *context);

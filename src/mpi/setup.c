@@ -155,25 +155,6 @@ int mpi_pcontrol(void)
     return MPI_SUCCESS;
 }
 
-int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
-{
-    TRY(check_natural("size", size, MPI_ERR_ARG));
-    char hint[MPI_MAX_INFO_VAL + 1];
-    size_t alignment =
-        info_get(info, "mpi_minimum_memory_alignment", hint) ? strtoul(hint, NULL, 10) : 0;
-    if (alignment & (alignment - 1))
-        return fail(MPI_ERR_INFO_VALUE, "the alignment %s is not a power of two", hint);
-    if (posix_memalign(baseptr, MAX(alignment, CACHE_LINE_BYTES), MAX((size_t)size, 1)) != 0)
-        return fail(MPI_ERR_NO_MEM, "cannot allocate %ld bytes", size);
-    return MPI_SUCCESS;
-}
-
-int mpi_free_mem(void *base)
-{
-    free(base);
-    return MPI_SUCCESS;
-}
-
 MPI_Aint mpi_aint_add(MPI_Aint base, MPI_Aint disp)
 {
     return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);

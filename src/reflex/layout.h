@@ -30,7 +30,8 @@ enum record_kind {
 struct reflex_config {
     uint64_t job_key;
     uint32_t peer_count;
-    uint32_t chunks_per_rank; /* The globals' come first, then the heap's. */
+    uint32_t
+        chunks_per_rank; /* The globals' come first, then as many for the heap as for windows. */
 };
 
 /* What a UDP port of the job stands for. The map of these is frozen. */
@@ -95,7 +96,10 @@ struct reflex_counters {
 
 SHARED_INLINE uint32_t reflex_first_chunk(uint32_t index, uint32_t chunks_per_rank, uint32_t region)
 {
-    return index * chunks_per_rank + (region == REGION_HEAP ? REFLEX_GLOBALS_CHUNKS : 0);
+    uint32_t before = region == REGION_GLOBALS ? 0 : REFLEX_GLOBALS_CHUNKS;
+    if (region == REGION_WINDOWS)
+        before += (chunks_per_rank - REFLEX_GLOBALS_CHUNKS) / 2;
+    return index * chunks_per_rank + before;
 }
 
 SHARED_INLINE uint32_t inbox_record_bytes(uint32_t packet_bytes)

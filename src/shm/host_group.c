@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -133,11 +134,25 @@ bool host_group_join(struct host_group *group, int index, int count, uint64_t fi
 {
     group->index = index;
     group->count = count;
-    group->links = allocate(index == 0 ? (size_t)count : 1, sizeof *group->links);
+    size_t link_count = index == 0 ? (size_t)count : 1;
+    group->links = allocate(link_count, sizeof *group->links);
+    memset(group->links, -1, link_count * sizeof *group->links);
     bool joined = index == 0 ? accept_members(group, key, error)
                              : connect_to_first(group, first_name, key, error);
     close(group->listener);
+    group->listener = -1;
     return joined;
+}
+
+void host_group_leave(struct host_group *group)
+{
+    if (group->listener >= 0)
+        close(group->listener);
+    for (int i = 0; group->links && i < (group->index == 0 ? group->count : 1); i++)
+        if (group->links[i] >= 0)
+            close(group->links[i]);
+    free(group->links);
+    *group = (struct host_group){.listener = -1};
 }
 
 /* Sends to members in groups, each of which must confirm before the next. */

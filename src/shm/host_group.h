@@ -32,6 +32,9 @@ bool host_group_listen(struct host_group *group, uint64_t name, struct error *er
 bool host_group_join(struct host_group *group, int index, int count, uint64_t first_name,
                      uint64_t key, struct error *error);
 
+/* Closes what is open, at any stage. A group that never listened has -1 as its listener. */
+void host_group_leave(struct host_group *group);
+
 /* Collective. Copies member `root`'s parcel to the others, who own the descriptors they get. */
 bool host_group_broadcast(struct host_group *group, int root, struct parcel *parcel,
                           struct error *error);

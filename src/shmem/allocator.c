@@ -3,8 +3,8 @@
  * one thread makes them at a time. */
 #include "shmem/allocator.h"
 
+#include "base/arena.h"
 #include "core/engine.h"
-#include "shmem/arena.h"
 #include "shmem/collective.h"
 
 /* Growing costs a second barrier, so a run of small blocks shares one step. */

@@ -6,8 +6,9 @@
 enum region_id {
     REGION_GLOBALS, /* The executable's writable data. */
     REGION_HEAP,    /* The symmetric heap. */
+    REGION_WINDOWS, /* Memory that each rank exposes by itself, at offsets of its own. */
     SYMMETRIC_REGIONS,
-    REGION_LANDINGS = 3, /* Private buffers, each open to one stream. */
+    REGION_LANDINGS = SYMMETRIC_REGIONS, /* Private buffers, each open to one stream. */
 };
 
 #define ADDRESS_OFFSET_BITS 44

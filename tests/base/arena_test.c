@@ -1,7 +1,7 @@
 /* The heap's allocator, against a plain map of which units are taken. */
 #include "unit.h"
 
-#include "shmem/arena.c" // NOLINT(bugprone-suspicious-include): the engine's archive lacks it.
+#include "base/arena.h"
 
 #include <string.h>
 

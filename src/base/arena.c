@@ -1,6 +1,6 @@
 /* A segregated-fit allocator of offsets. Holes merge as soon as they touch, so a hole's
  * neighbours are always blocks, and the last piece is always a block. */
-#include "shmem/arena.h"
+#include "base/arena.h"
 
 #include "base/error.h"
 

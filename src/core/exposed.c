@@ -1,0 +1,205 @@
+/* One reserved range of addresses, which is the wire's REGION_WINDOWS. As its blocks reach further
+ * it is filled with the reflex's chunks while their budget lasts, and then with a memory file. */
+#include "core/exposed.h"
+
+#include "base/arena.h"
+#include "core/network.h"
+#include "core/offload.h"
+#include "shm/dump.h"
+#include "shm/mapping.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The pages of a smaller block are kept for the next, when it is freed. */
+#define LEAST_RETURNED_BYTES (4 * MIB)
+
+static struct {
+    pthread_mutex_t lock; /* Guards the rest. */
+    char *base;
+    int file;
+    struct arena arena;
+    size_t filled_bytes; /* A multiple of the size of a chunk. */
+    int *chunks;
+    size_t chunk_count;
+    struct dumped_range chunked;
+} exposed = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Takes room for all of the host's memory, or what `ulimit -v` or valgrind allows. */
+static bool reserve(struct error *error)
+{
+    size_t limit =
+        MIN((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(), (size_t)1 << (ADDRESS_OFFSET_BITS - 1));
+    for (; limit > REFLEX_CHUNK_BYTES; limit /= 2) {
+        limit = ROUND_UP(limit, REFLEX_CHUNK_BYTES);
+        char *room = mmap(NULL, limit + REFLEX_CHUNK_BYTES, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (room == MAP_FAILED)
+            continue;
+        exposed.file = mapping_create("sinew-windows", limit, error);
+        if (exposed.file < 0) {
+            munmap(room, limit + REFLEX_CHUNK_BYTES);
+            return false;
+        }
+        exposed.base = room + -(uintptr_t)room % REFLEX_CHUNK_BYTES;
+        exposed.chunks = allocate(offload_heap_chunk_budget() + 1, sizeof *exposed.chunks);
+        arena_init(&exposed.arena, limit);
+        return true;
+    }
+    return error_set_errno(error, "cannot reserve address space for windows");
+}
+
+/* Lays chunks towards `bytes`, unless the file has begun. Returns whether it laid any. */
+static bool lay_chunks(size_t bytes)
+{
+    size_t first = exposed.chunk_count;
+    if (exposed.filled_bytes != first * REFLEX_CHUNK_BYTES)
+        return false;
+    size_t left = MIN(offload_chunks_left(), offload_heap_chunk_budget() - first);
+    size_t wanted = MIN((bytes - exposed.filled_bytes) / REFLEX_CHUNK_BYTES, left);
+    struct parcel laid = {0};
+    while ((size_t)laid.descriptor_count < MIN(wanted, PARCEL_MAX_DESCRIPTORS)) {
+        struct error ignored;
+        int chunk = reflex_create_chunk();
+        if (chunk < 0)
+            break;
+        if (!mapping_place(exposed.base + exposed.filled_bytes, REFLEX_CHUNK_BYTES, chunk, 0,
+                           &ignored)) {
+            close(chunk);
+            break;
+        }
+        exposed.chunks[exposed.chunk_count++] = laid.descriptors[laid.descriptor_count++] = chunk;
+        exposed.filled_bytes += REFLEX_CHUNK_BYTES;
+    }
+    offload_add_chunks(REGION_WINDOWS, first, &laid);
+    dump_include(&exposed.chunked, exposed.base, exposed.filled_bytes);
+    return laid.descriptor_count > 0;
+}
+
+static bool fill(struct error *error)
+{
+    size_t bytes = ROUND_UP(exposed.arena.top, REFLEX_CHUNK_BYTES);
+    if (bytes <= exposed.filled_bytes)
+        return true;
+    while (lay_chunks(bytes))
+        continue;
+    size_t start = exposed.filled_bytes;
+    if (!mapping_place(exposed.base + start, bytes - start, exposed.file, start, error))
+        return false;
+    madvise(exposed.base + start, bytes - start, MADV_HUGEPAGE);
+    exposed.filled_bytes = bytes;
+    network_expose(REGION_WINDOWS, exposed.base, bytes);
+    return true;
+}
+
+static void *take_block(size_t bytes, size_t alignment, struct error *error)
+{
+    if (!exposed.base && !reserve(error))
+        return NULL;
+    size_t offset = alignment <= REFLEX_CHUNK_BYTES && bytes <= exposed.arena.limit
+                        ? arena_allocate(&exposed.arena, MAX(bytes, 1), MAX(alignment, 1))
+                        : ARENA_FULL;
+    if (offset == ARENA_FULL) {
+        error_set(error, "no room for %zu bytes; windows may take %zu in all", bytes,
+                  exposed.arena.limit);
+        return NULL;
+    }
+    if (fill(error))
+        return exposed.base + offset;
+    arena_free(&exposed.arena, offset);
+    return NULL;
+}
+
+void *exposed_allocate(size_t bytes, size_t alignment, struct error *error)
+{
+    pthread_mutex_lock(&exposed.lock);
+    void *block = take_block(bytes, alignment, error);
+    pthread_mutex_unlock(&exposed.lock);
+    return block;
+}
+
+bool exposed_free(void *block)
+{
+    pthread_mutex_lock(&exposed.lock);
+    size_t offset = (uintptr_t)block - (uintptr_t)exposed.base;
+    size_t bytes = exposed.base ? arena_block_bytes(&exposed.arena, offset) : 0;
+    if (bytes >= LEAST_RETURNED_BYTES)
+        fallocate(exposed.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                  (off_t)bytes);
+    if (bytes > 0)
+        arena_free(&exposed.arena, offset);
+    pthread_mutex_unlock(&exposed.lock);
+    return bytes > 0;
+}
+
+bool exposed_find(const void *memory, size_t bytes, uint64_t *address)
+{
+    pthread_mutex_lock(&exposed.lock);
+    size_t offset = (uintptr_t)memory - (uintptr_t)exposed.base;
+    bool is_found = offset < exposed.filled_bytes && bytes <= exposed.filled_bytes - offset;
+    pthread_mutex_unlock(&exposed.lock);
+    *address = address_make(REGION_WINDOWS, offset);
+    return is_found;
+}
+
+/* What lies from `offset` on: some chunks, or with the first word set, the file. */
+static struct parcel describe(size_t offset, size_t end)
+{
+    struct parcel parcel = {0};
+    pthread_mutex_lock(&exposed.lock);
+    size_t last = MIN(exposed.chunk_count, ROUND_UP(end, REFLEX_CHUNK_BYTES) / REFLEX_CHUNK_BYTES);
+    for (size_t chunk = offset / REFLEX_CHUNK_BYTES;
+         chunk < last && parcel.descriptor_count < PARCEL_MAX_DESCRIPTORS; chunk++)
+        parcel.descriptors[parcel.descriptor_count++] = exposed.chunks[chunk];
+    pthread_mutex_unlock(&exposed.lock);
+    if (parcel.descriptor_count == 0)
+        parcel = (struct parcel){{true}, 1, {exposed.file}};
+    return parcel;
+}
+
+bool exposed_share(struct host_group *group, int root, uint64_t address, size_t bytes,
+                   char **mapped, struct error *error)
+{
+    bool is_root = group->index == root;
+    size_t start = address_offset(address) / page_bytes() * page_bytes();
+    size_t end = ROUND_UP(address_offset(address) + bytes, page_bytes());
+    char *view = NULL;
+    if (!is_root) {
+        view = mmap(NULL, end - start, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (view == MAP_FAILED)
+            return error_set_errno(error, "cannot reserve %zu bytes of address space", bytes);
+        *mapped = view + (address_offset(address) - start);
+    }
+    for (size_t offset = start; offset < end;) {
+        struct parcel parcel = is_root ? describe(offset, end) : (struct parcel){0};
+        if (!host_group_broadcast(group, root, &parcel, error))
+            return false;
+        for (int i = 0; i < parcel.descriptor_count; i++) {
+            bool is_file = parcel.words[0];
+            size_t inner = is_file ? offset : offset % REFLEX_CHUNK_BYTES;
+            size_t step = is_file ? end - offset : MIN(end - offset, REFLEX_CHUNK_BYTES - inner);
+            if (view &&
+                !mapping_place(view + (offset - start), step, parcel.descriptors[i], inner, error))
+                return false;
+            offset += step;
+        }
+        if (view)
+            parcel_close(&parcel);
+    }
+    if (view)
+        madvise(view, end - start, MADV_DONTDUMP);
+    return true;
+}
+
+void exposed_unmap(char *mapped, size_t bytes)
+{
+    size_t lead = (uintptr_t)mapped % page_bytes();
+    munmap(mapped - lead, lead + bytes);
+}
