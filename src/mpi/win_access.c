@@ -126,8 +126,10 @@ static void start_pieces(struct win *win, const struct transfer *transfer, uint6
 
 ALWAYS_INLINE void copy(struct buffer to, struct buffer from, size_t bytes)
 {
-    if (LIKELY(is_run(to) && is_run(from)))
-        memmove(run_start(to), run_start(from), bytes);
+    if (LIKELY(datatype_is_run(to.type, (size_t)to.count) &&
+               datatype_is_run(from.type, (size_t)from.count)))
+        memmove(datatype_run_start(to.type, to.address),
+                datatype_run_start(from.type, from.address), bytes);
     else
         datatype_copy(to.type, (void *)to.address, from.type, from.address, bytes);
 }
