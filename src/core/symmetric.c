@@ -125,7 +125,8 @@ static void open_heap(const char *call, size_t limit)
     char *heaps = job_map_together(call, stride, SYMMETRIC_HEAP_ALIGNMENT, &error);
     if (!heaps)
         fatal(call, "symmetric heap: %s; check `ulimit -v` and SHMEM_SYMMETRIC_SIZE", error.text);
-    /* Writing a core file would commit every page. */
+    /* Writing a core file, mlockall and valgrind's search for leaks would commit every page. */
+    mprotect(heaps, stride * (size_t)engine.neighbour_count, PROT_NONE);
     madvise(heaps, stride * (size_t)engine.neighbour_count, MADV_DONTDUMP);
     madvise(heaps, stride * (size_t)engine.neighbour_count, MADV_HUGEPAGE);
 
@@ -172,11 +173,24 @@ static void lay_heap_chunks(const char *call, size_t count)
     state.heap_chunks += count;
 }
 
+/* Goes by whole chunks, which are also huge pages. */
+static void permit_access(const char *call, size_t from, size_t to)
+{
+    from = ROUND_UP(from, REFLEX_CHUNK_BYTES);
+    to = ROUND_UP(to, REFLEX_CHUNK_BYTES);
+    for (int i = 0; i < engine.neighbour_count && from < to; i++) {
+        char *heap = symmetric.regions[REGION_HEAP].mapped[engine.neighbours[i]];
+        if (mprotect(heap + from, to - from, PROT_READ | PROT_WRITE) != 0)
+            fatal(call, "cannot grow the symmetric heap to %zu bytes: %m", to);
+    }
+}
+
 void symmetric_grow(const char *call, size_t bytes)
 {
     struct symmetric_region *heap = &symmetric.regions[REGION_HEAP];
     if (bytes <= heap->bytes)
         return;
+    permit_access(call, heap->bytes, bytes);
     if (chunks_for(bytes) > state.heap_chunks) {
         size_t most = MIN(offload_heap_chunk_budget(), chunks_for(symmetric.heap_limit));
         size_t wanted = MIN(chunks_for(bytes) + MIN(state.heap_chunks, MAX_CHUNKS_AHEAD), most);

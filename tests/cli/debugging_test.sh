@@ -14,13 +14,38 @@ test_gdb_stops_in_a_substituted_program() {
     equal "$(grep -c 'Sinew 2' out)" 2
 }
 
+# Were the unused heap accessible, valgrind's search for leaks would commit all of it. Its size is
+# set here so that such a fault could not exhaust the machine.
 test_valgrind_reports_nothing() {
+    export SHMEM_SYMMETRIC_SIZE=256M
     mpicc -g -fopenmp "$root/examples/hybrid.c" -o program
     for transport in auto udp; do
         OMP_NUM_THREADS=1 SINEW_TRANSPORT=$transport \
             expect 0 sinew run -n 2 valgrind -q --error-exitcode=9 ./program
         equal "$(<err)" ""
     done
+}
+
+test_only_the_allocated_heap_is_accessible() {
+    oshcc -x c - -o maps <<'PROGRAM'
+#include <shmem.h>
+#include <stdlib.h>
+
+int main(void)
+{
+    shmem_init();
+    shmem_malloc(3 << 20);
+    int status = shmem_my_pe() == 0 ? system("grep ' rw-s ' /proc/$PPID/maps") : 0;
+    shmem_finalize();
+    return status != 0;
+}
+PROGRAM
+    expect 0 sinew run -n 2 ./maps
+    local total=0 start end
+    while IFS=' -' read -r start end _; do
+        total=$((total + 0x$end - 0x$start))
+    done <out
+    ((total >= 6 << 20 && total < 64 << 20)) || fail "$total bytes are shared and writable"
 }
 
 test_address_sanitizer_reports_nothing() {
