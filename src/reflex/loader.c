@@ -40,9 +40,17 @@ static bool explain(struct error *error, const char *action)
     return error_set_errno(error, "%s failed", action);
 }
 
+static bool is_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "/vgpreload_core");
+}
+
 /* Asks the kernel for the least that it could refuse, before libbpf is set to work. */
 static bool check_kernel(struct error *error)
 {
+    if (is_under_valgrind())
+        return error_set(error, "valgrind does not follow the system calls of BPF");
     if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL) != 1) {
         errno = errno == EINVAL ? ENOSYS : errno;
         return explain(error, "loading a BPF program");
@@ -183,6 +191,8 @@ bool reflex_join(struct reflex *reflex, const struct reflex_plan *plan, unsigned
 
 int reflex_create_chunk(void)
 {
+    if (is_under_valgrind())
+        return -1;
     LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
     int chunk = bpf_map_create(BPF_MAP_TYPE_ARRAY, "sinew_chunk", sizeof(uint32_t),
                                REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES, 1, &options);
