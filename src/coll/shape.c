@@ -16,13 +16,23 @@ static void number_hosts(struct shape *shape, const int *labels, int label_limit
     free(host_after);
 }
 
+/* With a host for each member, every table is the identity, and one serves for all. */
+static bool is_one_table(const struct shape *shape)
+{
+    return shape->host_count == shape->size;
+}
+
 void shape_init(struct shape *shape, int size, const int *labels, int label_limit)
 {
-    *shape = (struct shape){.size = size,
-                            .host_of = allocate((size_t)size, sizeof(int)),
-                            .by_host = allocate((size_t)size, sizeof(int)),
-                            .is_in_blocks = true};
+    *shape = (struct shape){
+        .size = size, .host_of = allocate((size_t)size + 1, sizeof(int)), .is_in_blocks = true};
     number_hosts(shape, labels, label_limit);
+    if (is_one_table(shape)) {
+        shape->by_host = shape->host_start = shape->leaders = shape->host_of;
+        shape->host_start[size] = size;
+        return;
+    }
+    shape->by_host = allocate((size_t)size, sizeof(int));
     shape->host_start = allocate((size_t)shape->host_count + 1, sizeof(int));
     shape->leaders = allocate((size_t)shape->host_count, sizeof(int));
 
@@ -43,6 +53,8 @@ void shape_init(struct shape *shape, int size, const int *labels, int label_limi
 void shape_destroy(struct shape *shape)
 {
     free(shape->host_of);
+    if (is_one_table(shape))
+        return;
     free(shape->by_host);
     free(shape->host_start);
     free(shape->leaders);

@@ -76,7 +76,7 @@ static void exchange_chunks(const char *call, enum region_id id, size_t offset, 
         if (engine.neighbours[i] == engine.rank)
             continue;
         struct error error;
-        if (!mapping_overlay(symmetric.regions[id].mapped[engine.neighbours[i]] + offset,
+        if (!mapping_overlay(symmetric.regions[id].mapped[i] + offset,
                              MIN(bytes, chunks.words[0]), chunks.descriptors,
                              chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
             fatal(call, "%s", error.text);
@@ -84,13 +84,18 @@ static void exchange_chunks(const char *call, enum region_id id, size_t offset, 
     }
 }
 
+static char **allocate_views(void)
+{
+    return (char **)allocate((size_t)engine.neighbour_count + 1, sizeof(char *)) + 1;
+}
+
 static void open_globals(const char *call)
 {
     struct symmetric_region *region = &symmetric.regions[REGION_GLOBALS];
     region->base = state.globals.start;
     region->bytes = state.globals.bytes;
-    region->mapped = allocate((size_t)engine.size, sizeof *region->mapped);
-    region->mapped[engine.rank] = region->base;
+    region->mapped = allocate_views();
+    region->mapped[engine.neighbour_index[engine.rank]] = region->base;
     for (int i = 0; i < engine.neighbour_count; i++) {
         struct parcel file = {.descriptor_count = 1, .descriptors = {state.globals.descriptor}};
         job_tell_neighbours(call, i, &file);
@@ -101,7 +106,7 @@ static void open_globals(const char *call)
         if (!view)
             fatal(call, "%s", error.text);
         madvise(view, region->bytes, MADV_DONTDUMP);
-        region->mapped[engine.neighbours[i]] = view;
+        region->mapped[i] = view;
         parcel_close(&file);
     }
     exchange_chunks(call, REGION_GLOBALS, 0, region->bytes, &state.globals_chunks);
@@ -131,10 +136,10 @@ static void open_heap(const char *call, size_t limit)
     madvise(heaps, stride * (size_t)engine.neighbour_count, MADV_HUGEPAGE);
 
     struct symmetric_region *region = &symmetric.regions[REGION_HEAP];
-    region->mapped = allocate((size_t)engine.size, sizeof *region->mapped);
+    region->mapped = allocate_views();
     for (int i = 0; i < engine.neighbour_count; i++)
-        region->mapped[engine.neighbours[i]] = heaps + (size_t)i * stride;
-    region->base = region->mapped[engine.rank];
+        region->mapped[i] = heaps + (size_t)i * stride;
+    region->base = region->mapped[engine.neighbour_index[engine.rank]];
 }
 
 void symmetric_open(const char *call, size_t heap_limit)
@@ -179,7 +184,7 @@ static void permit_access(const char *call, size_t from, size_t to)
     from = ROUND_UP(from, REFLEX_CHUNK_BYTES);
     to = ROUND_UP(to, REFLEX_CHUNK_BYTES);
     for (int i = 0; i < engine.neighbour_count && from < to; i++) {
-        char *heap = symmetric.regions[REGION_HEAP].mapped[engine.neighbours[i]];
+        char *heap = symmetric.regions[REGION_HEAP].mapped[i];
         if (mprotect(heap + from, to - from, PROT_READ | PROT_WRITE) != 0)
             fatal(call, "cannot grow the symmetric heap to %zu bytes: %m", to);
     }

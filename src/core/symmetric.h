@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "core/engine.h"
 #include "wire/address.h"
 
 #include <stdatomic.h>
@@ -10,7 +11,7 @@
 struct symmetric_region {
     char *base;
     _Atomic size_t bytes; /* Of the heap, only what symmetric_grow has reached. */
-    char **mapped;        /* By rank: its region in this process, or NULL if it is no neighbour. */
+    char **mapped;        /* By neighbour: its region in this process. At -1 there is NULL. */
 };
 
 struct symmetric {
@@ -57,7 +58,7 @@ ALWAYS_INLINE bool symmetric_find_in(enum region_id id, const void *local, size_
     size_t offset = (uintptr_t)local - (uintptr_t)region->base;
     if (offset >= bytes || length > bytes - offset)
         return false;
-    char *base = region->mapped[rank];
+    char *base = region->mapped[engine.neighbour_index[rank]];
     *remote = (struct remote){rank, base ? base + offset : NULL, address_make(id, offset)};
     return true;
 }

@@ -3,7 +3,6 @@
 #include "coll/shape.h"
 #include "core/engine.h"
 #include "core/job.h"
-#include "core/symmetric.h"
 #include "reflex/layout.h"
 #include "relays.h"
 #include "scenarios.h"
@@ -89,8 +88,7 @@ static size_t count_core_tables(void)
 {
     size_t message_credit = 2 * sizeof(uint32_t);
     return MOST_RANKS * (sizeof *job.host_of + sizeof *job.ports + sizeof *engine.neighbour_index +
-                         sizeof *engine.leader_of + message_credit +
-                         SYMMETRIC_REGIONS * sizeof *symmetric.regions[0].mapped);
+                         sizeof *engine.leader_of + message_credit);
 }
 
 static double print_part(double bytes)
@@ -121,7 +119,7 @@ void scenario_memory(uint64_t seed)
         printf(" %9.1f", total);
         double with_reflex = total + print_part(hosts * (double)sizeof(struct reflex_peer));
         printf(" %9.1f\n", with_reflex);
-        CHECK((ranks_per_host == 1 ? total : with_reflex) <= IDLE_PEER_BUDGET_BYTES,
+        CHECK(with_reflex <= IDLE_PEER_BUDGET_BYTES,
               "memory: an idle peer costs more than %d bytes", IDLE_PEER_BUDGET_BYTES);
     }
 }
