@@ -13,7 +13,7 @@ fake() {
 machine() {
     mkdir bin
     ln -s "$(command -v env)" "$(command -v grep)" bin
-    for tool in cc cmake pkg-config apt-cache; do
+    for tool in cc cmake pkg-config python3 apt-cache; do
         fake $tool true
     done
     fake id "echo $1"

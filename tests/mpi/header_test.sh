@@ -13,12 +13,13 @@ preprocess() {
 # Upper-case names, whether macros or enumerators, that stand for a number or a fixed address.
 constants() {
     { preprocess "$@" -dM | grep -oP '^#define \KMPI_\w+(?= \S)' &&
-        preprocess "$@" | tr -d '\n' | grep -oP 'enum[\w ]*\{[^}]*' | grep -oP '\bMPI_\w+'; } |
+        preprocess "$@" | tr -d '\n' | grep -oP '\benum(?! QMPI)[\w ]*\{[^}]*' |
+        grep -oP '\bMPI_\w+'; } |
         grep -vE '[a-z]|_DUP_FN$|_FMT_|^MPI_(SUB)?VERSION$|^MPI_T_(VERBOSITY|BIND|SCOPE|PVAR_CLASS)_INVALID$' | sort -u
 }
 
 functions() {
-    preprocess "$@" | grep -oP '\bP?MPI_[A-Z]\w*(?= ?\()' | grep -E '[a-z]' |
+    preprocess "$@" | grep -oP '\bP?MPI_[A-Z]\w*(?= ?\((?!QMPI))' | grep -E '[a-z]' |
         grep -vE '_function(_c)?$' | sort -u
 }
 

@@ -1,5 +1,6 @@
 # Runs the window programs on each path, with the helpers of tests/paths.
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 foreach(name transfers accumulates passive misuse)
     path_program(windows_${name} ${name}.c)
     list(APPEND programs ${CMAKE_CURRENT_BINARY_DIR}/windows_${name})

@@ -188,7 +188,7 @@ int main(void)
 {
     MPI_Init(NULL, NULL);
     on_every_kind(blocks_between_fences, LARGE_BYTES + 8);
-    on_every_kind(derived_types_under_locks, 300000);
+    on_every_kind(derived_types_under_locks, 310000);
     on_every_kind(requests_free_their_buffers, 100000);
     on_every_kind(posts_hold_origins_back, 8);
     on_every_kind(locks_exclude, 8);
