@@ -49,6 +49,7 @@ test:
 bench:
 	@scripts/packages bench
 	@$(call compile,$(BUILD))
+	@scripts/peers "$(BUILD)"
 	@bench/run "$(BUILD)" $(ARGS)
 
 lint:

@@ -33,38 +33,11 @@ int run_case(const struct bench_case *cases, int argc, char **argv)
     return 2;
 }
 
-static void learn_place(int least_ranks)
-{
-    me = shmem_my_pe();
-    ranks = shmem_n_pes();
-    require(ranks >= least_ranks, "this case needs more ranks");
-}
-
-void start(int least_ranks)
-{
-    shmem_init();
-    learn_place(least_ranks);
-}
-
-void start_threaded(int least_ranks)
-{
-    int provided = 0;
-    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
-    require(provided == SHMEM_THREAD_MULTIPLE, "the library lacks SHMEM_THREAD_MULTIPLE");
-    learn_place(least_ranks);
-}
-
-void finish(void)
-{
-    shmem_barrier_all();
-    shmem_finalize();
-}
-
 void fail(const char *what)
 {
     fprintf(stderr, "benchmark failed on rank %d: %s\n", me, what);
     if (ranks > 0)
-        shmem_global_exit(1);
+        abort_job();
     exit(1);
 }
 
@@ -72,6 +45,13 @@ void report(const char *name, double value)
 {
     printf("figure %s %.9g\n", name, value);
     fflush(stdout);
+}
+
+void finish_with(const char *name, double value)
+{
+    if (me == 0)
+        report(name, value);
+    finish();
 }
 
 double now_seconds(void)
@@ -103,16 +83,17 @@ void *allocate_private(size_t bytes)
     return memory;
 }
 
-void *allocate_symmetric(size_t bytes)
+double status_bytes(const char *label)
 {
-    enum {
-        PAGE_BYTES = 4096
-    };
-    void *memory = shmem_align(PAGE_BYTES, bytes);
-    require(memory != NULL, "out of symmetric memory");
-    memset(memory, 0, bytes);
-    shmem_barrier_all();
-    return memory;
+    FILE *file = fopen("/proc/self/status", "r");
+    require(file != NULL, "cannot read /proc/self/status");
+    char line[256];
+    double kibibytes = 0;
+    while (fgets(line, sizeof line, file))
+        if (strncmp(line, label, strlen(label)) == 0)
+            kibibytes = strtod(line + strlen(label), NULL);
+    fclose(file);
+    return kibibytes * KIB;
 }
 
 void fill_pattern(uint64_t *words, size_t bytes, uint64_t seed)
@@ -127,36 +108,6 @@ void require_pattern(const uint64_t *words, size_t bytes, uint64_t seed)
         require(words[i] == (seed << 32) + i + 1, "the data arrived wrong");
 }
 
-typedef void reduction(double *, const double *, int, int, int, int, double *, long *);
-
-static double reduce(reduction *to_all, double value)
-{
-    static double source, result, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
-    static long sync[SHMEM_REDUCE_SYNC_SIZE];
-    for (int i = 0; i < SHMEM_REDUCE_SYNC_SIZE; i++)
-        sync[i] = SHMEM_SYNC_VALUE;
-    source = value;
-    shmem_barrier_all();
-    to_all(&result, &source, 1, 0, 0, ranks, work, sync);
-    shmem_barrier_all();
-    return result;
-}
-
-double sum_over_ranks(double value)
-{
-    return reduce(shmem_double_sum_to_all, value);
-}
-
-double min_over_ranks(double value)
-{
-    return reduce(shmem_double_min_to_all, value);
-}
-
-double max_over_ranks(double value)
-{
-    return reduce(shmem_double_max_to_all, value);
-}
-
 double from_first_rank(double value)
 {
     return sum_over_ranks(me == 0 ? value : 0);
@@ -166,7 +117,7 @@ double time_steps(double seconds, void (*steps)(long count), void (*check)(long 
 {
     double warm_up_left = seconds * warm_up_share, total_seconds = 0, total_steps = 0;
     for (long count = 1, batch = 0; total_seconds < seconds; batch++) {
-        shmem_barrier_all();
+        barrier();
         double began = now_seconds();
         steps(count);
         double elapsed = from_first_rank(now_seconds() - began);
@@ -180,7 +131,7 @@ double time_steps(double seconds, void (*steps)(long count), void (*check)(long 
         if (elapsed < seconds * longest_batch_share)
             count *= 2;
     }
-    shmem_barrier_all();
+    barrier();
     return total_seconds / total_steps;
 }
 
@@ -195,4 +146,25 @@ double quantile(double *values, size_t count, double fraction)
     qsort(values, count, sizeof *values, compare_doubles);
     size_t place = (size_t)(fraction * (double)count);
     return values[place < count ? place : count - 1];
+}
+
+bool wants_round_trips(const struct round_trips *trips, bool out_of_time)
+{
+    return trips->count < ROUND_TRIPS && (!out_of_time || trips->count >= ROUND_TRIPS / 3);
+}
+
+void report_round_trips(struct round_trips *trips)
+{
+    report("median", quantile(trips->seconds, trips->count, 0.5));
+    report("p99", quantile(trips->seconds, trips->count, 0.99));
+    report("worst", quantile(trips->seconds, trips->count, 1));
+    report("samples", (double)trips->count);
+}
+
+double core_share(void (*action)(void))
+{
+    double began = now_seconds();
+    clock_t cpu_before = clock();
+    action();
+    return (double)(clock() - cpu_before) / CLOCKS_PER_SEC / (now_seconds() - began);
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -12,13 +11,15 @@ from model import Job
 
 SOURCES = Path(__file__).resolve().parent.parent
 TESTHOSTS = SOURCES.parent / "scripts" / "testhosts"
+SYSTEM_COMPILER = {"MPICH_CC": "cc", "OMPI_CC": "cc", "OSHMEM_CC": "cc"}
 
 
 class Library(ABC):
-    def __init__(self, name: str, compiler: Path, directory: Path) -> None:
+    def __init__(self, name: str, compilers: dict[str, Path], build: Path) -> None:
+        """`compilers` has one for each folder of programs that the library can run."""
         self.name = name
-        self.compiler = compiler
-        self.directory = directory
+        self.compilers = compilers
+        self.directory = build / "bench" / name.lower().replace(" ", "-")
         self.built: set[str] = set()
 
     @abstractmethod
@@ -36,9 +37,12 @@ class Library(ABC):
     def build(self, program: str) -> Path:
         output = self.directory / program
         if program not in self.built:
-            self.directory.mkdir(parents=True, exist_ok=True)
-            sources = [SOURCES / f"{program}.c", SOURCES / "harness.c"]
-            subprocess.run([self.compiler, "-O2", "-pthread", *sources, "-o", output], check=True)
+            output.parent.mkdir(parents=True, exist_ok=True)
+            source = SOURCES / f"{program}.c"
+            sources = [source, source.with_name("api.c"), SOURCES / "harness.c"]
+            compiler = self.compilers[source.parent.name]
+            subprocess.run([compiler, "-O2", "-pthread", *sources, "-o", output], check=True,
+                           env={**os.environ, **SYSTEM_COMPILER})
             self.built.add(program)
         return output
 
@@ -49,47 +53,13 @@ def on_test_hosts(job: Job, verb: str) -> list[str]:
 
 class Sinew(Library):
     def __init__(self, build: Path) -> None:
-        super().__init__("Sinew", build / "bin" / "oshcc", build / "bench" / "sinew")
+        self.tools = build / "bin"
+        super().__init__("Sinew", {"shmem": self.tools / "oshcc", "mpi": self.tools / "mpicc"},
+                         build)
 
     def launcher(self, job: Job, variant: str) -> list[str]:
         if job.hosts is None:
-            return [str(self.compiler.with_name("sinew")), "run", "-n", str(job.ranks)]
+            return [str(self.tools / "sinew"), "run", "-n", str(job.ranks)]
         settings = [f"SINEW_REFLEX={'on' if variant == 'reflex' else 'off'}"]
         settings += ["SINEW_STATS=1"] if job.counters else []
         return ["env", *settings, *on_test_hosts(job, "hydra")]
-
-
-class OpenMpi(Library):
-    # Without its memory hooks, which serve only RDMA, Open MPI 4.1 does not crash at exit.
-    ALWAYS = "--mca memory ^patcher"
-    ON_ONE_HOST = "--allow-run-as-root --mca pml_ucx_tls any --mca pml_ucx_devices any"
-    SEGMENTS = "-x UCX_TCP_TX_SEG_SIZE=256k -x UCX_TCP_RX_SEG_SIZE=256k"
-    YIELD = "--mca mpi_yield_when_idle 1"
-    TUNINGS = {
-        "default": "",
-        "large segments": SEGMENTS,
-        "ob1": SEGMENTS + " --mca pml ob1 --mca btl {btl},self",
-        "basic collectives": SEGMENTS + " --mca scoll basic",
-        "yield": YIELD,
-        "yield, ob1": YIELD + " --mca pml ob1 --mca btl {btl},self",
-    }
-
-    def __init__(self, mpirun: Path, build: Path) -> None:
-        super().__init__("Open MPI", mpirun.with_name("oshcc"), build / "bench" / "openmpi")
-        self.mpirun = mpirun
-
-    def launcher(self, job: Job, variant: str) -> list[str]:
-        tuning = self.TUNINGS[variant].format(btl="vader" if job.hosts is None else "tcp")
-        options = f"{self.ALWAYS} {tuning}".split()
-        if job.hosts is not None:
-            return [*on_test_hosts(job, "oshrun"), *options]
-        if job.cores is not None:
-            options += ["--oversubscribe", "--bind-to", "none"]
-        return [str(self.mpirun), "-n", str(job.ranks), *self.ON_ONE_HOST.split(), *options]
-
-
-def installed_peers(build: Path) -> list[Library]:
-    mpirun = shutil.which("mpirun.openmpi")
-    if mpirun and Path(mpirun).with_name("oshcc").exists():
-        return [OpenMpi(Path(mpirun), build)]
-    return []

@@ -14,12 +14,15 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
-from libraries import Library, Sinew, installed_peers
+from libraries import Sinew
 from measure import Series, measure
 from model import Row, Side
-from rows import ROWS
+from mpi_rows import MPI_ROWS
+from peers import Peer, installed_peers
+from shmem_rows import SHMEM_ROWS
 from table import table
 
+ROWS = SHMEM_ROWS + MPI_ROWS
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""
@@ -49,12 +52,13 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def plan(rows: list[Row], sinew: Library, peers: list[Library]) -> list[Series]:
+def plan(rows: list[Row], sinew: Sinew, peers: list[Peer]) -> list[Series]:
     sources = (source for row in rows for source in (row.source, row.against) if source)
     all_series = []
     for job, side in dict.fromkeys((source.job, source.side) for source in sources):
         if side is Side.PEER:
-            all_series += [Series(job, side, peer, each) for peer in peers for each in job.tunings]
+            all_series += [Series(job, side, peer, each) for peer in peers
+                           for each in peer.tunings(job)]
         else:
             all_series.append(Series(job, side, sinew, side.value))
     return all_series

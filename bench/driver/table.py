@@ -49,14 +49,17 @@ def target_text(row: Row) -> str:
     return f"{'≥' if row.unit.more_is_better else '≤'} {text(row.target.bound)}"
 
 
-def verdict(row: Row, value: float, ratio: float | None) -> str:
+def verdict(row: Row, value: float, ratio: float | None, spread: list[float]) -> str:
     if not row.target:
         return ""
-    judged = ratio if row.target.on_ratio else value
+    judged, bound = ratio if row.target.on_ratio else value, row.target.bound
     if judged is None:
         return "not judged"
-    met = judged >= row.target.bound if row.unit.more_is_better else judged <= row.target.bound
-    return "met" if met else "**missed**"
+    if judged >= bound if row.unit.more_is_better else judged <= bound:
+        return "met"
+    is_tie = row.target.on_ratio and min(spread) <= 1 <= max(spread)
+    allows_tie = bound <= 1 if row.unit.more_is_better else bound >= 1
+    return "met (a tie)" if is_tie and allows_tie else "**missed**"
 
 
 def cells(row: Row, all_series: list[Series]) -> tuple[str, ...]:
@@ -80,7 +83,7 @@ def cells(row: Row, all_series: list[Series]) -> tuple[str, ...]:
         "" if ratio is None else ratio_text(ratio),
         f"{text(min(spread))} to {text(max(spread))}" if len(spread) > 1 else "",
         target_text(row),
-        verdict(row, value, ratio),
+        verdict(row, value, ratio, spread),
     )
 
 

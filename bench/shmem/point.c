@@ -1,5 +1,5 @@
 /* Latency, message rate and bandwidth of puts and atomics from rank 0 to rank 1. */
-#include "harness.h"
+#include "api.h"
 
 #include <string.h>
 
@@ -78,13 +78,6 @@ static double time_word_steps(const struct options *options, void (*steps)(long 
     start(2);
     word = allocate_symmetric(sizeof *word);
     return time_steps(options->seconds, steps, check_word);
-}
-
-static void finish_with(const char *name, double value)
-{
-    if (me == 0)
-        report(name, value);
-    finish();
 }
 
 static void latency(const struct options *options)

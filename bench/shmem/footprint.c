@@ -1,10 +1,5 @@
 /* What a job costs when it does not communicate: time to start, CPU while waiting, and memory. */
-#include "harness.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+#include "api.h"
 
 static void start_and_finish(const struct options *options)
 {
@@ -13,41 +8,30 @@ static void start_and_finish(const struct options *options)
     finish();
 }
 
+static long *word;
+
+static void wait_for_word(void)
+{
+    shmem_long_wait_until(word, SHMEM_CMP_EQ, 1);
+}
+
 static void waiting(const struct options *options)
 {
     start(2);
-    long *word = allocate_symmetric(sizeof *word);
+    word = allocate_symmetric(sizeof *word);
     if (me == 0) {
         sleep_seconds(options->seconds);
         shmem_long_p(word, 1, 1);
     } else if (me == 1) {
-        double began = now_seconds();
-        clock_t cpu_before = clock();
-        shmem_long_wait_until(word, SHMEM_CMP_EQ, 1);
-        double cpu_seconds = (double)(clock() - cpu_before) / CLOCKS_PER_SEC;
-        report("core_share", cpu_seconds / (now_seconds() - began));
+        report("core_share", core_share(wait_for_word));
     }
     finish();
-}
-
-static double resident_bytes(void)
-{
-    static const char label[] = "Rss:";
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    require(file != NULL, "cannot read /proc/self/smaps_rollup");
-    char line[256];
-    double kibibytes = 0;
-    while (fgets(line, sizeof line, file))
-        if (strncmp(line, label, strlen(label)) == 0)
-            kibibytes = strtod(line + strlen(label), NULL);
-    fclose(file);
-    return kibibytes * KIB;
 }
 
 /* BPF maps are not resident in any process, so the job stays while the driver counts them. */
 static void report_memory_and_finish(const struct options *options)
 {
-    double bytes = sum_over_ranks(resident_bytes()) / ranks;
+    double bytes = sum_over_ranks(status_bytes("VmRSS:")) / ranks;
     if (me == 0)
         report("resident_bytes", bytes);
     sleep_seconds(options->seconds);

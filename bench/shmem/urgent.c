@@ -1,7 +1,7 @@
 /* The round trip of a 4-byte get while bulk puts fill the link to the same host.
  *
  * Each case times 10,000 round trips, but ends after SECONDS if not a third are done by then. */
-#include "harness.h"
+#include "api.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 enum {
-    SAMPLES = 10000,
     MARK = 0x5eed,
 };
 
@@ -21,8 +20,7 @@ static const double ramp_seconds = 0.02;
 
 static uint64_t *source, *destination;
 static int *mark, *stop;
-static double round_trips[SAMPLES];
-static size_t sample_count;
+static struct round_trips trips;
 
 static void prepare(void)
 {
@@ -38,16 +36,11 @@ static void prepare(void)
     shmem_barrier_all();
 }
 
-static bool wants_samples(bool out_of_time)
-{
-    return sample_count < SAMPLES && (!out_of_time || sample_count >= SAMPLES / 3);
-}
-
 static int timed_get(const int *address, int peer)
 {
     double began = now_seconds();
     int value = shmem_int_g(address, peer);
-    round_trips[sample_count++] = now_seconds() - began;
+    trips.seconds[trips.count++] = now_seconds() - began;
     return value;
 }
 
@@ -59,14 +52,6 @@ static void poll_through_gap(void)
         shmem_int_test(stop, SHMEM_CMP_NE, 0);
 }
 
-static void report_round_trips(void)
-{
-    report("median", quantile(round_trips, sample_count, 0.5));
-    report("p99", quantile(round_trips, sample_count, 0.99));
-    report("worst", quantile(round_trips, sample_count, 1));
-    report("samples", (double)sample_count);
-}
-
 /* The probe reads the transfer's own last word, and so learns whether it came in time. */
 static double probe_one_transfer(uint64_t turn)
 {
@@ -76,7 +61,7 @@ static double probe_one_transfer(uint64_t turn)
     memcpy(&arrived, (int *)source + last, sizeof arrived);
     double began = now_seconds();
     shmem_putmem_nbi(destination, source, bulk_bytes, 1);
-    while (sample_count < SAMPLES && timed_get((int *)destination + last, 1) != arrived)
+    while (trips.count < ROUND_TRIPS && timed_get((int *)destination + last, 1) != arrived)
         poll_through_gap();
     shmem_quiet();
     return now_seconds() - began;
@@ -88,13 +73,13 @@ static void same_thread(const struct options *options)
     prepare();
     double seconds = 0;
     uint64_t turns = 0;
-    while (me == 0 && wants_samples(seconds >= options->seconds))
+    while (me == 0 && wants_round_trips(&trips, seconds >= options->seconds))
         seconds += probe_one_transfer(++turns);
     turns = (uint64_t)from_first_rank((double)turns);
     if (me == 1)
         require_pattern(destination, bulk_bytes, turns);
     if (me == 0) {
-        report_round_trips();
+        report_round_trips(&trips);
         report("bytes_per_second", (double)(turns * bulk_bytes) / seconds);
     }
     finish();
@@ -121,12 +106,12 @@ static void third_host(const struct options *options)
     if (me == 0) {
         sleep_seconds(ramp_seconds);
         double end = now_seconds() + options->seconds;
-        while (wants_samples(now_seconds() >= end)) {
+        while (wants_round_trips(&trips, now_seconds() >= end)) {
             require(timed_get(mark, 1) == MARK, "a get returned the wrong value");
             sleep_seconds(gap_seconds);
         }
         shmem_int_p(stop, 1, 2);
-        report_round_trips();
+        report_round_trips(&trips);
     }
     shmem_barrier_all();
     if (me == 1)
@@ -161,19 +146,19 @@ static double seconds_in_run_queue(int schedstat)
 /* The scheduler's share is taken over the round trips at and above the 99th percentile. */
 static void report_scheduler_share(const double *queued)
 {
-    static double sorted[SAMPLES];
-    memcpy(sorted, round_trips, sizeof sorted);
-    double p99 = quantile(sorted, sample_count, 0.99), tail_queued = 0, tail_total = 0;
-    for (size_t i = 0; i < sample_count; i++) {
-        double in_queue = queued[i] < round_trips[i] ? queued[i] : round_trips[i];
-        sorted[i] = round_trips[i] - in_queue;
-        if (round_trips[i] >= p99) {
+    static double sorted[ROUND_TRIPS];
+    memcpy(sorted, trips.seconds, sizeof sorted);
+    double p99 = quantile(sorted, trips.count, 0.99), tail_queued = 0, tail_total = 0;
+    for (size_t i = 0; i < trips.count; i++) {
+        double in_queue = queued[i] < trips.seconds[i] ? queued[i] : trips.seconds[i];
+        sorted[i] = trips.seconds[i] - in_queue;
+        if (trips.seconds[i] >= p99) {
             tail_queued += in_queue;
-            tail_total += round_trips[i];
+            tail_total += trips.seconds[i];
         }
     }
     report("scheduler_share", tail_queued / tail_total);
-    report("p99_outside_run_queue", quantile(sorted, sample_count, 0.99));
+    report("p99_outside_run_queue", quantile(sorted, trips.count, 0.99));
 }
 
 static void probe_beside_threads(double seconds, double *queued)
@@ -181,10 +166,10 @@ static void probe_beside_threads(double seconds, double *queued)
     int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
     sleep_seconds(ramp_seconds);
     double end = now_seconds() + seconds;
-    while (wants_samples(now_seconds() >= end)) {
+    while (wants_round_trips(&trips, now_seconds() >= end)) {
         double before = seconds_in_run_queue(schedstat);
         require(timed_get(mark, 1 - me) == MARK, "a get returned the wrong value");
-        queued[sample_count - 1] = seconds_in_run_queue(schedstat) - before;
+        queued[trips.count - 1] = seconds_in_run_queue(schedstat) - before;
         sleep_seconds(gap_seconds);
     }
     close(schedstat);
@@ -194,7 +179,7 @@ static void probe_beside_threads(double seconds, double *queued)
  */
 static void three_threads(const struct options *options)
 {
-    static double queued[SAMPLES];
+    static double queued[ROUND_TRIPS];
     start_threaded(2);
     require(ranks == 2, "this case takes two ranks");
     prepare();
@@ -213,7 +198,7 @@ static void three_threads(const struct options *options)
     require_pattern(destination, bulk_bytes, 0);
     if (me == 0) {
         report_scheduler_share(queued);
-        report_round_trips();
+        report_round_trips(&trips);
         report("bytes_per_second", bytes_per_second);
     }
     finish();

@@ -1,6 +1,6 @@
 /* How much the library slows a memory-bound loop: by being there, by where it puts symmetric
  * memory, and by serving a peer. Each figure is the loop's extra time, as a fraction. */
-#include "harness.h"
+#include "api.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* How streams of puts share rank 0's link: with each other, and with a TCP connection. */
-#include "harness.h"
+#include "api.h"
 
 #include <limits.h>
 #include <netdb.h>

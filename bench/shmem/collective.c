@@ -1,6 +1,6 @@
 /* Collectives over all ranks, through the active-set calls that every library has. A figure is
  * named for the bytes that a rank gives, to each peer in an all-to-all. */
-#include "harness.h"
+#include "api.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,0 +1,161 @@
+/* The round trip of 4 bytes while 16 MiB messages with another tag fill the link. */
+#include "api.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    BULK_TAG,
+    PROBE_TAG,
+};
+
+/* What a probe says. An echo says how many transfers have arrived. */
+enum {
+    ECHO,
+    NEXT_TRANSFER,
+    STOP,
+};
+
+static const size_t bulk_bytes = 16 * MIB;
+static const double gap_seconds = 100e-6;
+/* Lets the handshake pass, so that no probe is timed before the data is on its way. */
+static const double ramp_seconds = 2e-3;
+
+static uint64_t *bulk;
+static struct round_trips trips;
+static atomic_bool probing = true;
+
+static void prepare(void)
+{
+    require(ranks == 2, "this case takes two ranks");
+    bulk = allocate_private(bulk_bytes);
+    fill_pattern(bulk, bulk_bytes, (uint64_t)me);
+    barrier();
+}
+
+static void check_and_finish(void)
+{
+    require_pattern(bulk, bulk_bytes, 0);
+    if (me == 0)
+        report_round_trips(&trips);
+    finish();
+}
+
+static int timed_probe(void)
+{
+    double began = now_seconds();
+    send_int(ECHO, 1, PROBE_TAG);
+    int arrived = receive_int(1, PROBE_TAG);
+    trips.seconds[trips.count++] = now_seconds() - began;
+    return arrived;
+}
+
+static void echo_probes(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    int posted = 0, done;
+    for (int word; (word = receive_int(0, PROBE_TAG)) != STOP;) {
+        if (word == NEXT_TRANSFER) {
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            MPI_Irecv(bulk, (int)bulk_bytes, MPI_BYTE, 0, BULK_TAG, MPI_COMM_WORLD, &request);
+            posted++;
+        }
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        send_int(posted - !done, 0, PROBE_TAG);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void poll_for(double seconds, MPI_Request *request)
+{
+    double end = now_seconds() + seconds;
+    for (int done; now_seconds() < end;)
+        MPI_Test(request, &done, MPI_STATUS_IGNORE);
+}
+
+static double probe_one_transfer(int turn)
+{
+    send_int(NEXT_TRANSFER, 1, PROBE_TAG);
+    require(receive_int(1, PROBE_TAG) == turn - 1, "an echo is wrong");
+    double began = now_seconds();
+    MPI_Request request;
+    MPI_Isend(bulk, (int)bulk_bytes, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD, &request);
+    poll_for(ramp_seconds, &request);
+    while (trips.count < ROUND_TRIPS && timed_probe() != turn)
+        poll_for(gap_seconds, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return now_seconds() - began;
+}
+
+static void same_thread(const struct options *options)
+{
+    start(2);
+    prepare();
+    if (me == 0) {
+        double seconds = 0;
+        int turns = 0;
+        while (wants_round_trips(&trips, seconds >= options->seconds))
+            seconds += probe_one_transfer(++turns);
+        send_int(STOP, 1, PROBE_TAG);
+        report("bytes_per_second", turns * (double)bulk_bytes / seconds);
+    } else {
+        echo_probes();
+    }
+    check_and_finish();
+}
+
+/* An empty message ends the stream. */
+static void *send_bulk(void *unused)
+{
+    double began = now_seconds(), bytes = 0;
+    do {
+        MPI_Send(bulk, (int)bulk_bytes, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD);
+        bytes += (double)bulk_bytes;
+    } while (probing);
+    report("bytes_per_second", bytes / (now_seconds() - began));
+    MPI_Send(bulk, 0, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD);
+    return unused;
+}
+
+static void *receive_bulk(void *unused)
+{
+    for (int count = 1; count > 0;) {
+        MPI_Status status;
+        MPI_Recv(bulk, (int)bulk_bytes, MPI_BYTE, 0, BULK_TAG, MPI_COMM_WORLD, &status);
+        MPI_Get_count(&status, MPI_BYTE, &count);
+    }
+    return unused;
+}
+
+static void other_thread(const struct options *options)
+{
+    start_threaded(2);
+    prepare();
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, me == 0 ? send_bulk : receive_bulk, NULL) == 0,
+            "cannot start a thread");
+    if (me == 0) {
+        sleep_seconds(ramp_seconds);
+        double end = now_seconds() + options->seconds;
+        while (wants_round_trips(&trips, now_seconds() >= end)) {
+            require(timed_probe() == 0, "an echo is wrong");
+            sleep_seconds(gap_seconds);
+        }
+        probing = false;
+        send_int(STOP, 1, PROBE_TAG);
+    } else {
+        echo_probes();
+    }
+    pthread_join(thread, NULL);
+    check_and_finish();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct bench_case cases[] = {
+        {"same-thread", same_thread},
+        {"other-thread", other_thread},
+        {NULL, NULL},
+    };
+    return run_case(cases, argc, argv);
+}
