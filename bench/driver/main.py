@@ -19,8 +19,8 @@ from measure import Series, measure
 from model import Row, Side
 from mpi_rows import MPI_ROWS
 from peers import Peer, installed_peers
+from report import table
 from shmem_rows import SHMEM_ROWS
-from table import table
 
 ROWS = SHMEM_ROWS + MPI_ROWS
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the

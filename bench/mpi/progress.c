@@ -37,8 +37,10 @@ static void passive(const struct options *options)
     if (me == 0) {
         compute_seconds(head_start_seconds);
         double began = now_seconds(), elapsed = 0;
-        for (; elapsed < options->seconds; elapsed = now_seconds() - began)
+        while (elapsed < options->seconds) {
             fetch_add(window, done++);
+            elapsed = now_seconds() - began;
+        }
         report("mean", elapsed / (double)(done - 1));
         MPI_Win_unlock(1, window);
     }

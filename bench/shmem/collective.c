@@ -71,7 +71,7 @@ static void check_barrier(long count)
     require(*destination == turn, "a rank left the barrier early");
 }
 
-static void barrier(const struct options *options)
+static void time_barrier(const struct options *options)
 {
     prepare(sizeof *source);
     double mean = time_steps(options->seconds, barriers, check_barrier);
@@ -214,7 +214,7 @@ static void late_rank(const struct options *options)
 int main(int argc, char **argv)
 {
     static const struct bench_case cases[] = {
-        {"barrier", barrier},       {"broadcast", broadcast}, {"sum", sum},
+        {"barrier", time_barrier},  {"broadcast", broadcast}, {"sum", sum},
         {"all-to-all", all_to_all}, {"late-rank", late_rank}, {NULL, NULL},
     };
     return run_case(cases, argc, argv);

@@ -23,7 +23,7 @@ bool network_open(const struct network_host *here, struct error *error);
 bool network_start(struct error *error);
 
 /* Lets other ranks reach the first `bytes` of a region. */
-void network_expose(enum region_id region, char *base, size_t bytes);
+void network_expose(enum region_id id, char *base, size_t bytes);
 
 /* The rest are only for a job that has a network. */
 

@@ -76,9 +76,9 @@ static void exchange_chunks(const char *call, enum region_id id, size_t offset, 
         if (engine.neighbours[i] == engine.rank)
             continue;
         struct error error;
-        if (!mapping_overlay(symmetric.regions[id].mapped[i] + offset,
-                             MIN(bytes, chunks.words[0]), chunks.descriptors,
-                             chunks.descriptor_count, REFLEX_CHUNK_BYTES, &error))
+        if (!mapping_overlay(symmetric.regions[id].mapped[i] + offset, MIN(bytes, chunks.words[0]),
+                             chunks.descriptors, chunks.descriptor_count, REFLEX_CHUNK_BYTES,
+                             &error))
             fatal(call, "%s", error.text);
         parcel_close(&chunks);
     }

@@ -61,7 +61,7 @@ static int check_listing(const struct listing *listing)
 {
     for (size_t i = 0; i < (size_t)(listing->has_one_length ? 1 : listing->count); i++) {
         TRY(check_natural("a block's length", number_at(listing->lengths, i), MPI_ERR_ARG));
-        if (!listing->old && !datatype_find(listing->types[i]))
+        if (listing->types && !datatype_find(listing->types[i]))
             return fail(MPI_ERR_TYPE, "array_of_types[%zu] is not a datatype", i);
     }
     return MPI_SUCCESS;
@@ -76,7 +76,7 @@ static int make_listed(struct listing listing, struct datatype **made, bool is_l
                    listing.has_one_length ? 1 : listing.count);
     maker_note_all(&maker, listing.displacement_list, listing.displacements, listing.count);
     for (size_t i = 0; i < (size_t)listing.count; i++) {
-        struct datatype *type = listing.old ? listing.old : datatype_find(listing.types[i]);
+        struct datatype *type = listing.types ? datatype_find(listing.types[i]) : listing.old;
         MPI_Count displacement = number_at(listing.displacements, i);
         maker_add(&maker, in_bytes(displacement, listing.displacement_list, type), 1, 0,
                   number_at(listing.lengths, listing.has_one_length ? 0 : i), type);

@@ -25,8 +25,8 @@ struct arguments {
 
 struct datatype_details {
     int combiner;
-    struct arguments arguments[ARGUMENT_LISTS];
     _Atomic int handles; /* Those that the program has yet to free. */
+    struct arguments arguments[ARGUMENT_LISTS];
     size_t alignment;
     size_t external_size; /* In external32. */
     bool marks_lower;     /* That bound comes from MPI_LB or MPI_UB. */

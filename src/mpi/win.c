@@ -208,17 +208,17 @@ int mpi_win_allocate_shared(MPI_Aint size, MPI_Count disp_unit, struct info *inf
     return MPI_SUCCESS;
 }
 
-int mpi_win_free(struct win **handle)
+int mpi_win_free(struct win **win)
 {
-    struct win *win = *handle;
-    TRY(win_check_idle(win));
-    TRY(attributes_delete_all(&win->object));
-    window_flush(&win->window, WINDOW_ALL_MEMBERS);
-    coll_barrier(win->comm->local);
-    dismantle(win);
-    object_unregister(&win->object);
-    win_release(win);
-    *handle = NULL;
+    struct win *freed = *win;
+    TRY(win_check_idle(freed));
+    TRY(attributes_delete_all(&freed->object));
+    window_flush(&freed->window, WINDOW_ALL_MEMBERS);
+    coll_barrier(freed->comm->local);
+    dismantle(freed);
+    object_unregister(&freed->object);
+    win_release(freed);
+    *win = NULL;
     return MPI_SUCCESS;
 }
 

@@ -101,7 +101,8 @@ static void start_pieces(struct win *win, const struct transfer *transfer, uint6
     size_t most = MIN(WINDOW_PIECE_BYTES / unit * unit, end - first);
     struct flattening target = {.base = offset};
     struct flattening result = {.base = (uintptr_t)transfer->result.address};
-    char *packed = is_run(transfer->origin) ? NULL : allocate(most, 1);
+    struct buffer origin = transfer->origin;
+    char *packed = is_run(origin) ? NULL : allocate(most, 1);
     for (size_t bytes; first < end; first += bytes) {
         bytes = MIN(most, end - first);
         struct window_access access = {
@@ -113,10 +114,10 @@ static void start_pieces(struct win *win, const struct transfer *transfer, uint6
             .source_is_transient = packed,
             .operation = transfer->operation,
         };
-        if (packed)
-            datatype_pack(transfer->origin.type, transfer->origin.address, first, bytes, packed);
-        else if (transfer->origin.type)
-            access.source = run_start(transfer->origin) + first;
+        if (origin.type && packed)
+            datatype_pack(origin.type, origin.address, first, bytes, packed);
+        else if (origin.type)
+            access.source = run_start(origin) + first;
         window_start(&win->window, &access);
     }
     free(packed);
@@ -165,8 +166,8 @@ ALWAYS_INLINE void start(struct win *win, const struct transfer *transfer, uint6
 
 ALWAYS_INLINE int perform(struct win *win, struct transfer transfer)
 {
-    size_t bytes;
-    uint64_t offset;
+    size_t bytes = 0;
+    uint64_t offset = 0;
     if (UNLIKELY(transfer.rank == MPI_PROC_NULL))
         return MPI_SUCCESS;
     TRY(check_rank("target_rank", transfer.rank, win->window.size, MPI_ERR_RANK));

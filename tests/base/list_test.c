@@ -47,9 +47,9 @@ static void a_visit_may_remove_its_member(void **state)
     fill();
     LIST_EACH (struct item, item, &list, link)
         list_remove(&item->link);
+    assert_int_equal(digits(), 0);
     assert_true(list_is_empty(&list));
     assert_null(LIST_FIRST_OF(&list, struct item, link));
-    assert_int_equal(digits(), 0);
 }
 
 int main(void)

@@ -47,9 +47,9 @@ struct trial {
     int size;
     enum coll_kind kind;
     int root;
-    size_t count; /* Of elements in a buffer or block; the most, if they vary. */
     bool varies;
     bool in_place;
+    size_t count; /* Of elements in a buffer or block; the most, if they vary. */
     const struct coll_reduction *reduction;
 };
 

@@ -18,8 +18,10 @@ foreach(scenario ten-million outage crowd rates sharing paths scaling memory)
     add_simulation(${scenario} "" ${scenario})
 endforeach()
 
+if(SINEW_SANITIZE)
+    set(sanitizers -fsanitize=${SINEW_SANITIZE})
+endif()
 add_test(NAME wire/planted_faults COMMAND_EXPAND_LISTS
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted_faults.sh ${CMAKE_C_COMPILER}
-                 $<TARGET_OBJECTS:simulation> $<TARGET_FILE:sinew_engine> -lm -pthread
-                 $<$<BOOL:${SINEW_SANITIZE}>:-fsanitize=${SINEW_SANITIZE}>)
+                 $<TARGET_OBJECTS:simulation> $<TARGET_FILE:sinew_engine> -lm -pthread ${sanitizers})
 set_tests_properties(wire/planted_faults PROPERTIES TIMEOUT 180)
