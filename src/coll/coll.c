@@ -16,8 +16,10 @@ enum {
 
 struct coll_request {
     _Atomic bool is_active;
-    struct list link; /* In `background.requests` while it is active. */
-    struct coll_group *group;
+    struct list link;        /* In `background.requests` while it is active. */
+    struct coll_group group; /* A copy, whose context may be the request's own. */
+    uint32_t *calls;         /* Numbers the calls in that context. */
+    uint32_t own_calls;
     struct coll_call call;
     struct schedule schedule;
     struct execution execution;
@@ -47,9 +49,9 @@ static void build(struct schedule *schedule, const struct coll_group *group,
     relay_substitute(schedule, group, call, blocks);
 }
 
-static int next_tag(struct coll_group *group)
+static int next_tag(uint32_t *calls)
 {
-    return (int)(group->state->calls++ & INT32_MAX);
+    return (int)((*calls)++ & INT32_MAX);
 }
 
 static uint64_t traits_of(const struct coll_call *call)
@@ -103,7 +105,7 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
     if (relay_suits_broadcast(&state->shape, call))
         pace_broadcasts(group);
     struct execution *execution = &state->execution;
-    execution_begin(execution, find_schedule(group, call), group, call, next_tag(group),
+    execution_begin(execution, find_schedule(group, call), group, call, next_tag(&state->calls),
                     MESSAGE_ATTENDED | MESSAGE_EXPECTED);
     while (!execution_advance(execution))
         WAIT_UNTIL(execution_can_advance(execution), NULL, 0);
@@ -115,10 +117,17 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
 struct coll_request *coll_prepare(struct coll_group *group, const struct coll_call *call)
 {
     struct coll_request *request = allocate(1, sizeof *request);
-    request->group = group;
+    request->group = *group;
+    request->calls = &group->state->calls;
     request->call = *call;
     build(&request->schedule, group, call, false);
     return request;
+}
+
+void coll_set_apart(struct coll_request *request, struct coll_group *group)
+{
+    request->group.context = coll_fresh_context(group);
+    request->calls = &request->own_calls;
 }
 
 /* Called with the lock, for a request that is in the list. */
@@ -151,8 +160,8 @@ static bool advance_requests(void)
 
 void coll_begin(struct coll_request *request)
 {
-    execution_begin(&request->execution, &request->schedule, request->group, &request->call,
-                    next_tag(request->group), MESSAGE_EXPECTED);
+    execution_begin(&request->execution, &request->schedule, &request->group, &request->call,
+                    next_tag(request->calls), MESSAGE_EXPECTED);
     atomic_store_explicit(&request->is_active, true, memory_order_relaxed);
     progress_background_begin();
 

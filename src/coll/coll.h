@@ -20,6 +20,9 @@ struct coll_request;
 struct coll_request *coll_prepare(struct coll_group *group, const struct coll_call *call);
 void coll_begin(struct coll_request *request);
 
+/* Collective over the request's group. Members may then begin it in any order with other calls. */
+void coll_set_apart(struct coll_request *request, struct coll_group *group);
+
 /* Makes no progress itself, so it suits WAIT_UNTIL. True of a request that was never begun. */
 bool coll_is_done(struct coll_request *request);
 void coll_wait(struct coll_request *request);

@@ -81,6 +81,12 @@ ALWAYS_INLINE int check_intercomm(const char *name, const struct comm *comm)
     return comm->remote ? MPI_SUCCESS : fail(MPI_ERR_COMM, "%s is not an intercommunicator", name);
 }
 
+/* As in MPICH, no items need no datatype. */
+ALWAYS_INLINE struct datatype *find_item_type(MPI_Datatype handle, MPI_Count count)
+{
+    return datatype_find(UNLIKELY(handle == MPI_DATATYPE_NULL) && count == 0 ? MPI_BYTE : handle);
+}
+
 ALWAYS_INLINE int check_committed(const char *name, const struct datatype *type)
 {
     return LIKELY(type->committed)

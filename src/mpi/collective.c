@@ -67,6 +67,8 @@ static int make_request(const struct collective *model, struct comm *comm, struc
         collective->call.reduction = &collective->packed.reduction;
     }
     collective->request = coll_prepare(comm->whole, &collective->call);
+    if (form.persists)
+        coll_set_apart(collective->request, comm->whole);
     *form.request = request_new(form.persists ? &persistent : &nonblocking, comm, collective);
     return form.persists ? MPI_SUCCESS : start(*form.request);
 }

@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "base/lock.h"
+#include "boot/launcher.h"
 #include "calls/info.h"
 #include "core/engine.h"
 #include "mpi/failure.h"
@@ -102,10 +103,9 @@ static void describe_environment(struct info *info, const char *command)
 {
     char text[MPI_MAX_INFO_VAL + 1];
     info_set(info, "command", command);
-    if (engine.size > 0) {
-        snprintf(text, sizeof text, "%d", engine.size);
-        info_set(info, "maxprocs", text);
-    }
+    snprintf(text, sizeof text, "%d",
+             engine.size > 0 ? engine.size : MAX(launcher_hints().size, 1));
+    info_set(info, "maxprocs", text);
     struct utsname machine;
     if (uname(&machine) == 0) {
         info_set(info, "host", machine.nodename);

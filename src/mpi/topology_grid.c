@@ -4,6 +4,7 @@
 #include "mpi/topology.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int stride_of(const struct topology *grid, int dimension)
 {
@@ -102,6 +103,11 @@ int mpi_cart_sub(struct comm *comm, const int remain_dims[], struct comm **newco
     TRY(topology_check(comm, MPI_CART));
     const struct topology *grid = comm->topology;
     TRY(check_array("remain_dims", remain_dims, grid->dimensions));
+    int kept = 0;
+    for (int i = 0; i < grid->dimensions; i++)
+        kept += remain_dims[i] != 0;
+    if (kept == 0)
+        return mpi_cart_create(comm, 0, NULL, NULL, newcomm);
     int *job_ranks = allocate((size_t)comm->size, sizeof *job_ranks);
     int size = 0;
     for (int rank = 0; rank < comm->size; rank++)
@@ -178,8 +184,8 @@ enum {
     MOST_DIVISORS = 1600, /* Of an int. */
 };
 
-/* The search for the factors whose greatest and least are closest. Of those it finds the list,
- * in falling order, that sorts first. */
+/* The search for the factors whose greatest and least are closest. Of those it finds the list
+ * whose small factors are greatest. */
 struct factoring {
     int count;
     int divisor_count;
@@ -210,18 +216,28 @@ static long power_of(long base, int exponent)
     return power;
 }
 
+static void consider_trial(struct factoring *search)
+{
+    int last = search->count - 1;
+    int gap = search->trial[0] - search->trial[last];
+    while (last > 0 && search->trial[last] == search->best[last])
+        last--;
+    if (gap == search->best_gap && search->trial[last] < search->best[last])
+        return;
+    search->best_gap = gap;
+    memcpy(search->best, search->trial, sizeof search->best);
+}
+
 static void try_factors(struct factoring *search, int index, int rest)
 {
     int left = search->count - index;
     if (left == 0) {
-        search->best_gap = search->trial[0] - search->trial[index - 1];
-        for (int i = 0; i < index; i++)
-            search->best[i] = search->trial[i];
+        consider_trial(search);
         return;
     }
     for (int i = 0; i < search->divisor_count; i++) {
         int factor = search->trial[index] = search->divisors[i];
-        long least = MAX((long)search->trial[0] - search->best_gap + 1, 1);
+        long least = MAX((long)search->trial[0] - search->best_gap, 1);
         if ((index > 0 && factor > search->trial[index - 1]) ||
             power_of(least, left - 1) > rest / factor)
             break;

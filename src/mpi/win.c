@@ -267,6 +267,6 @@ int mpi_win_shared_query(struct win *win, int rank, MPI_Aint *size, MPI_Count *d
     const struct window_member *member = &window->members[rank];
     *size = (MPI_Aint)mapped_bytes(member);
     *disp_unit = (MPI_Count)member->card.unit;
-    *(void **)baseptr = member->mapped;
+    *(void **)baseptr = *size > 0 ? member->mapped : NULL;
     return MPI_SUCCESS;
 }

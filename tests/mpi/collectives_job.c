@@ -431,6 +431,27 @@ static void bad_arguments_are_refused(void)
     MPI_Type_free(&loose);
 }
 
+static void persistent_calls_start_in_any_order(void)
+{
+    int value, sum;
+    MPI_Request requests[3];
+    MPI_Bcast_init(&value, 1, MPI_INT, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Allreduce_init(&me, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[2]);
+    for (int round = 0; round < 4; round++) {
+        value = sum = me == 0 ? round : -1;
+        for (int i = 0; i < 3; i++) {
+            if (i == me % 3)
+                MPI_Barrier(WORLD);
+            MPI_Start(&requests[(i + me + round) % 3]);
+        }
+        MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+        CHECK(value == round && sum == ranks * (ranks - 1) / 2);
+    }
+    for (int i = 0; i < 3; i++)
+        MPI_Request_free(&requests[i]);
+}
+
 int main(void)
 {
     start();
@@ -446,6 +467,7 @@ int main(void)
     try_all(WORLD, 0);
     a_barrier_holds_everybody(WORLD);
     a_pending_call_keeps_what_it_uses();
+    persistent_calls_start_in_any_order();
     bad_arguments_are_refused();
     if (ranks > 1) {
         int boundary = (ranks + 2) / 3;

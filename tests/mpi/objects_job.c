@@ -154,6 +154,8 @@ static void the_surroundings_are_described(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME], host[MPI_MAX_PROCESSOR_NAME];
     int length, flag;
+    MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &length);
+    CHECK(strcmp(name, "MPI_C_COMPLEX") == 0);
     MPI_Get_processor_name(name, &length);
     gethostname(host, sizeof host);
     CHECK(strcmp(name, host) == 0 && length == (int)strlen(host));
@@ -173,10 +175,22 @@ static void check_stage(int initialized, int finalized)
     info_keeps_its_order();
 }
 
+static int size_in_environment(void)
+{
+    char text[16] = "";
+    MPI_Info info;
+    MPI_Info_create_env(0, NULL, &info);
+    MPI_Info_get(info, "maxprocs", sizeof text - 1, text, &(int){0});
+    MPI_Info_free(&info);
+    return (int)strtol(text, NULL, 10);
+}
+
 int main(void)
 {
     check_stage(false, false);
+    int early = size_in_environment();
     start();
+    CHECK(early == ranks && size_in_environment() == ranks);
     check_stage(true, false);
     attributes_are_copied_and_deleted();
     failing_callbacks_fail_the_call();

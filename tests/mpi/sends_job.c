@@ -131,6 +131,15 @@ static void the_null_process_answers_at_once(void)
     CHECK(value == 7);
 }
 
+static void no_items_need_no_datatype(void)
+{
+    MPI_Status status;
+    MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, right, 5, NULL, 0, MPI_DATATYPE_NULL, left, 5, WORLD,
+                 &status);
+    CHECK(status.MPI_SOURCE == left && count_of(&status, MPI_INT) == 0);
+    CHECK(MPI_Bcast(NULL, 0, MPI_DATATYPE_NULL, 0, WORLD) == MPI_SUCCESS);
+}
+
 /* There are more than credit allows, and no send waits for the receiver. */
 static void a_flood_keeps_its_order(void)
 {
@@ -247,6 +256,7 @@ int main(void)
     free(buffer);
 
     the_null_process_answers_at_once();
+    no_items_need_no_datatype();
     small_sends_need_no_receive();
     a_flood_keeps_its_order();
     a_synchronous_send_waits_for_its_receive();

@@ -35,6 +35,8 @@ static void balanced_dimensions(void)
     CHECK(HOLDS(dims, 2147483647, 1, 1));
     MPI_Dims_create(1000000000, 3, memset(dims, 0, sizeof dims));
     CHECK(HOLDS(dims, 1000, 1000, 1000));
+    MPI_Dims_create(360, 3, memset(dims, 0, sizeof dims));
+    CHECK(HOLDS(dims, 10, 6, 6));
 }
 
 /* What a rank sends one way arrives as coming from the other, even where both are one rank. */
@@ -93,6 +95,10 @@ static void grids(void)
     MPI_Allreduce(&column, &number, 1, MPI_INT, MPI_SUM, line);
     CHECK(HOLDS(found, dims[0], 0, row, 1) && number == column * dims[0]);
     MPI_Comm_free(&line);
+    MPI_Cart_sub(grid, INTS(0, 0), &line);
+    CHECK((line != MPI_COMM_NULL) == (me == 0));
+    if (me == 0)
+        MPI_Comm_free(&line);
 
     MPI_Comm_set_errhandler(grid, MPI_ERRORS_RETURN);
     CHECK_FAILS(MPI_ERR_ARG, MPI_Cart_rank(grid, INTS(-1, 0), &number));

@@ -182,6 +182,11 @@ static void shared_parts_touch(void)
         end = part + bytes;
     }
     fixture_close(&f);
+
+    f = fixture_open(SHARED, 0);
+    MPI_Win_shared_query(f.win, 0, &(MPI_Aint){0}, &(int){0}, &end);
+    CHECK(!end);
+    fixture_close(&f);
 }
 
 int main(void)

@@ -61,6 +61,7 @@ class Binding:
     checks: list[str] = field(default_factory=list)  # These may look at objects.
     arguments: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
+    count: str = ""  # The name of the previous parameter, if that counts items.
 
     def add_handle(self, parameter: Parameter) -> None:
         name, kind, modifiers = parameter.name, parameter.kind, parameter.modifiers
@@ -68,6 +69,8 @@ class Binding:
         null = f"{kind.c_type.upper()}_NULL"
         given = f"({name} ? *{name} : {null})" if parameter.is_written else name
         found = "NULL" if "out" in modifiers else f"object_find({given}, OBJECT_{kind.handle})"
+        if kind is KINDS["committed"] and self.count:
+            found = f"find_item_type({name}, {self.count})"
         self.variables.append(f"struct {kind.struct} *{name}_ = {found};")
         if not modifiers & {"out", "unchecked"}:
             allowed = f" || {given} == {null}" if "optional" in modifiers else ""
@@ -104,6 +107,7 @@ class Binding:
             self.arguments.append(f"(struct numbers){{{name}, sizeof *{name} > sizeof(int)}}")
         else:
             self.arguments.append(name)
+        self.count = name if kind is KINDS["count"] and not is_array else ""
 
 
 def kind_checks(call: Call) -> list[str]:
