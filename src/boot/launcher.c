@@ -2,6 +2,7 @@
 #include "boot/launcher.h"
 
 #include "base/clock.h"
+#include "base/streams.h"
 #include "boot/hex.h"
 
 #include <errno.h>
@@ -57,6 +58,12 @@ struct launcher_hints launcher_hints(void)
         .size = variable_or("PMI_SIZE", 0),
         .ranks_on_host = variable_or("MPI_LOCALNRANKS", 0),
     };
+}
+
+/* So that a call before the library has started is blamed on the right rank. */
+__attribute__((constructor)) static void identify_rank_early(void)
+{
+    error_identify(launcher_hints().rank, NULL);
 }
 
 /* Called when a transfer fails. Waits if the launcher left the socket nonblocking. */
@@ -237,18 +244,21 @@ static bool is_pipe(int fd)
 }
 
 /* Launchers collect output through pipes, for which the C library would hold lines back until a
- * block is full, and lose them in a crash. A buffer of one byte is an unbuffered stream's. */
+ * block is full, and lose them in a crash. A buffer of one byte is an unbuffered stream's.
+ * Once a stream has been used, puts and putchar heed a new mode only with a new buffer. */
 static void print_by_lines(void)
 {
+    static char buffer[BUFSIZ];
     if (is_pipe(STDOUT_FILENO) && __fbufsize(stdout) != 1) {
         fflush(stdout);
-        setvbuf(stdout, NULL, _IOLBF, 0);
+        setvbuf(stdout, buffer, _IOLBF, sizeof buffer);
     }
 }
 
 bool launcher_open(struct launcher *launcher, struct error *error)
 {
     *launcher = (struct launcher){.size = 1, .fd = -1};
+    streams_reserve_closed();
     if (is_started_by_a_rank())
         return true;
     const char *fd = getenv("PMI_FD");

@@ -1,13 +1,24 @@
 /* Creates memory files and maps them. */
 #include "shm/mapping.h"
 
+#include "base/streams.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 int mapping_create(const char *name, size_t bytes, struct error *error)
 {
+    /* The limit on a file's size holds for memory files too, and exceeding it kills. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+        error_set(error, "cannot create %zu bytes of shared memory, since `ulimit -f` allows %zu",
+                  bytes, (size_t)limit.rlim_cur);
+        return -1;
+    }
+    streams_reserve_closed();
     int descriptor = memfd_create(name, MFD_CLOEXEC);
     if (descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0)
         return descriptor;

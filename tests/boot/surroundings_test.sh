@@ -1,0 +1,54 @@
+#!/bin/bash
+# A program that starts with closed streams, used streams or tight limits.
+# shellcheck source=../checks.sh
+source "$(dirname "$0")/../checks.sh"
+
+# program BODY: builds ./program.
+program() {
+    printf '#include <%s.h>\n' errno shmem stdio unistd >program.c
+    echo "long word = 1; int main(void) { $1 return 0; }" >>program.c
+    expect 0 oshcc program.c -o program
+}
+
+test_closed_streams_stay_closed() {
+    program 'char byte = 0;
+        shmem_init();
+        for (int fd = 0; fd <= 2; fd++)
+            if (write(fd, &byte, 1) != -1 || errno != EBADF)
+                return 3;
+        shmem_finalize();'
+    expect 0 sh -c './program <&- >&- 2>&-'
+    SINEW_TRANSPORT=udp expect 0 sinew run -n 2 sh -c './program <&- >&- 2>&-'
+}
+
+test_a_stream_that_is_closed_in_main_stays_closed() {
+    program 'close(1);
+        shmem_init();
+        if (write(1, "x", 1) != -1 || errno != EBADF)
+            return 3;
+        shmem_finalize();'
+    expect 0 sinew run -n 2 ./program
+}
+
+test_a_crash_loses_no_line_even_if_stdout_was_used_first() {
+    program 'puts("before"); fflush(stdout); shmem_init(); puts("after"); _exit(3);'
+    expect 3 sinew run ./program
+    equal "$(xargs <out)" "before after"
+}
+
+test_a_call_before_the_start_names_its_rank() {
+    program 'shmem_long_p(&word, 2, 0);'
+    # shellcheck disable=SC2016 # The ranks' shells expand it.
+    expect 1 sinew run -n 3 sh -c '[ $PMI_RANK != 2 ] || exec ./program'
+    holds err "sinew: rank 2 on "
+}
+
+test_a_limit_on_file_size_is_named() {
+    program 'shmem_init(); shmem_finalize();'
+    ulimit -f $((3 << 20))
+    expect 1 sinew run -n 2 ./program
+    holds err "ulimit -f"
+    SHMEM_SYMMETRIC_SIZE=64M expect 0 sinew run -n 2 ./program
+}
+
+run_tests
