@@ -131,6 +131,12 @@ static void print_quoted(const char *word)
         fputs(word, stdout);
         return;
     }
+    /* CMake's FindMPI understands only -I"a directory". */
+    if (!strpbrk(word, "\"\\$`!")) {
+        int flag_length = strncmp(word, "-I", 2) == 0 || strncmp(word, "-L", 2) == 0 ? 2 : 0;
+        printf("%.*s\"%s\"", flag_length, word, word + flag_length);
+        return;
+    }
     putchar('\'');
     for (; *word; word++) {
         if (*word == '\'')

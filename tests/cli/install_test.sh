@@ -35,6 +35,19 @@ PROGRAM
     done
 }
 
+build_with_cmake() {
+    cp "$root/tests/cli/which_mpi.c" .
+    cat >CMakeLists.txt <<'PROJECT'
+cmake_minimum_required(VERSION 3.18)
+project(user C)
+find_package(MPI REQUIRED)
+add_executable(by_cmake which_mpi.c)
+target_link_libraries(by_cmake MPI::MPI_C)
+PROJECT
+    expect 0 env -u PKG_CONFIG_PATH cmake .
+    expect 0 cmake --build .
+}
+
 # Open MPI, where it is installed, is the system's default, which each of these must pass over.
 test_build_systems_pick_a_moved_tree() {
     expect 0 cmake --install "$build" --prefix "$PWD/first"
@@ -46,15 +59,7 @@ test_build_systems_pick_a_moved_tree() {
     expect 0 mpicxx -x c++ which_mpi.c -o by_cxx
     # shellcheck disable=SC2046 # The flags are several words.
     expect 0 cc which_mpi.c -o by_pkg_config $(pkg-config --cflags --libs mpi)
-    cat >CMakeLists.txt <<'PROJECT'
-cmake_minimum_required(VERSION 3.18)
-project(user C)
-find_package(MPI REQUIRED)
-add_executable(by_cmake which_mpi.c)
-target_link_libraries(by_cmake MPI::MPI_C)
-PROJECT
-    expect 0 env -u PKG_CONFIG_PATH cmake .
-    expect 0 cmake --build .
+    build_with_cmake
     for program in by_wrapper by_cxx by_pkg_config by_cmake; do
         expect 0 ldd $program
         holds out "$PWD/tree/lib"
@@ -65,6 +70,13 @@ PROJECT
     expect 0 sinew exec python3 -c 'import ctypes; ctypes.CDLL("libmpi.so.12")
 print(open("/proc/self/maps").read())'
     holds out "$PWD/tree/lib/libsinew.so"
+}
+
+test_cmake_finds_a_tree_whose_path_has_spaces() {
+    expect 0 cmake --install "$build" --prefix "$PWD/two words"
+    PATH="$PWD/two words/bin:$PATH" build_with_cmake
+    expect 0 ldd by_cmake
+    holds out "$PWD/two words/lib/libsinew.so"
 }
 
 test_installing_again_replaces_files_instead_of_overwriting_them() {
