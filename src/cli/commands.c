@@ -28,11 +28,15 @@ int become_program(char **arguments, struct error *error)
 {
     const char *name = arguments[0];
     execvp(name, arguments);
-    if (errno == ENOENT && !strchr(name, '/')) {
+    /* A directory on PATH that this user may not search turns ENOENT into EACCES. */
+    int cause = errno;
+    if ((cause == ENOENT || cause == EACCES) && *name && !strchr(name, '/')) {
         /* As with other launchers, a program in the working directory needs no "./". */
         char path[PATH_MAX];
         snprintf(path, sizeof path, "./%s", name);
         execvp(path, arguments);
+        if (errno == ENOENT)
+            errno = cause;
     }
     int status = status_of_exec_error(errno);
     error_set_errno(error, "cannot run %.300s", name);

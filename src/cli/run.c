@@ -4,6 +4,7 @@
 #include "cli/launch.h"
 #include "cli/substitute.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,12 +65,24 @@ static bool parse_options(int count, char **arguments, const char *values[OPTION
     for (int id; (id = getopt_long_only(count, arguments, "+:n:", table, NULL)) != -1;) {
         if (id == ':')
             return error_set(error, "%.100s needs a value", arguments[optind - 1]);
-        if (id == '?')
+        /* Another launcher's -npernode is not -n with a value. */
+        if (id == '?' ||
+            (id == 'n' && optarg != arguments[optind - 1] && isalpha((unsigned char)*optarg)))
             return error_set(error, "%.100s is not an option; `sinew run --help` lists them",
                              arguments[optind - 1]);
         values[id == 'n' ? OPTION_RANKS : id] = optarg ? optarg : "";
     }
     return true;
+}
+
+/* Other launchers read "A : -n 2 B" as two programs. Passing that to A would run the wrong job. */
+static bool names_second_program(char **arguments)
+{
+    for (; arguments[0] && arguments[1]; arguments++)
+        if (strcmp(arguments[0], ":") == 0 &&
+            (strcmp(arguments[1], "-n") == 0 || strcmp(arguments[1], "-np") == 0))
+            return true;
+    return false;
 }
 
 int command_run(int count, char **arguments)
@@ -89,6 +102,9 @@ int command_run(int count, char **arguments)
                         values[OPTION_RANKS], MAX_RANKS);
     if (optind == count)
         return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
+    if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))
+        return complain(STATUS_USAGE, "a job has one program; start several with mpiexec.hydra, "
+                                      "or put -- before PROGRAM if \":\" is its argument");
     if (!substitute_mpi(!values[OPTION_OWN_MPI], &error))
         return complain(EXIT_FAILURE, "%s", error.text);
 

@@ -45,6 +45,7 @@ run -n:-n needs a value
 run -n 2:no program to run
 run --hosts a true:--hosts is not an option
 run -x A true:-x is not an option
+run -npernode 2 true:-npernode is not an option
 run --bind-to moon true:--bind-to is "moon"
 exec:no program to run
 exec -n 2 true:-n is not an option
@@ -61,6 +62,24 @@ test_a_program_that_cannot_run_is_reported_once() {
     chmod +x local_program
     expect 0 sinew run local_program
     holds out found
+}
+
+test_the_working_directory_is_searched_after_a_path_that_refuses() {
+    mkdir bin
+    touch bin/local_program
+    PATH=$PWD/bin:$PATH expect 126 sinew run local_program
+    echo "echo found" >local_program
+    chmod +x local_program
+    PATH=$PWD/bin:$PATH expect 0 sinew run local_program
+    holds out found
+}
+
+test_a_second_program_is_not_taken_for_arguments() {
+    expect 2 mpiexec -n 1 echo : -n 2 echo
+    holds err "a job has one program"
+    expect 0 mpiexec -n 1 -- echo : -n 2
+    expect 0 mpiexec -n 1 echo : a :
+    equal "$(<out)" ": a :"
 }
 
 test_ranks_inherit_limits_signals_and_descriptors() {
