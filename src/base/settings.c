@@ -137,7 +137,8 @@ static const struct setting table[] = {
      "`auto` uses shared memory inside a host and UDP between hosts; `udp` uses UDP inside a host "
      "too. `ofi` is not built yet, and fails."},
     {"SINEW_REFLEX", FIELD(reflex), parse_choice, "auto, on, off", "auto",
-     "Whether the kernel answers packets. `on` fails with the cause if the reflex cannot attach."},
+     "Whether the kernel answers packets. `on` fails with the cause if the job uses UDP and the "
+     "reflex cannot attach."},
     {"SINEW_INTERFACE", FIELD(interface), parse_text, "names or subnets, separated by commas", "",
      "The only interfaces to use between hosts, such as `eth0,10.1.0.0/16`."},
     {"SINEW_PORTS", FIELD(ports), parse_ports, "any, or a range such as 50000-50999", "any",
