@@ -17,8 +17,10 @@
 #include "base/compiler.h"
 
 #include <fenv.h>
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The value of one element of the result, from `a` and `b` of the given type. */
 
@@ -128,6 +130,34 @@ typedef long double extended;
     LOCATED(X, COLL_DOUBLE_AND_INDEX, double_pair, false)                                          \
     LOCATED(X, COLL_LONG_DOUBLE_AND_INDEX, extended_pair, false)
 
+/* How many long doubles begin an element. */
+#define EXTENDED_PARTS(type)                                                                       \
+    _Generic((type){0}, extended : 1, extended_complex : 2, extended_pair : 1, default : 0)
+
+/* The x87 stores 10 bytes of a long double. The rest would keep whatever the buffer last held,
+ * which differs from rank to rank. */
+ALWAYS_INLINE void clear_padding(void *element, int extended_parts)
+{
+    const size_t stored_bytes = LDBL_MANT_DIG == 64 ? 10 : sizeof(extended);
+    for (int i = 0; i < extended_parts; i++)
+        memset((char *)((extended *)element + i) + stored_bytes, 0,
+               sizeof(extended) - stored_bytes);
+}
+
+/* The x87, which does long doubles, has modes of its own, and its precision is one of them. */
+ALWAYS_INLINE bool has_default_extended_modes(void)
+{
+#if defined(__x86_64__)
+    const uint16_t modes = 0xF3F; /* Rounding, precision and traps. */
+    const uint16_t defaults = 0x33F;
+    uint16_t control;
+    __asm__ volatile("fnstcw %0" : "=m"(control));
+    return (control & modes) == defaults;
+#else
+    return true;
+#endif
+}
+
 /* Whether this thread rounds to nearest, keeps subnormals and traps nothing. */
 ALWAYS_INLINE bool has_default_modes(void)
 {
@@ -161,7 +191,8 @@ COLD static void apply_in_default_modes(const struct coll_reduction *self, void 
                                                   const void *left, const void *right,             \
                                                   size_t count)                                    \
     {                                                                                              \
-        if (UNLIKELY(!has_default_modes())) {                                                      \
+        if (UNLIKELY(!has_default_modes() ||                                                       \
+                     (EXTENDED_PARTS(type) > 0 && !has_default_extended_modes()))) {               \
             apply_in_default_modes(self, result, left, right, count);                              \
             return;                                                                                \
         }                                                                                          \
@@ -170,6 +201,7 @@ COLD static void apply_in_default_modes(const struct coll_reduction *self, void 
             type a = ((const type *)left)[i];                                                      \
             type b = ((const type *)right)[i];                                                     \
             ((type *)result)[i] = value(type);                                                     \
+            clear_padding((type *)result + i, EXTENDED_PARTS(type));                               \
         }                                                                                          \
     }
 

@@ -104,6 +104,28 @@ static void the_programs_floating_point_modes_change_nothing(void **state)
     assert_memory_equal(sums, wanted, sizeof sums);
 }
 
+/* Neither the x87's precision nor what the buffer held shows in the result's bytes. */
+static void long_doubles_give_the_same_bytes_everywhere(void **state)
+{
+    (void)state;
+    static const long double left[] = {1, 2};
+    static const long double right[] = {LDBL_EPSILON, 3};
+    static const long double wanted[] = {1 + LDBL_EPSILON, 5};
+    for (int parts = 1; parts <= 2; parts++) {
+        const struct coll_reduction *sum =
+            coll_reduction(COLL_SUM, parts == 1 ? COLL_LONG_DOUBLE : COLL_LONG_DOUBLE_COMPLEX);
+        long double sums[COUNT_OF(left)];
+        memset(sums, 0xA5, sizeof sums);
+#ifdef __x86_64__
+        const uint16_t double_precision = 0x27F;
+        __asm__ volatile("fldcw %0" : : "m"(double_precision));
+#endif
+        sum->apply(sum, sums, left, right, COUNT_OF(sums) / (size_t)parts);
+        fesetenv(FE_DFL_ENV);
+        assert_memory_equal(sums, wanted, sizeof sums);
+    }
+}
+
 static void complex_numbers_add_and_multiply(void **state)
 {
     (void)state;
@@ -175,6 +197,7 @@ int main(void)
         cmocka_unit_test(integers_wrap_and_keep_their_signedness),
         cmocka_unit_test(reals_follow_the_rules_for_zeros_and_nans),
         cmocka_unit_test(the_programs_floating_point_modes_change_nothing),
+        cmocka_unit_test(long_doubles_give_the_same_bytes_everywhere),
         cmocka_unit_test(complex_numbers_add_and_multiply),
         cmocka_unit_test(the_lower_index_wins_a_tie),
         cmocka_unit_test(operators_apply_only_to_their_types),
