@@ -37,6 +37,9 @@ static bool has_started_before;
 /* Neighbours must choose alike, but each has its own view of whether CPUs are short. */
 static bool host_is_crowded;
 
+/* All ranks must choose alike, but a launcher may give a variable only to those on its own host. */
+static bool job_is_reproducible;
+
 static void build(struct schedule *schedule, const struct coll_group *group,
                   const struct coll_call *call, bool blocks)
 {
@@ -44,7 +47,7 @@ static void build(struct schedule *schedule, const struct coll_group *group,
                               .thresholds = &coll_thresholds,
                               .member = group->member,
                               .crowded = host_is_crowded,
-                              .reproducible = engine.settings.reproducible};
+                              .reproducible = job_is_reproducible};
     schedule_build(schedule, &setting, call);
     relay_substitute(schedule, group, call, blocks);
 }
@@ -193,14 +196,23 @@ void coll_free(struct coll_request *request)
     free(request);
 }
 
-static bool agree_on_crowding(void)
+/* Whether any member says yes. Destroys the group, so no schedule from before the answer is kept.
+ */
+static bool poll_members(struct coll_group *group, bool mine)
 {
-    struct coll_group *host =
-        coll_group_listed(COLL_HOST_CONTEXT, engine.neighbours, engine.neighbour_count);
-    uint8_t crowded = engine.oversubscribed;
-    coll_combine(host, COLL_ALLREDUCE, &crowded, &crowded, 1, coll_reduction(COLL_MAX, COLL_UINT8));
-    coll_group_destroy(host);
-    return crowded;
+    uint8_t any = mine;
+    coll_combine(group, COLL_ALLREDUCE, &any, &any, 1, coll_reduction(COLL_MAX, COLL_UINT8));
+    coll_group_destroy(group);
+    return any;
+}
+
+static void agree_on_settings(void)
+{
+    host_is_crowded = poll_members(
+        coll_group_listed(COLL_HOST_CONTEXT, engine.neighbours, engine.neighbour_count),
+        engine.oversubscribed);
+    job_is_reproducible = poll_members(coll_group_strided(COLL_JOB_CONTEXT, 0, 1, engine.size),
+                                       engine.settings.reproducible);
 }
 
 void coll_start(const char *call)
@@ -211,7 +223,7 @@ void coll_start(const char *call)
         has_started_before = true;
         messages_start(call);
         progress_add_hook(advance_requests);
-        host_is_crowded = agree_on_crowding();
+        agree_on_settings();
     }
     groups_open();
 }

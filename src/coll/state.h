@@ -4,8 +4,9 @@
 
 #include "coll/execution.h"
 
-/* For this layer's own use among neighbours. No other group has it. */
+/* For this layer's own use, among neighbours and among all ranks. No other group has them. */
 #define COLL_HOST_CONTEXT 2
+#define COLL_JOB_CONTEXT 4
 
 enum {
     CACHED_PLANS = 8

@@ -61,6 +61,15 @@ static void describe_layout(void)
            (void *)symmetric.regions[REGION_HEAP].base);
 }
 
+/* Allocations must fail on every PE or on none, but a launcher may give a variable only to the PEs
+ * on its own host. The greatest request wins; 0 is none. */
+static size_t agree_on_heap_limit(uint64_t bytes)
+{
+    coll_combine(&coll_world, COLL_ALLREDUCE, &bytes, &bytes, 1,
+                 coll_reduction(COLL_MAX, COLL_UINT64));
+    return ROUND_UP(bytes, CACHE_LINE_BYTES);
+}
+
 static void start(const char *call)
 {
     struct environment environment;
@@ -69,7 +78,7 @@ static void start(const char *call)
     if (!environment_load(&environment, &error))
         fatal(call, "%s", error.text);
     coll_start(call);
-    symmetric_open(call, ROUND_UP(environment.symmetric_bytes, CACHE_LINE_BYTES));
+    symmetric_open(call, agree_on_heap_limit(environment.symmetric_bytes));
     allocator_open(environment.debug);
     teams_open();
 

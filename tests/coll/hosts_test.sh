@@ -10,6 +10,13 @@ make_scratch
 
 expect_success testhosts hydra -n 5 -ppn 2 "$build/tests/collectives_job"
 
+cat >"$scratch/lopsided" <<'SCRIPT'
+#!/bin/sh
+[ "$PMI_RANK" -ge 3 ] || export SINEW_REPRODUCIBLE=1
+exec "$(dirname "$0")/sums"
+SCRIPT
+chmod +x "$scratch/lopsided"
+
 # Prints the digests of six ranks, placed in each of several ways.
 sum_everywhere() {
     for ranks_per_host in "$@"; do
@@ -21,6 +28,8 @@ sum_everywhere() {
 {
     SINEW_REPRODUCIBLE=1 SINEW_REFLEX=off sum_everywhere 1 3 6
     SINEW_REPRODUCIBLE=1 sum_everywhere 1
+    expect_success testhosts hydra -n 6 -ppn 3 "$scratch/lopsided" >&2 # One host has the setting.
+    grep '^digest' "$log"
 } >"$scratch/digests"
 (($(sort -u "$scratch/digests" | wc -l) == 1)) || fail "reproducible sums differ"
 

@@ -27,6 +27,18 @@ done
 SMA_SYMMETRIC_SIZE=1m expect 3 2 allocates 8000000
 SMA_SYMMETRIC_SIZE=bad SHMEM_SYMMETRIC_SIZE=8m expect 0 2 allocates 8000000
 
+# Only PE 0 is given the variable.
+cat >"$scratch/lopsided" <<'SCRIPT'
+#!/bin/sh
+[ "$PMI_RANK" != 0 ] || export SHMEM_SYMMETRIC_SIZE=1m
+exec "$(dirname "$0")/allocates" "$@"
+SCRIPT
+chmod +x "$scratch/lopsided"
+for transport in auto udp; do
+    SINEW_TRANSPORT=$transport expect 3 2 lopsided 8000000
+    SINEW_TRANSPORT=$transport SHMEM_SYMMETRIC_SIZE=8m expect 0 2 lopsided 8000000
+done
+
 for prefix in SHMEM SMA; do
     (
         export "${prefix}_VERSION="
