@@ -30,6 +30,7 @@
 static const uint64_t tick_ns = MILLISECOND_NS;
 static const uint64_t shortest_timer_ns = 50 * MICROSECOND_NS;
 static const uint64_t short_absence_ns = 100 * MICROSECOND_NS;
+static const uint64_t neglect_ns = 10 * MILLISECOND_NS;
 static const uint64_t thread_slice_ns = 100 * MICROSECOND_NS;
 
 enum {
@@ -78,12 +79,12 @@ static bool is_attended(void)
     return atomic_load(&doorbells.mine->attention) & ATTENTION_GIVEN;
 }
 
-/* Gives the sockets to the thread exactly if nobody attends. */
+/* Gives the sockets to the thread exactly if nobody attends. It looks again after a change, which
+ * a thread that began to attend meanwhile has not seen. */
 static void settle_sockets(void)
 {
     pthread_mutex_lock(&state.sockets_lock);
-    bool wanted = !is_attended();
-    if (wanted != atomic_load(&state.has_sockets))
+    for (bool wanted; (wanted = !is_attended()) != atomic_load(&state.has_sockets);)
         watch_sockets(EPOLL_CTL_MOD, wanted);
     pthread_mutex_unlock(&state.sockets_lock);
 }
@@ -234,6 +235,15 @@ static void serve(unsigned ready)
         schedule_tick();
 }
 
+/* The attending thread may be held up in a signal handler, or by a debugger that stops only it.
+ * Its peers would take the silence of a running process for a firewall. */
+static void stand_in_if_neglected(void)
+{
+    if (clock_now_ns() >
+        atomic_load_explicit(&network.last_round_ns, memory_order_relaxed) + neglect_ns)
+        run_rounds();
+}
+
 static void *thread_main(void *unused)
 {
     prctl(PR_SET_NAME, "sinew-progress");
@@ -243,8 +253,10 @@ static void *thread_main(void *unused)
     for (;;) {
         unsigned ready = sleep_until(guard_ns);
         serve(ready);
-        if (guard_ns != NEVER_NS && clock_now_ns() >= guard_ns)
+        if (guard_ns != NEVER_NS && clock_now_ns() >= guard_ns) {
+            stand_in_if_neglected();
             guard_ns = liveness_check(clock_now_ns());
+        }
     }
     return unused;
 }

@@ -175,6 +175,7 @@ static bool sockets_are_due(enum lane_id id, uint64_t now_ns)
 bool network_progress(uint64_t now_ns, bool thorough)
 {
     static _Atomic unsigned rounds_without_bulk;
+    atomic_store_explicit(&network.last_round_ns, now_ns, memory_order_relaxed);
     bool moved = false;
     for (int id = 0; id < LANES; id++) {
         struct lane *lane = &network.lanes[id];

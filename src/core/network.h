@@ -12,6 +12,7 @@ struct network {
     struct sockets sockets;
     struct directory directory;
     struct guard guard;
+    _Atomic uint64_t last_round_ns; /* Of any thread. */
 };
 
 extern INTERNAL struct network network;

@@ -84,8 +84,8 @@ time_spent_stopped_is_not_silence() {
     stop_job
 }
 
-a_computing_rank_is_not_dead() {
-    start_job testhosts hydra "$programs/quiet" computing
+a_busy_rank_is_not_dead() {
+    start_job testhosts hydra "$programs/quiet" "$1"
     sleep $several_timeouts
     stop_job
 }
@@ -108,6 +108,7 @@ scenario off "" a_stepped_rank_is_not_dead
 scenario off "--switch --links 2" a_stopped_rank_survives_one_of_its_links
 scenario "off on" --switch a_stopped_rank_is_lost_with_its_link
 scenario off --switch time_spent_stopped_is_not_silence
-scenario "off on" "" a_computing_rank_is_not_dead
+scenario "off on" "" a_busy_rank_is_not_dead computing
+scenario off "" a_busy_rank_is_not_dead handling
 scenario "off on" --switch an_outage_of_five_seconds_loses_nothing
 conclude

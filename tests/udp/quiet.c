@@ -2,8 +2,11 @@
  *
  *   quiet waiting     every rank waits for a word that nobody writes, for ever
  *   quiet computing   rank 1 makes no call, while rank 0 now and then adds to its counter
+ *   quiet handling    the same, but rank 1 is in a signal handler that interrupted its wait
  *   quiet pestering   rank 1 gets from rank 0 without a break; rank 0 sends only at the end */
 #include "job.h"
+
+#include <signal.h>
 
 static const useconds_t pause_us = 50000;
 static long word, added;
@@ -15,6 +18,23 @@ static void compute(void)
             CHECK(shmem_long_atomic_fetch_inc(&word, 1) == added++);
             usleep(pause_us);
         }
+    }
+}
+
+static void handle_until_told(int number)
+{
+    (void)number;
+    sleep_until_told("stop");
+}
+
+/* The progress thread blocks every signal, so this one comes while rank 1 waits in the barrier. */
+static void handle(void)
+{
+    if (me == 0) {
+        compute();
+    } else {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = handle_until_told}, NULL);
+        ualarm(2 * pause_us, 0);
     }
 }
 
@@ -34,6 +54,8 @@ int main(int argc, char **argv)
     announce();
     if (has_argument(argc, argv, "computing"))
         compute();
+    else if (has_argument(argc, argv, "handling"))
+        handle();
     else if (has_argument(argc, argv, "pestering"))
         pester();
     else
