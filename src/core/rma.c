@@ -145,6 +145,14 @@ static bool is_backed_up(struct lane *lane, int rank)
     return backed_up;
 }
 
+static bool is_full(struct lane *lane)
+{
+    lock_acquire(&lane->lock);
+    bool full = wire_is_full(&lane->wire);
+    lock_release(&lane->lock);
+    return full;
+}
+
 static void commit(struct lane *lane, struct ledger *may_hold, int rank)
 {
     if (UNLIKELY(network_commit_and_unlock(lane, may_hold, rank)))
@@ -170,9 +178,12 @@ static void put_stream(struct rma_context *context, int rank, uint64_t address, 
                 when == RMA_REUSABLE ? &delivered : NULL);
     if (update)
         wire_update(&lane->wire, ledger, (uint32_t)rank, signal_address, update);
+    bool filled_lane = wire_is_full(&lane->wire);
     network_send_and_unlock(lane);
     if (when == RMA_REUSABLE)
         await(&delivered);
+    else if (filled_lane)
+        WAIT_UNTIL(!is_full(lane), NULL, 0);
 }
 
 void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,

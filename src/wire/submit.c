@@ -310,11 +310,15 @@ void channel_end_hold_late(struct wire *wire, struct channel *channel)
     channel_release_hold(wire, channel);
 }
 
+bool wire_is_full(const struct wire *wire)
+{
+    return wire->transfers.taken > BACKLOG_IN_ALL;
+}
+
 bool wire_is_backed_up(const struct wire *wire, uint32_t peer)
 {
     const struct channel *channel = wire->channels[peer];
-    return (channel && channel->queued_batches > BACKLOG_PER_PEER) ||
-           wire->transfers.taken > BACKLOG_IN_ALL;
+    return (channel && channel->queued_batches > BACKLOG_PER_PEER) || wire_is_full(wire);
 }
 
 static void solicit(struct wire *wire, struct channel *channel)

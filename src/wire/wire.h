@@ -165,6 +165,9 @@ bool wire_commit(struct wire *wire, struct ledger *may_hold, uint32_t peer, uint
 /* Lets every held batch leave. */
 void wire_flush(struct wire *wire);
 
+/* Whether so many transfers are unfinished that the caller should wait before it adds more. */
+bool wire_is_full(const struct wire *wire);
+
 /* Whether so much is queued, for this peer or in all, that the caller should wait. */
 bool wire_is_backed_up(const struct wire *wire, uint32_t peer);
 

@@ -2,8 +2,11 @@
  *
  *   bulk unattended   one moves while neither rank makes a call
  *   bulk passed       on a slow link a small put passes one, unless a fence or a signal orders it
+ *   bulk bounded      puts that outrun the link do not pile up in the sender's memory
  */
 #include "job.h"
+
+#include <sys/resource.h>
 
 /* A receiver that loses its core for a whole transfer sees no order, so it gets a few chances. */
 enum {
@@ -37,6 +40,27 @@ static void move_unattended(void)
         continue;
     FILE *file = fopen("arrived", "w");
     CHECK(file && fclose(file) == 0);
+}
+
+static size_t most_resident_bytes(void)
+{
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    return (size_t)usage.ru_maxrss * 1024;
+}
+
+/* Each signal that waits in the queue takes a packet's room. */
+static void outrun_link(void)
+{
+    const size_t shortest_stream_bytes = 8200;
+    const uint64_t count = 40000;
+    begin_transfer();
+    size_t before = most_resident_bytes();
+    for (uint64_t i = 0; me == 0 && i < count; i++)
+        shmem_putmem_signal_nbi(target, source, shortest_stream_bytes, &flag, 1, SHMEM_SIGNAL_ADD,
+                                1);
+    shmem_barrier_all();
+    CHECK(me == 0 ? most_resident_bytes() < before + 32 * MIB : flag == count);
 }
 
 enum order {
@@ -74,6 +98,10 @@ int main(int argc, char **argv)
     target = symmetric_zeros(1, bytes);
     if (has_argument(argc, argv, "unattended")) {
         move_unattended();
+        return finish();
+    }
+    if (has_argument(argc, argv, "bounded")) {
+        outrun_link();
         return finish();
     }
     for (int chance = 1; !flag_comes_first(UNORDERED); chance++)

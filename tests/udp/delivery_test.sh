@@ -22,4 +22,5 @@ scenario "off on" "--hosts 3 --loss 10 $disorder --delay 100 --jitter 200" \
 scenario "off on" "--loss 1 $disorder --delay 10000 --jitter 10000" a_bad_network_changes_no_result 1
 scenario "off on" "--loss 1" bulk_is unattended
 scenario "off on" "--rate 200mbit" bulk_is passed
+scenario off "--rate 1gbit" bulk_is bounded
 conclude
