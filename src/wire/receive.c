@@ -253,7 +253,8 @@ static bool receive_frame(struct arrival *arrival, uint64_t *flow, uint64_t now_
     return true;
 }
 
-static bool admit(struct wire *wire, const void *packet, size_t length, struct wire_header *header)
+static bool admit(struct wire *wire, const void *packet, size_t length, size_t most_bytes,
+                  struct wire_header *header)
 {
     const struct wire_config *config = &wire->config;
     enum header_fault fault = HEADER_SHORT;
@@ -262,8 +263,8 @@ static bool admit(struct wire *wire, const void *packet, size_t length, struct w
         fault = header_check(header, (uint32_t)MIN(length, UINT32_MAX),
                              wire_key(config->job_key, config->rank), config->peer_count);
     }
-    if (fault == HEADER_GOOD && (header_flow(header) - wire->first_flow >= wire->flow_count ||
-                                 length > config->max_packet_bytes))
+    if (fault == HEADER_GOOD &&
+        (header_flow(header) - wire->first_flow >= wire->flow_count || length > most_bytes))
         fault = HEADER_MALFORMED;
     wire->counters.dropped_short += fault == HEADER_SHORT;
     wire->counters.dropped_key += fault == HEADER_WRONG_KEY;
@@ -275,7 +276,7 @@ bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, siz
                        uint64_t waited_ns, uint64_t now_ns)
 {
     struct arrival arrival = {.wire = wire, .path = path, .waited_ns = waited_ns};
-    if (!admit(wire, packet, length, &arrival.header))
+    if (!admit(wire, packet, length, wire->config.max_packet_bytes, &arrival.header))
         return true;
     arrival.body = (const char *)packet + WIRE_HEADER_BYTES;
     arrival.intake = &wire->config.intakes[arrival.header.source];
@@ -296,7 +297,8 @@ bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, siz
 void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t now_ns)
 {
     struct wire_header header;
-    if (!admit(wire, packet, length, &header))
+    /* The reflex knows nothing of routes' sizes, and the flow waits for every frame it took. */
+    if (!admit(wire, packet, length, WIRE_MAX_PACKET_BYTES, &header))
         return;
     const char *body = (const char *)packet + WIRE_HEADER_BYTES;
     if (header_type(&header) != PACKET_FRAME) {
