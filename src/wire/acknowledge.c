@@ -7,6 +7,7 @@
 
 enum {
     RESENDS_BEFORE_RESTING = 8,
+    LOSSES_TO_DOUBT_SIZE = 12,
     RESENDS_BEFORE_STALL = 32
 };
 
@@ -68,8 +69,10 @@ static void declare_lost(struct report *report, struct frame *frame)
     if (frame->resends >= RESENDS_BEFORE_RESTING)
         channel->rest_ns =
             report->now_ns + MIN(frame->resends * rest_per_resend_ns, longest_rest_ns);
+    if ((frame->resends + 1) % LOSSES_TO_DOUBT_SIZE == 0)
+        paths_doubt_size(wire, channel, frame->path, report->now_ns);
     if (frame->resends >= RESENDS_BEFORE_STALL &&
-        report->now_ns - report->flow->advanced_ns >= wire->config.stall_ns)
+        report->now_ns >= report->flow->advanced_ns + wire->config.stall_ns)
         wire->config.events.trouble(wire->config.events.owner, channel->peer, WIRE_STALLED);
 }
 

@@ -238,6 +238,7 @@ void paths_run_timer(struct wire *wire, struct channel *channel, uint64_t now_ns
 bool paths_next_probe(struct channel *channel, unsigned *path, uint32_t *bytes);
 void paths_on_probe_answered(struct channel *channel, unsigned index, uint32_t bytes);
 void paths_on_silence(struct wire *wire, struct channel *channel, unsigned index, uint64_t now_ns);
+void paths_doubt_size(struct wire *wire, struct channel *channel, unsigned index, uint64_t now_ns);
 
 /* landing.c */
 char *landing_find(const struct wire *wire, uint64_t address, size_t bytes);

@@ -5,7 +5,10 @@
  * A sender that only backs off from delay would be starved by TCP, which fills queues. So senders
  * whose windows are pressed small all pause at the same moments of the wall clock. A queue that
  * remains is someone else's: the target rises to match it, and loss is answered as TCP answers it.
- * They go on pausing, or they would keep each other's targets up after the cause had gone. */
+ * They go on pausing, or they would keep each other's targets up after the cause had gone.
+ *
+ * A queue is measured from the least round trip ever seen, and a sender that starts behind others
+ * has never seen the path empty. So all busy senders also dip together, for a few round trips. */
 #include "wire/congestion.h"
 
 #include "base/clock.h"
@@ -23,6 +26,12 @@ enum {
     ROUNDS_TO_DRAIN = 1,
     PAUSE_ROUNDS = 3,
     QUIET_PART_OF_PAUSE = 4,
+    DIP_ROUNDS = 3,
+    EARLY_DIPS = 2,
+    FREQUENT_DIPS_PER_PAUSE = 8,
+    TRIPS_BETWEEN_FREQUENT_DIPS = 32,
+    TRIPS_BETWEEN_DIPS = 128,
+    MOST_TRIPS_IN_BUSY_ROUND = 8,
     RATE_MEMORY = 8, /* How many samples a peak takes to fade. */
 };
 
@@ -31,6 +40,8 @@ static const uint64_t pacing_slack_ns = 100 * MICROSECOND_NS; /* Timers are no f
 static const uint64_t longest_host_delay_ns = 2 * MILLISECOND_NS;
 static const uint64_t shortest_sample_ns = MILLISECOND_NS;
 static const uint64_t longest_burst_ns = 160 * MICROSECOND_NS;
+static const uint64_t long_path_ns = 2 * MILLISECOND_NS;
+static const uint64_t starved_ns_to_compete = 45 * MILLISECOND_NS; /* Spans a frequent dip. */
 static const uint64_t pause_period_ns = 300 * MILLISECOND_NS;
 static const uint64_t pause_ns = 15 * MILLISECOND_NS;
 
@@ -185,13 +196,17 @@ static void begin_to_compete(struct congestion *congestion, uint64_t queue_ns)
     congestion->starved_rounds = 0;
 }
 
-/* With the window at its floor and the queue still long, there is no need to wait for a pause. */
-static void watch_for_starvation(struct congestion *congestion, uint64_t queue_ns)
+/* With the window at its floor and the queue still long, there is no need to wait for a pause; only
+ * for the dips that would cure a late sender of this kind. */
+static void watch_for_starvation(struct congestion *congestion, uint64_t queue_ns, uint64_t wall_ns)
 {
     bool starved =
         congestion->window_bytes == FLOOR_BYTES && (double)queue_ns > target_ns_of(congestion);
     congestion->starved_rounds = starved ? congestion->starved_rounds + 1 : 0;
-    if (congestion->starved_rounds >= STARVED_ROUNDS_TO_COMPETE)
+    if (congestion->starved_rounds == 1)
+        congestion->starved_since_ns = wall_ns;
+    if (congestion->starved_rounds >= STARVED_ROUNDS_TO_COMPETE &&
+        wall_ns >= congestion->starved_since_ns + starved_ns_to_compete)
         begin_to_compete(congestion, queue_ns);
 }
 
@@ -245,15 +260,55 @@ static bool pause_to_measure(struct congestion *congestion, uint64_t queue_ns, u
     return true;
 }
 
+/* Dips are frequent for a sender that is new or has company, if its path makes them cheap. A period
+ * is only ever doubled, so senders with different ones still meet. */
+static uint64_t dip_period_ns(const struct congestion *congestion)
+{
+    bool is_frequent =
+        (congestion->dip.count < EARLY_DIPS || congestion->window_bytes < PRESSED_BYTES) &&
+        congestion->base_rtt_ns < long_path_ns;
+    uint64_t period_ns = is_frequent ? pause_period_ns / FREQUENT_DIPS_PER_PAUSE : pause_period_ns;
+    uint64_t trips = is_frequent ? TRIPS_BETWEEN_FREQUENT_DIPS : TRIPS_BETWEEN_DIPS;
+    while (period_ns < trips * congestion->rtt_ns)
+        period_ns *= 2;
+    return period_ns;
+}
+
+/* Returns whether this round belongs to a dip. Dips are timed to meet the middle of each pause. */
+static bool dip_to_find_base(struct congestion *congestion, uint64_t wall_ns)
+{
+    struct dip *dip = &congestion->dip;
+    uint64_t time_ns = wall_ns + pause_period_ns - pause_ns / 2;
+    uint64_t round_ns = time_ns - dip->last_round_ns;
+    /* A dip that fell into idle time is not made up for. */
+    bool was_busy =
+        congestion->round_was_limited && round_ns < MOST_TRIPS_IN_BUSY_ROUND * congestion->rtt_ns;
+    dip->last_round_ns = time_ns;
+    if (dip->rounds_left > 0) {
+        if (--dip->rounds_left == 0)
+            congestion->window_bytes = dip->window_bytes;
+        return true;
+    }
+    if (!was_busy || congestion->foreign_queue_ns || congestion->pause.window_bytes ||
+        congestion->window_bytes <= UNIT_BYTES || time_ns % dip_period_ns(congestion) >= round_ns)
+        return false;
+    dip->count = MIN(dip->count + 1, EARLY_DIPS);
+    dip->rounds_left = DIP_ROUNDS;
+    dip->window_bytes = congestion->window_bytes;
+    congestion->window_bytes = UNIT_BYTES;
+    return true;
+}
+
 static void end_round(struct congestion *congestion, uint64_t wall_ns)
 {
     uint64_t queue_ns = congestion->round_least_rtt_ns - congestion->base_rtt_ns;
-    if (!pause_to_measure(congestion, queue_ns, wall_ns) && congestion->round_was_limited) {
+    if (!dip_to_find_base(congestion, wall_ns) &&
+        !pause_to_measure(congestion, queue_ns, wall_ns) && congestion->round_was_limited) {
         sample_rate(congestion);
         double window = next_window(congestion, (double)queue_ns);
         congestion->window_bytes =
             (uint32_t)CLAMP(window, FLOOR_BYTES, largest_useful_window(congestion));
-        watch_for_starvation(congestion, queue_ns);
+        watch_for_starvation(congestion, queue_ns, wall_ns);
     }
     congestion->round_least_rtt_ns = NEVER_NS;
     congestion->round_busy_ns = 0;

@@ -19,6 +19,14 @@ struct pause {
     uint64_t quiet_ns;
 };
 
+/* A few rounds of sending next to nothing, to see the path without its queue. */
+struct dip {
+    uint32_t window_bytes; /* The window to go back to. */
+    uint16_t rounds_left;
+    uint16_t count; /* So far, up to a limit. */
+    uint64_t last_round_ns;
+};
+
 struct congestion {
     uint32_t window_bytes;
     uint32_t in_flight_bytes;
@@ -43,10 +51,12 @@ struct congestion {
     uint64_t sample_bytes;
 
     bool is_starting;
-    bool grows_like_tcp;       /* The queue that it competes for has overflowed. */
-    uint32_t starved_rounds;   /* In a row. */
+    bool grows_like_tcp;     /* The queue that it competes for has overflowed. */
+    uint32_t starved_rounds; /* In a row. */
+    uint64_t starved_since_ns;
     uint64_t foreign_queue_ns; /* What others keep queued whatever this sender does; or 0. */
     struct pause pause;
+    struct dip dip;
 };
 
 void congestion_init(struct congestion *congestion);

@@ -177,3 +177,18 @@ void paths_on_silence(struct wire *wire, struct channel *channel, unsigned index
     if (channel->probe_ns == NEVER_NS)
         paths_run_timer(wire, channel, now_ns);
 }
+
+/* The path answers polls but keeps losing one frame, so its MTU may have shrunk. If another can
+ * take over, this one stays out of use until it has carried the present size again. */
+void paths_doubt_size(struct wire *wire, struct channel *channel, unsigned index, uint64_t now_ns)
+{
+    unsigned live_count = 0;
+    for (unsigned i = 0; i < channel->path_count; i++)
+        live_count += channel->paths[i].is_live;
+    struct path *path = &channel->paths[index];
+    if (!path->is_live || live_count == 1 || channel->packet_bytes <= SAFE_PACKET_BYTES)
+        return;
+    path->possible_bytes = (uint16_t)channel->packet_bytes;
+    path->proven_bytes = 0;
+    paths_on_silence(wire, channel, index, now_ns);
+}

@@ -50,6 +50,15 @@ a_link_dies_in_one_direction() {
     stop_job
 }
 
+the_mtu_of_one_link_shrinks() {
+    start_mixed
+    expect_bulk_on 1
+    testhosts on switch ip link set port1-0 mtu 1500
+    sleep 0.3
+    stop_job
+    expect_counter paths_failed -gt 0
+}
+
 # The peer's frames over the live link must not pass for answers over the dead one.
 a_link_dies_while_only_the_peer_sends() {
     start_job testhosts hydra "$programs/quiet" pestering
@@ -66,4 +75,5 @@ scenario on "$two_links" a_link_is_dead_from_the_start 0
 scenario off "$two_links" a_link_is_dead_from_the_start 1
 scenario on "$two_links" a_link_dies_in_one_direction
 scenario on "$two_links" a_link_dies_while_only_the_peer_sends
+scenario "off on" "$two_links --mtu 9000 --loss 0" the_mtu_of_one_link_shrinks
 conclude

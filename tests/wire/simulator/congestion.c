@@ -16,11 +16,13 @@ struct row {
     /* 0 gives one sender, one path, no loss, 5 ms of queue and an MTU of 1500. */
     uint64_t senders;
     uint64_t stagger_ms;
+    uint64_t clock_spread_ms;
     double loss;
     double reordering;
     uint32_t queue_kib;
     uint32_t mtu;
     uint32_t hidden_mtu;
+    uint32_t shrinks_at_ms; /* The hidden MTU begins then, on the first path only. */
     uint32_t second_mtu;
     uint64_t second_megabits;
     struct partition cut;
@@ -40,6 +42,7 @@ static struct world_plan plan_for(const struct row *row, uint64_t seed)
     path->reordering = row->reordering;
     path->lateness_ns = path->delay_ns;
     path->hidden_mtu = row->hidden_mtu;
+    path->hidden_from_ns = row->shrinks_at_ms * MILLISECOND_NS;
     if (row->queue_kib)
         path->queue_bytes = row->queue_kib * KIB;
     if (row->mtu)
@@ -47,10 +50,12 @@ static struct world_plan plan_for(const struct row *row, uint64_t seed)
     if (row->second_megabits) {
         plan.links.path_count = 2;
         path[1] = path[0];
+        path[1].hidden_mtu = 0;
         path[1].megabits = row->second_megabits;
         path[1].mtu = MAX(row->second_mtu, path[0].mtu);
     }
     plan.links.partitions[0] = row->cut;
+    plan.clock_step_ns = row->clock_spread_ms * MILLISECOND_NS / plan.rank_count;
     plan.capacity_bytes = 32 * MIB;
     plan.timer_lateness_ns = 20 * MICROSECOND_NS;
     return plan;
@@ -87,7 +92,7 @@ static void run_rows(const struct row *rows, size_t count, uint64_t seed)
 void scenario_rates(uint64_t seed)
 {
     static const struct row rows[] = {
-        {"100 Mb/s", 100, 25, 100, 600, .share = 0.9, .p99_wait_us = 2500},
+        {"100 Mb/s", 100, 25, 100, 600, .share = 0.87, .p99_wait_us = 1500},
         {"1 Gb/s", 1000, 25, 20, 120, .share = 0.9, .p99_wait_us = 700},
         {"10 Gb/s", 10000, 10, 10, 40, .share = 0.9, .p99_wait_us = 500},
         {"25 Gb/s", 25000, 5, 10, 30, .share = 0.9, .p99_wait_us = 500},
@@ -105,8 +110,12 @@ void scenario_rates(uint64_t seed)
 void scenario_sharing(uint64_t seed)
 {
     static const struct row rows[] = {
-        {"7 to 1, 1 Gb/s", 1000, 25, 50, 250, 7, .share = 0.85, .p99_wait_us = 1500},
-        {"7 to 1, 1 Gb/s, starting in turn", 1000, 25, 200, 400, 7, 20, .share = 0.85},
+        {"7 to 1, 1 Gb/s", 1000, 25, 50, 250, 7, .share = 0.85, .least_share = 0.5,
+         .p99_wait_us = 800},
+        {"7 to 1, 1 Gb/s, starting in turn", 1000, 25, 200, 400, 7, 20, .share = 0.85,
+         .least_share = 0.5, .p99_wait_us = 800},
+        {"The same, clocks up to 3 ms apart", 1000, 25, 400, 1000, 7, 20, .clock_spread_ms = 3,
+         .share = 0.85, .least_share = 0.5},
         {"7 to 1, 10 Gb/s, 64 KiB of queue", 10000, 10, 10, 40, 7, .queue_kib = 64, .share = 0.85},
         {"64 to 1, 1 Gb/s", 1000, 25, 100, 600, 64, .share = 0.85},
         {"2 to 1, 100 Mb/s, one late", 100, 25, 500, 1500, 2, 200, .share = 0.85,
@@ -139,6 +148,8 @@ void scenario_paths(uint64_t seed)
          .share = 0.43},
         {"the first never works", 1000, 25, 100, 200, .second_megabits = 1000,
          .cut = CUT(0, 0, 999), .share = 0.43},
+        {"the first one's MTU shrinks", 1000, 25, 200, 300, .mtu = 9000, .hidden_mtu = 1500,
+         .shrinks_at_ms = 20, .second_megabits = 1000, .share = 0.43},
         {"the second dies and comes back", 1000, 25, 350, 450, .second_megabits = 1000,
          .cut = CUT(1, 20, 100), .share = 0.86},
     };

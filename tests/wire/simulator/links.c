@@ -86,7 +86,8 @@ static void reach_switch(void *argument)
     bool overflows = is_full(links, path, *port_free_ns);
     links->overflows += overflows;
     if (overflows || is_cut_off(packet) || random_chance(&links->random, path->loss) ||
-        (path->hidden_mtu && packet->length + IP_AND_UDP_BYTES > path->hidden_mtu)) {
+        (path->hidden_mtu && links->agenda->now_ns >= path->hidden_from_ns &&
+         packet->length + IP_AND_UDP_BYTES > path->hidden_mtu)) {
         free(packet);
         return;
     }

@@ -7,11 +7,12 @@
 #include "wire/wire.h"
 
 struct path_plan {
-    uint64_t megabits;    /* Per second, of each link in each direction. */
-    uint64_t delay_ns;    /* One way, with empty queues. */
-    uint32_t queue_bytes; /* At an interface, which then refuses, and at a port, which drops. */
-    uint32_t mtu;         /* Of the interfaces. */
-    uint32_t hidden_mtu;  /* If not 0, the switch drops larger packets and tells nobody. */
+    uint64_t megabits;       /* Per second, of each link in each direction. */
+    uint64_t delay_ns;       /* One way, with empty queues. */
+    uint32_t queue_bytes;    /* At an interface, which then refuses, and at a port, which drops. */
+    uint32_t mtu;            /* Of the interfaces. */
+    uint32_t hidden_mtu;     /* If not 0, the switch drops larger packets and tells nobody. */
+    uint64_t hidden_from_ns; /* When it begins to. */
     double loss;
     double duplication;
     double reordering;

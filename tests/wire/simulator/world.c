@@ -184,6 +184,7 @@ static void rank_init(struct rank *rank, struct world *world, uint32_t number)
         .capacity_bytes = plan->capacity_bytes,
         .silence_ns = silence_ns,
         .stall_ns = stall_ns,
+        .wall_offset_ns = number * plan->clock_step_ns,
         .intakes = rank->intakes,
         .regions = rank->regions,
         .events = {rank, describe_paths, take_message, take_exit, take_trouble},

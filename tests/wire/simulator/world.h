@@ -12,6 +12,7 @@ struct world_plan {
     uint32_t capacity_bytes;
     uint64_t trim_interval_ns;
     uint64_t timer_lateness_ns; /* The most that a rank oversleeps. */
+    uint64_t clock_step_ns;     /* How far each rank's wall clock is ahead of the last one's. */
     uint64_t longest_pause_ns;  /* Now and then a rank does not run, for up to this long. */
 };
 
