@@ -145,7 +145,7 @@ static void abort_job_at_exit(int status, void *unused)
 
 /* When a rank exits without finalizing, Hydra ends only the others on its host. A handler that is
  * registered from here runs after every destructor, so none is cut short. */
-__attribute__((destructor)) static void notice_unfinalized_exit(void)
+ENGINE_DESTRUCTOR static void notice_unfinalized_exit(void)
 {
     if (job.host_count > 1 && engine_is_intact() && !ending_has_left_launcher())
         on_exit(abort_job_at_exit, NULL);

@@ -105,7 +105,7 @@ void *const *engine_share_memory(const char *call, size_t bytes)
     return shares;
 }
 
-__attribute__((destructor)) static void report_at_exit(void)
+ENGINE_DESTRUCTOR static void report_at_exit(void)
 {
     if (has_joined && !is_forked_child)
         statistics_report();

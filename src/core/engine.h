@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* Runs after the front ends' destructors, which have no priority and may stop the engine. */
+#define ENGINE_DESTRUCTOR __attribute__((destructor(1000)))
+
 struct engine {
     int rank;
     int size;

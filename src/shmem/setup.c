@@ -10,7 +10,8 @@
 static struct {
     _Atomic int depth; /* Initializations that no shmem_finalize has matched yet. */
     bool ever_started;
-    bool exiting; /* The exit handler has run. */
+    bool exiting; /* The exit handler has run, and noted the status. */
+    int exit_status;
 } library;
 
 /* The globals can be remapped safely only while the program has no other thread. One that loads
@@ -42,13 +43,24 @@ static void stop(const char *call)
     library.depth = 0;
 }
 
-/* A PE that fails must not wait here for PEs that may be waiting for it elsewhere. It just leaves,
- * and the launcher ends the job. */
-static void finalize_at_exit(int status, UNUSED void *argument)
+static void note_exit(int status, UNUSED void *argument)
 {
-    if (library.depth > 0 && status == 0 && engine_is_intact())
-        stop("exit");
     library.exiting = true;
+    library.exit_status = status;
+}
+
+/* A PE that fails must not wait at exit for PEs that may be waiting for it elsewhere. It just
+ * leaves, and the launcher ends the job. */
+static bool may_finalize(void)
+{
+    return library.depth > 0 && library.exit_status == 0 && engine_is_intact();
+}
+
+/* Runs after the program's exit handlers and destructors, which may still call the library. */
+__attribute__((destructor)) static void finalize_at_exit(void)
+{
+    if (library.exiting && may_finalize())
+        stop("exit");
 }
 
 static void describe_layout(void)
@@ -83,7 +95,7 @@ static void start(const char *call)
     teams_open();
 
     if (!library.ever_started) {
-        if (on_exit(finalize_at_exit, NULL) != 0)
+        if (on_exit(note_exit, NULL) != 0)
             fatal(call, "cannot register an exit handler");
         if (engine.rank == 0)
             environment_report(&environment, symmetric.heap_limit);
@@ -125,7 +137,7 @@ API(void, start_pes, (UNUSED int npes))
 API(void, shmem_finalize, (void))
 {
     /* The program's own exit handler may call this late, in a forked child or as the job ends. */
-    if (library.exiting || (library.depth > 0 && !engine_is_intact()))
+    if ((library.exiting || library.depth > 0) && !may_finalize())
         return;
     require_initialized(CALL);
     if (library.depth == 1) {

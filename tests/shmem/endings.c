@@ -8,6 +8,12 @@
 #include <unistd.h>
 
 static long never;
+static void *block;
+
+static void free_block(void)
+{
+    shmem_free(block);
+}
 
 static void stay_busy(int me)
 {
@@ -39,7 +45,10 @@ int main(int argc, char **argv)
     int status = (int)strtol(argv[2], NULL, 10);
     if (strstr(way, "early_handler"))
         atexit(shmem_finalize);
+    if (strstr(way, "early_free"))
+        atexit(free_block);
     shmem_init();
+    block = shmem_malloc(1);
     if (strstr(way, "late_handler"))
         atexit(shmem_finalize);
     if (strstr(way, "fork"))

@@ -12,7 +12,8 @@ compile endings
 for transport in auto udp; do
     export SINEW_TRANSPORT=$transport
 
-    for way in all_return all_return,early_handler all_return,late_handler all_return,fork,late_handler; do
+    for way in all_return all_return,{early_handler,late_handler,fork\,late_handler} \
+        all_return,early_free{,\,early_handler}; do
         expect 0 3 endings "$way" 0
         expect_flushed 0 1 2
         expect_lines 0 sinew:
