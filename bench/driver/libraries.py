@@ -41,7 +41,8 @@ class Library(ABC):
             source = SOURCES / f"{program}.c"
             sources = [source, source.with_name("api.c"), SOURCES / "harness.c"]
             compiler = self.compilers[source.parent.name]
-            subprocess.run([compiler, "-O2", "-pthread", *sources, "-o", output], check=True,
+            options = ["-O2", "-pthread", f"-Wl,-rpath,{compiler.parent.parent / 'lib'}"]
+            subprocess.run([compiler, *options, *sources, "-o", output], check=True,
                            env={**os.environ, **SYSTEM_COMPILER})
             self.built.add(program)
         return output

@@ -55,9 +55,9 @@ static struct {
     pthread_mutex_t sockets_lock;
     _Atomic bool has_sockets; /* They are in the thread's set. Written under sockets_lock. */
 
-    /* The attending thread's. */
-    uint64_t left_ns;
-    _Atomic unsigned short_absences; /* In a row. Others read it. */
+    /* The attending thread writes these. */
+    _Atomic uint64_t left_ns;
+    _Atomic unsigned short_absences; /* In a row. */
 } state = {.sockets_lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void watch(int operation, int descriptor, uint32_t events, enum source source)
@@ -115,6 +115,19 @@ static bool program_keeps_sockets(void)
            !atomic_load(&state.has_sockets);
 }
 
+bool attention_is_free_to_take(void)
+{
+    return !atomic_load_explicit(&state.has_sockets, memory_order_relaxed);
+}
+
+/* Between two of its calls, which a tick is as likely to strike as the calls themselves. */
+static bool program_is_about(void)
+{
+    return program_keeps_sockets() &&
+           clock_now_ns() <
+               atomic_load_explicit(&state.left_ns, memory_order_relaxed) + short_absence_ns;
+}
+
 void attention_hand_over(void)
 {
     if (!is_attended() && !program_keeps_sockets()) {
@@ -133,7 +146,8 @@ bool attention_take(uint64_t now_ns)
         atomic_fetch_or(attention, ATTENTION_GIVEN) & ATTENTION_GIVEN)
         return false;
     if (progress.has_network) {
-        bool was_short = now_ns < state.left_ns + short_absence_ns;
+        bool was_short =
+            now_ns < atomic_load_explicit(&state.left_ns, memory_order_relaxed) + short_absence_ns;
         unsigned count = atomic_load_explicit(&state.short_absences, memory_order_relaxed);
         atomic_store_explicit(&state.short_absences,
                               was_short ? MIN(count + 1, SHORT_ABSENCES_TO_KEEP_SOCKETS) : 0,
@@ -147,7 +161,7 @@ bool attention_take(uint64_t now_ns)
 
 void attention_leave(uint64_t now_ns)
 {
-    state.left_ns = now_ns;
+    atomic_store_explicit(&state.left_ns, now_ns, memory_order_relaxed);
     if (atomic_exchange(&doorbells.mine->attention, 0) & ATTENTION_KNOCKED)
         progress_round(now_ns, false);
     if (!progress.has_network)
@@ -228,6 +242,10 @@ static void serve(unsigned ready)
     if (ready & 1U << SOURCE_GUARD)
         guard_answer_callers(&network.guard);
     bool ticked = ready & 1U << SOURCE_TIMER;
+    if (ready == 1U << SOURCE_TIMER && program_is_about() && !outboxes_are_due()) {
+        set_timer(tick_ns);
+        return;
+    }
     if (!is_attended() || ready & 1U << SOURCE_BELL || outboxes_are_due())
         run_rounds();
     /* Setting a timer is dear, so packets alone move it only for a stream's sake. */

@@ -16,6 +16,9 @@ bool progress_round(uint64_t now_ns, bool thorough);
 bool attention_take(uint64_t now_ns);
 void attention_leave(uint64_t now_ns);
 
+/* Whether attending would cost no system call. */
+bool attention_is_free_to_take(void);
+
 /* Call after leaving work with the network: makes sure that the tick is running. */
 void attention_expect_tick(void);
 

@@ -300,11 +300,20 @@ static void help(struct message_request *send, struct lock *lock)
         stop_helping(send);
 }
 
-/* With other transfers to see to, the sender would hold its receivers up. */
+/* With other work to see to, the sender would hold this receiver up. */
+static bool is_free_to_help(int rank)
+{
+    if (list_is_empty(&transfers.queue))
+        return true;
+    struct message_transfer *last =
+        CONTAINER_OF(transfers.queue.previous, struct message_transfer, link);
+    return last->stage == STAGE_HELPING && last->peer == rank;
+}
+
 static void consider_helping(struct message_request *send, struct packet_buffer theirs)
 {
     struct message_transfer *transfer = &send->transfer;
-    if (transfers.open > 1 || !list_is_empty(&transfers.queue)) {
+    if (!is_free_to_help(transfer->peer)) {
         stop_helping(send);
         return;
     }

@@ -80,7 +80,11 @@ void progress_notify_neighbour(int rank, bool prompt)
 {
     int index = engine.neighbour_index[rank];
     struct doorbell *doorbell = &doorbells.all[index];
-    atomic_thread_fence(memory_order_seq_cst);
+    /* The fence waits for the message to leave this core. Without it a sleeper may just be missed,
+     * but its sleep is timed; a progress thread's is not. Background work is alike on both sides.
+     */
+    if (prompt || atomic_load_explicit(&doorbells.mine->background, memory_order_relaxed))
+        atomic_thread_fence(memory_order_seq_cst);
     if (doorbell_wake_sleeper(index))
         return;
     if (!prompt && !atomic_load_explicit(&doorbell->background, memory_order_relaxed))

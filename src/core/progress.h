@@ -31,5 +31,5 @@ void progress_background_begin(void);
 void progress_background_end(void);
 
 /* Call after giving a neighbour a message. Wakes a thread that sleeps in a wait there; failing
- * that, its progress thread, if `prompt` or if it has background work. Includes a full fence. */
+ * that, its progress thread, if `prompt` or if it has background work. */
 void progress_notify_neighbour(int rank, bool prompt);

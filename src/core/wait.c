@@ -160,7 +160,7 @@ void wait_pause(struct waiter *waiter)
         waiter->began_ns = waiter->moved_ns = waiter->now_ns;
 
     /* The first round may find that the answer has come already. */
-    if (!waiter->leads && waiter->rounds > 1)
+    if (!waiter->leads && (waiter->rounds > 1 || attention_is_free_to_take()))
         waiter->leads = attention_take(waiter->now_ns);
     if (progress_round(waiter->now_ns, false)) {
         waiter->moved_ns = waiter->now_ns;
