@@ -17,6 +17,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SINEW_WERROR}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # Two of GCC's habits that slow small messages: `rep movs` for a copy whose size it can bound,
+    # and wide loads of fields that have just been stored one by one.
+    add_compile_options(-mstringop-strategy=libcall -fno-tree-slp-vectorize)
+endif()
 if(SINEW_SANITIZE)
     add_compile_options(-fsanitize=${SINEW_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${SINEW_SANITIZE})

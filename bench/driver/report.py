@@ -58,8 +58,7 @@ def verdict(row: Row, value: float, ratio: float | None, spread: list[float]) ->
     if judged >= bound if row.unit.more_is_better else judged <= bound:
         return "met"
     is_tie = row.target.on_ratio and min(spread) <= 1 <= max(spread)
-    allows_tie = bound <= 1 if row.unit.more_is_better else bound >= 1
-    return "met (a tie)" if is_tie and allows_tie else "**missed**"
+    return "met (a tie)" if is_tie and 0.95 <= bound <= 1 else "**missed**"
 
 
 def cells(row: Row, all_series: list[Series]) -> tuple[str, ...]:

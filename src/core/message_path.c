@@ -234,6 +234,8 @@ static bool read_ring(bool (*deliver)(int rank, const void *packet, size_t bytes
                      atomic_exchange(has_prompt, false);
     int records = 0;
     for (struct ring_record *record; (record = ring_peek(ring));) {
+        if (records % (RING_LINES_READ_AHEAD / 2) == 1)
+            ring_read_ahead(ring);
         bool awaited =
             deliver(engine.neighbours[record->writer], ring_contents(record), record->bytes);
         ring_consume(ring, record);

@@ -74,18 +74,24 @@ ALWAYS_INLINE int begin_request(struct request *request, struct items items, int
 static const struct request_operations receive_operations = {
     .is_done = transit_request_is_done, .finish = finish, .cancel = transit_request_cancel};
 
-int receive_nonblocking(struct items items, int source, int tag, struct comm *comm, unsigned flags,
-                        struct request **result)
+ALWAYS_INLINE int receive_with_request(struct items items, int source, int tag, struct comm *comm,
+                                       unsigned flags, struct request **result)
 {
     struct request *request = request_new(&receive_operations, comm, NULL);
     request->peer = source;
     return request_hand_over(request, begin_request(request, items, tag, flags), result);
 }
 
+int receive_nonblocking(struct items items, int source, int tag, struct comm *comm, unsigned flags,
+                        struct request **result)
+{
+    return receive_with_request(items, source, tag, comm, flags, result);
+}
+
 int mpi_irecv(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
               struct comm *comm, struct request **request)
 {
-    return receive_nonblocking(items_of(buf, count, datatype), source, tag, comm, 0, request);
+    return receive_with_request(items_of(buf, count, datatype), source, tag, comm, 0, request);
 }
 
 static int start(struct request *request)

@@ -15,6 +15,7 @@
 #define RING_MAX_RECORD_BYTES (17 * KIB)
 #define RING_MAX_WRITERS 65536
 #define RING_PREPARED_LINES 34
+#define RING_LINES_READ_AHEAD 8
 #define RING_FIRST_LINE_BYTES (CACHE_LINE_BYTES - 8)
 
 /* Processors fetch lines in pairs, so what different ranks write is kept this far apart. */
@@ -133,6 +134,14 @@ ALWAYS_INLINE struct ring_record *ring_peek(struct ring *ring)
     struct ring_record *record = &ring->lines[position % RING_LINES];
     uint32_t stamp = atomic_load_explicit(&record->stamp, memory_order_acquire);
     return stamp == ring_stamp(position) ? record : NULL;
+}
+
+/* For a reader that is behind: starts to fetch the lines that it will come to shortly. */
+ALWAYS_INLINE void ring_read_ahead(struct ring *ring)
+{
+    uint64_t position = atomic_load_explicit(&ring->consumed, memory_order_relaxed);
+    for (uint64_t line = 1; line <= RING_LINES_READ_AHEAD; line++)
+        __builtin_prefetch(&ring->lines[(position + line) % RING_LINES]);
 }
 
 /* Frees the record that ring_peek gave. */

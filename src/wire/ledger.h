@@ -14,6 +14,7 @@ struct ledger {
 
     /* Tells a lone operation from a run of them. */
     uint64_t last_operation_ns;
+    bool last_run_was_long;
     uint32_t run_length;
 };
 

@@ -5,6 +5,8 @@
 
 enum {
     SHORTEST_RUN = 4,
+    SHORTEST_EXPECTED_RUN = 2, /* After a long run, another is likely. */
+    LONG_RUN = 16,
     LONGEST_RUN = 1024,
     BATCHES_HELD_AT_MOST = 16, /* Enough to leave as one datagram. */
     BACKLOG_PER_PEER = 48,
@@ -286,9 +288,12 @@ bool wire_commit(struct wire *wire, struct ledger *may_hold, uint32_t peer, uint
     struct channel *channel = channel_of(wire, peer);
     if (may_hold && wire->config.lane == LANE_URGENT) {
         bool in_run = continues_run(wire, channel, may_hold, now_ns);
+        if (!in_run)
+            may_hold->last_run_was_long = may_hold->run_length >= LONG_RUN;
         may_hold->run_length = in_run ? MIN(may_hold->run_length + 1, LONGEST_RUN) : 1;
         may_hold->last_operation_ns = now_ns;
-        if (may_hold->run_length >= CLAMP(wire->run_to_hold, SHORTEST_RUN, LONGEST_RUN))
+        uint32_t shortest = may_hold->last_run_was_long ? SHORTEST_EXPECTED_RUN : SHORTEST_RUN;
+        if (may_hold->run_length >= CLAMP(wire->run_to_hold, shortest, LONGEST_RUN))
             return hold(wire, channel, now_ns);
     }
     channel_release_hold(wire, channel);
