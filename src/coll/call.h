@@ -59,6 +59,14 @@ struct coll_links {
     bool crosses; /* They are taken in the order 1, 0, 3, 2... */
 };
 
+/* A message of a collective whose size was not the one expected. */
+struct coll_mismatch {
+    bool has_occurred;
+    int rank;
+    size_t sent_bytes;
+    size_t expected_bytes;
+};
+
 /* Fields that a kind does not read must be zero. */
 struct coll_call {
     enum coll_kind kind;
@@ -75,4 +83,6 @@ struct coll_call {
     const struct coll_block *source_blocks;
     const struct coll_block *destination_blocks;
     const struct coll_links *links; /* The sends, then the receives. */
+
+    struct coll_mismatch *mismatch; /* Where to note one. If this is NULL, one ends the job. */
 };

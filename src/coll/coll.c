@@ -145,6 +145,12 @@ static void advance_request(struct coll_request *request)
     atomic_store_explicit(&request->is_active, false, memory_order_release);
 }
 
+static bool may_advance_here(const struct coll_request *request)
+{
+    const struct coll_reduction *reduction = request->call.reduction;
+    return !reduction || !reduction->needs_program_thread || !progress_is_own_thread();
+}
+
 static bool advance_requests(void)
 {
     if (!atomic_load_explicit(&background.has_requests, memory_order_relaxed))
@@ -152,7 +158,7 @@ static bool advance_requests(void)
     bool moved = false;
     lock_acquire(&background.lock);
     LIST_EACH (struct coll_request, request, &background.requests, link) {
-        if (execution_can_advance(&request->execution)) {
+        if (may_advance_here(request) && execution_can_advance(&request->execution)) {
             advance_request(request);
             moved = true;
         }

@@ -69,6 +69,7 @@ void execution_begin(struct execution *execution, const struct schedule *schedul
     execution->schedule = schedule;
     execution->group = group;
     execution->reduction = call->reduction;
+    execution->mismatch = call->mismatch;
     execution->tag = tag;
     execution->flags = flags;
     reset_traffic(&execution->sends, schedule->most_sends);
@@ -109,12 +110,17 @@ static struct message_request *request_at(struct traffic *traffic, uint32_t numb
 
 static void check_length(const struct execution *execution, const struct message_request *receive)
 {
-    if (UNLIKELY(receive->status.bytes != receive->capacity) &&
-        (receive->status.bytes > receive->capacity || !execution->schedule->allows_room))
+    size_t bytes = receive->status.bytes;
+    if (LIKELY(bytes == receive->capacity) ||
+        (bytes < receive->capacity && execution->schedule->allows_room))
+        return;
+    if (!execution->mismatch)
         fatal(NULL,
               "rank %d sent %zu bytes in a collective where %zu were expected; every rank must "
               "make the same call, with sizes that agree",
-              receive->status.rank, receive->status.bytes, receive->capacity);
+              receive->status.rank, bytes, receive->capacity);
+    *execution->mismatch =
+        (struct coll_mismatch){true, receive->status.rank, bytes, receive->capacity};
 }
 
 ALWAYS_INLINE bool has_finished(struct execution *execution, uint32_t count, bool receives)
@@ -163,6 +169,19 @@ static void skip_traffic(struct traffic *traffic, uint32_t count)
     traffic->finished += count;
 }
 
+/* Only a broadcast can go on, since its value has been passed on already. */
+COLD static void report_disagreement(const struct execution *execution)
+{
+    const struct relay *relay = &execution->relay;
+    if (!execution->mismatch || execution->schedule->relay->role != RELAY_CATCHES)
+        fatal(NULL,
+              "rank %d is in a different collective from this one of %u bytes; every rank must "
+              "make the same call, with sizes that agree",
+              relay->disagreeing_rank, relay->bytes);
+    *execution->mismatch = (struct coll_mismatch){true, relay->disagreeing_rank,
+                                                  relay->disagreeing_bytes, relay->bytes};
+}
+
 /* Once the relay is done, moves to the last of the steps that it stood for. */
 static bool take_relay_step(struct execution *execution, const char *input, char *output)
 {
@@ -172,10 +191,7 @@ static bool take_relay_step(struct execution *execution, const char *input, char
     if (!completion_is_done(&execution->relay.done))
         return false;
     if (UNLIKELY(execution->relay.disagreeing_rank >= 0))
-        fatal(NULL,
-              "rank %d is in a different collective from this one of %zu bytes; every rank must "
-              "make the same call, with sizes that agree",
-              execution->relay.disagreeing_rank, schedule->relay->bytes);
+        report_disagreement(execution);
     execution->is_relaying = false;
     skip_traffic(&execution->sends, schedule->relay->sends);
     skip_traffic(&execution->receives, schedule->relay->receives);

@@ -22,6 +22,7 @@ struct execution {
     const struct schedule *schedule;
     const struct coll_group *group;
     const struct coll_reduction *reduction;
+    struct coll_mismatch *mismatch;
     int tag;
     unsigned flags;
     char *spaces[SPACES];

@@ -206,7 +206,7 @@ COLD static void apply_in_default_modes(const struct coll_reduction *self, void 
     }
 
 #define ROW(set, operation, id, type, value, exact)                                                \
-    [operation][id] = {set##_##value##_##type, sizeof(type), id, operation, true, exact},
+    [operation][id] = {set##_##value##_##type, sizeof(type), id, operation, true, exact, false},
 
 #define NO_LOOP(...)
 

@@ -62,14 +62,15 @@ enum coll_operator {
  */
 struct coll_reduction {
     /* result[i] = left[i] OP right[i], where `left` stands for the lower members. `result` may be
-     * the same as either operand; otherwise none overlap. The progress thread may call it. */
+     * the same as either operand; otherwise none overlap. */
     void (*apply)(const struct coll_reduction *self, void *result, const void *left,
                   const void *right, size_t count);
     size_t element_bytes;
     enum coll_type type;
     enum coll_operator operation;
-    bool commutes; /* If not, operands are combined in the order of their members. */
-    bool exact;    /* No grouping of the operands changes the result. */
+    bool commutes;             /* If not, operands are combined in the order of their members. */
+    bool exact;                /* No grouping of the operands changes the result. */
+    bool needs_program_thread; /* The progress thread must not apply it. */
 };
 
 /* A built-in operation, or NULL if the operator does not apply to the type. */

@@ -262,8 +262,16 @@ static void stand_in_if_neglected(void)
         run_rounds();
 }
 
+static THREAD_LOCAL bool is_own_thread;
+
+bool progress_is_own_thread(void)
+{
+    return is_own_thread;
+}
+
 static void *thread_main(void *unused)
 {
+    is_own_thread = true;
     prctl(PR_SET_NAME, "sinew-progress");
     lock_never_favour_me();
     ask_for_short_slices();

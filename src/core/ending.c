@@ -111,8 +111,16 @@ static void tell_network(int status)
 
 void engine_exit_job(int status)
 {
+    static THREAD_LOCAL bool is_ending_here;
+    if (is_ending_here) { /* An exit handler has called again. */
+        flush_files_before_exit(atomic_load(&doorbells.mine->exit_status));
+        _exit(atomic_load(&doorbells.mine->exit_status));
+    }
     while (atomic_exchange(&begun, true))
         pause(); /* Another thread is already ending the process. */
+    is_ending_here = true;
+    atomic_store(&doorbells.mine->exit_status, status);
+    progress_drop_hooks();
     flush_streams();
     atomic_store(&doorbells.mine->exit_stage, EXIT_OBEYED);
     if (progress.has_network)

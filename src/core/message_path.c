@@ -239,13 +239,14 @@ static bool read_ring(bool (*deliver)(int rank, const void *packet, size_t bytes
         bool awaited =
             deliver(engine.neighbours[record->writer], ring_contents(record), record->bytes);
         ring_consume(ring, record);
-        if (++records == RECORDS_PER_ROUND) {
-            atomic_store(has_prompt, true);
-            progress_notify_neighbour(engine.rank, true);
+        reads_all |= ++records == RECORDS_PER_ROUND;
+        if (records == RECORDS_PER_ROUND || (!awaited && !reads_all))
             break;
-        }
-        if (!awaited && !reads_all)
-            break;
+    }
+    /* A prompt packet may lie behind a record that is still being written, and will wake nobody. */
+    if (UNLIKELY(reads_all) && !ring_is_empty(ring)) {
+        atomic_store(has_prompt, true);
+        progress_notify_neighbour(engine.rank, true);
     }
     if (UNLIKELY(ring_has_stalled(ring)))
         ring_wake_stalled(ring, engine.neighbour_count, wake_writer);
@@ -282,7 +283,8 @@ static bool has_arrivals(void)
 bool path_has_work(void)
 {
     return ring_peek(path.ring) || has_arrivals() || path_has_backlog() ||
-           ring_has_stalled(path.ring);
+           ring_has_stalled(path.ring) ||
+           atomic_load_explicit(&mailbox_of(path.ring)->has_prompt, memory_order_relaxed);
 }
 
 bool path_progress(bool (*deliver)(int rank, const void *packet, size_t bytes))

@@ -5,6 +5,7 @@
  * the rings read in between, so small messages pass large ones. */
 #include "core/message_transfer.h"
 
+#include "base/valgrind.h"
 #include "core/carrier.h"
 #include "core/doorbell.h"
 #include "core/engine.h"
@@ -53,6 +54,7 @@ static struct {
 
     struct list queue;
     _Atomic bool has_work;
+    bool takes_help;
 } transfers;
 
 void packet_reject(int rank)
@@ -63,6 +65,7 @@ void packet_reject(int rank)
 void transfers_start(void)
 {
     list_init(&transfers.queue);
+    transfers.takes_help = !engine.oversubscribed && !is_under_valgrind();
 }
 
 COLD static void add_handles(void)
@@ -247,7 +250,7 @@ static bool copy_piece(struct message_request *request, bool writes, struct lock
 static bool could_use_help(const struct message_transfer *transfer)
 {
     if (transfer->end - transfer->offset < LEAST_SHARED_BYTES || transfer->has_asked ||
-        engine.oversubscribed)
+        !transfers.takes_help)
         return false;
     struct doorbell *sender = &doorbells.all[engine.neighbour_index[transfer->peer]];
     return atomic_load_explicit(&sender->attention, memory_order_relaxed) & ATTENTION_GIVEN;

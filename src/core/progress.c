@@ -27,6 +27,11 @@ void progress_add_hook(bool (*hook)(void))
     atomic_store(&hook_count, count + 1); /* Pairs with the acquire load in progress_round. */
 }
 
+void progress_drop_hooks(void)
+{
+    atomic_store(&hook_count, 0);
+}
+
 bool progress_round(uint64_t now_ns, bool thorough)
 {
     bool moved = progress.has_network && network_progress(now_ns, thorough);
@@ -85,8 +90,7 @@ void progress_notify_neighbour(int rank, bool prompt)
      */
     if (prompt || atomic_load_explicit(&doorbells.mine->background, memory_order_relaxed))
         atomic_thread_fence(memory_order_seq_cst);
-    if (doorbell_wake_sleeper(index))
-        return;
+    doorbell_wake_sleeper(index); /* It may be leaving its wait already. */
     if (!prompt && !atomic_load_explicit(&doorbell->background, memory_order_relaxed))
         return;
     /* Pairs with the exchange in attention_leave. */

@@ -18,6 +18,12 @@ extern INTERNAL struct progress progress;
  * and sleeping waiters are then woken to check their conditions. */
 void progress_add_hook(bool (*hook)(void));
 
+/* For a rank that is ending, perhaps from inside a hook. */
+void progress_drop_hooks(void);
+
+/* Whether the caller is the progress thread, and not one of the program's. */
+bool progress_is_own_thread(void);
+
 /* One round, for calls that test without waiting. Sends whatever is held back for batching.
  * Returns whether anything moved. */
 bool progress_poll(void);
@@ -30,6 +36,6 @@ void progress_flush(void);
 void progress_background_begin(void);
 void progress_background_end(void);
 
-/* Call after giving a neighbour a message. Wakes a thread that sleeps in a wait there; failing
- * that, its progress thread, if `prompt` or if it has background work. */
+/* Call after giving a neighbour a message. Wakes a thread that sleeps in a wait there; and unless
+ * one waits, its progress thread, if `prompt` or if it has background work. */
 void progress_notify_neighbour(int rank, bool prompt);

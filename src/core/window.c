@@ -1,6 +1,7 @@
 /* Makes and ends windows: what the members tell each other, and what those on one host map. */
 #include "core/window_parts.h"
 
+#include "base/valgrind.h"
 #include "core/engine.h"
 #include "core/exposed.h"
 #include "core/job.h"
@@ -15,13 +16,6 @@ static size_t control_bytes(const struct window *window)
 {
     return ROUND_UP(sizeof(struct window_control) + ROUND_UP((size_t)window->size, 64) / 8,
                     CACHE_LINE_BYTES);
-}
-
-/* Valgrind would take what another process has written for uninitialized. */
-static bool allows_cross_memory(void)
-{
-    const char *preloaded = getenv("LD_PRELOAD");
-    return !preloaded || !strstr(preloaded, "vgpreload");
 }
 
 static bool listen_for_members(struct window *window, struct window_card *card, struct error *error)
@@ -55,7 +49,7 @@ bool window_open(struct window *window, window_arithmetic *arithmetic, struct wi
     window->members = allocate((size_t)window->size, sizeof *window->members);
     card->rank = engine.rank;
     card->bytes = window->bytes;
-    card->allows_cross_memory = window->kind == WINDOW_GIVEN && allows_cross_memory();
+    card->allows_cross_memory = window->kind == WINDOW_GIVEN && !is_under_valgrind();
     card->is_exposed = window->bytes > 0 && exposed_find(window->base, card->bytes, &card->address);
     if (!card->is_exposed)
         card->address = (uintptr_t)window->base;

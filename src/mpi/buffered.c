@@ -19,14 +19,18 @@ static struct {
     bool is_attached;
     char *memory;
     size_t bytes;
-    struct list tenants; /* In order of address. */
+    struct list tenants;   /* In order of address. */
+    struct tenant *newest; /* Or NULL. */
 } buffer = {.tenants = {&buffer.tenants, &buffer.tenants}};
 
-/* This and the next two need the lock. Unless it is thorough, it stops at the first that stays. */
+/* This and the next three need the lock. Unless it is thorough, it stops at the first that stays.
+ */
 static void evict(bool is_thorough)
 {
     LIST_EACH (struct tenant, tenant, &buffer.tenants, link) {
         if (message_is_done(&tenant->message)) {
+            if (buffer.newest == tenant)
+                buffer.newest = NULL;
             list_remove(&tenant->link);
             free(tenant);
         } else if (!is_thorough) {
@@ -42,17 +46,26 @@ static size_t end_before(const struct list *link)
                : CONTAINER_OF(link->previous, struct tenant, link)->end;
 }
 
-/* The link before which there is room, or NULL. */
+static size_t room_before(const struct list *link)
+{
+    size_t end =
+        link == &buffer.tenants ? buffer.bytes : CONTAINER_OF(link, struct tenant, link)->start;
+    return end - end_before(link);
+}
+
+/* The link before which there is room, or NULL. The standard's model is a circular queue. */
 static struct list *find_room(size_t bytes)
 {
     evict(false);
-    if (buffer.bytes - end_before(&buffer.tenants) >= bytes)
-        return &buffer.tenants;
+    if (buffer.newest && room_before(buffer.newest->link.next) >= bytes)
+        return buffer.newest->link.next;
     evict(true);
-    LIST_EACH (struct tenant, tenant, &buffer.tenants, link)
-        if (tenant->start - end_before(&tenant->link) >= bytes)
-            return &tenant->link;
-    return buffer.bytes - end_before(&buffer.tenants) >= bytes ? &buffer.tenants : NULL;
+    for (struct list *link = buffer.tenants.next;; link = link->next) {
+        if (room_before(link) >= bytes)
+            return link;
+        if (link == &buffer.tenants)
+            return NULL;
+    }
 }
 
 static bool lodge(struct match_key to, struct items items)
@@ -65,6 +78,7 @@ static bool lodge(struct match_key to, struct items items)
         tenant->start = end_before(place);
         tenant->end = tenant->start + bytes;
         list_append(place, &tenant->link);
+        buffer.newest = tenant;
         datatype_pack(items.type, items.buffer, 0, bytes, buffer.memory + tenant->start);
         message_send(&tenant->message, to, buffer.memory + tenant->start, bytes, 0);
     }

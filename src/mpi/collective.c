@@ -13,8 +13,25 @@ static void pack(const struct collective *collective)
 {
     if (UNLIKELY(collective->out.pieces))
         staging_pack(&collective->out);
-    if (UNLIKELY(collective->in.pieces) && collective->in_place)
+    /* A variable-size form may have room that nothing fills, which must keep its contents. */
+    if (UNLIKELY(collective->in.pieces) && (collective->in_place || collective->call.varies))
         staging_pack(&collective->in);
+}
+
+/* Ranks that disagree may never finish, so under the fatal handler the engine ends the job. */
+static void expect_mismatch(struct collective *collective, const struct comm *comm)
+{
+    collective->call.mismatch = comm->object.errhandler ? &collective->mismatch : NULL;
+}
+
+static int check_sizes(struct collective *collective)
+{
+    struct coll_mismatch *mismatch = &collective->mismatch;
+    if (LIKELY(!mismatch->has_occurred))
+        return MPI_SUCCESS;
+    mismatch->has_occurred = false;
+    return fail(MPI_ERR_TRUNCATE, "rank %d sent %zu bytes where %zu were expected", mismatch->rank,
+                mismatch->sent_bytes, mismatch->expected_bytes);
 }
 
 static bool is_done(struct request *request)
@@ -34,9 +51,9 @@ static int start(struct request *request)
 static int finish(struct request *request, MPI_Status *status)
 {
     (void)status;
-    const struct collective *collective = request->state;
+    struct collective *collective = request->state;
     staging_unpack(&collective->in);
-    return MPI_SUCCESS;
+    return check_sizes(collective);
 }
 
 static int destroy(struct request *request)
@@ -66,6 +83,7 @@ static int make_request(const struct collective *model, struct comm *comm, struc
         datatype_retain((struct datatype *)collective->packed.type);
         collective->call.reduction = &collective->packed.reduction;
     }
+    expect_mismatch(collective, comm);
     collective->request = coll_prepare(comm->whole, &collective->call);
     if (form.persists)
         coll_set_apart(collective->request, comm->whole);
@@ -78,12 +96,14 @@ int collective_run(struct collective *collective, struct comm *comm, struct form
     if (form.request)
         return make_request(collective, comm, form);
     pack(collective);
+    expect_mismatch(collective, comm);
     coll_run(comm->whole, &collective->call);
     if (UNLIKELY(collective->in.pieces))
         staging_unpack(&collective->in);
     staging_close(&collective->out);
     staging_close(&collective->in);
-    return MPI_SUCCESS;
+    requests_deliver_orphans();
+    return check_sizes(collective);
 }
 
 int collective_exchange(const struct spread *out, const struct spread *in, bool crosses,

@@ -18,6 +18,7 @@ struct collective {
     struct packed_reduction packed;
 
     struct coll_request *request;
+    struct coll_mismatch mismatch;
 };
 
 /* Closes the stagings, in the end. The struct itself is not needed once this returns. */

@@ -3,6 +3,7 @@
 #include "coll/coll.h"
 #include "mpi/checks.h"
 #include "mpi/collective.h"
+#include "mpi/request.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ int mpi_barrier(struct comm *comm, struct form form)
     if (form.request)
         return collective_run(&(struct collective){.call.kind = COLL_BARRIER}, comm, form);
     coll_barrier(comm->whole);
+    requests_deliver_orphans();
     return MPI_SUCCESS;
 }
 

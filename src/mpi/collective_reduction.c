@@ -4,6 +4,7 @@
 #include "coll/coll.h"
 #include "mpi/checks.h"
 #include "mpi/collective.h"
+#include "mpi/request.h"
 
 #include <stdlib.h>
 
@@ -104,6 +105,7 @@ int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct da
         return allreduce_anything(sendbuf, recvbuf, count, datatype, op, comm, form);
     coll_combine(comm->whole, COLL_ALLREDUCE, recvbuf, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
                  (size_t)count, kernel);
+    requests_deliver_orphans();
     return MPI_SUCCESS;
 }
 

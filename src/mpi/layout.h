@@ -1,8 +1,7 @@
 /* Layouts: where the bytes of a datatype lie, as nested loops. They know nothing of MPI's handles.
  *
  * A buffer holds items `extent` apart. Their bytes, in the order of the type map and without gaps,
- * are the packed stream. A layout is one block of memory with no pointers in it, so it can be sent
- * to another rank as it is. */
+ * are the packed stream. A layout is one block of memory with no pointers in it. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,10 +23,8 @@ struct layout_loop {
     size_t bytes_before; /* Packed, in the sequence that holds this loop. */
     uint32_t first_child;
     uint32_t children; /* 0 for a run. */
-
-    /* These two are wide so that there is no padding to send. */
-    uint32_t basic; /* Of all that is in the body, or 0 if that is mixed. */
-    uint32_t dense; /* Whether the body lies in memory as it does in the packed stream. */
+    uint32_t basic;    /* Of all that is in the body, or 0 if that is mixed. */
+    uint32_t dense;    /* Whether the body lies in memory as it does in the packed stream. */
 };
 
 struct layout {
@@ -66,8 +63,3 @@ bool layout_count_elements(const struct layout *layout, size_t bytes, size_t *el
 
 /* The inverse: the bytes that the stream's first `elements` take. An item must have some bytes. */
 size_t layout_bytes_of_elements(const struct layout *layout, size_t elements);
-
-/* For a description from another rank, aligned to 8 bytes. Returns it as a layout if it is sound
- * and has bytes, or else NULL. The first item lies at offsets from `*low` up to `*high`. */
-const struct layout *layout_accept(const void *description, size_t bytes, ptrdiff_t *low,
-                                   ptrdiff_t *high);

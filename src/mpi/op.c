@@ -169,13 +169,15 @@ static void apply_to_packed(const struct coll_reduction *reduction, void *result
 struct packed_reduction op_on_packed(struct op *op, const struct datatype *type)
 {
     type = op->number ? type->element : type;
-    return (struct packed_reduction){.reduction = {.apply = apply_to_packed,
-                                                   .element_bytes = MAX(type->size, 1),
-                                                   .type = COLL_TYPES,
-                                                   .operation = COLL_OPERATORS,
-                                                   .commutes = op->commutes},
-                                     .op = op,
-                                     .type = type};
+    return (struct packed_reduction){
+        .reduction = {.apply = apply_to_packed,
+                      .element_bytes = MAX(type->size, 1),
+                      .type = COLL_TYPES,
+                      .operation = COLL_OPERATORS,
+                      .commutes = op->commutes,
+                      .needs_program_thread = !op->number && !mpi_library.is_threaded},
+        .op = op,
+        .type = type};
 }
 
 /* Where a range of the packed stream lies, if that is in one piece. Otherwise NULL. */

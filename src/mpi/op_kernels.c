@@ -71,7 +71,7 @@ RARE_OPERATIONS(LOOP)
 #define ROW(operation, shape, type, value)                                                         \
     {operation,                                                                                    \
      VALUE_##shape,                                                                                \
-     {operation##_##type, sizeof(type), COLL_TYPES, COLL_OPERATORS, true, false}},
+     {operation##_##type, sizeof(type), COLL_TYPES, COLL_OPERATORS, true, false, false}},
 
 static const struct {
     enum coll_operator operation;

@@ -129,6 +129,7 @@ static bool look(int source, int tag, struct comm *comm, struct request **messag
     struct message_arrival *claimed;
     if (!message_probe(key_for(comm, source, tag), &found, message ? &claimed : NULL))
         return false;
+    requests_deliver_orphans();
     source = comm_rank_of(comm, found.rank);
     status_fill(status, source, found.tag, found.bytes, false);
     if (message) {

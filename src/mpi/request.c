@@ -108,6 +108,16 @@ void requests_sweep(void)
     leave();
 }
 
+void requests_finish_orphaned_sends(void)
+{
+    for (struct request *orphan = requests.orphans; orphan; orphan = orphan->next) {
+        if (!orphan->operations->is_send || request_is_done(orphan))
+            continue;
+        orphan->operations->cancel(orphan);
+        WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+    }
+}
+
 int mpi_request_free(struct request **request)
 {
     struct request *freed = *request;

@@ -24,6 +24,8 @@ struct request_operations {
 
     /* Frees the state, when no operation is in progress. */
     int (*destroy)(struct request *request);
+
+    bool is_send;
 };
 
 enum request_stage {
@@ -98,6 +100,10 @@ ALWAYS_INLINE int request_blame(const struct request *request, int code)
 
 /* Frees the requests that the program let go of while they were active, if they are done. */
 void requests_sweep(void);
+
+/* For MPI_Finalize, once every rank is in it: completes those of them that are sends, or withdraws
+ * them if they have no receive. */
+void requests_finish_orphaned_sends(void);
 
 /* Whether one of those is a receive that has yet to be unpacked. */
 extern INTERNAL _Atomic bool requests_have_staged_orphans;

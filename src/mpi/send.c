@@ -63,8 +63,10 @@ ALWAYS_INLINE int begin_request(struct request *request, struct items items, int
     return MPI_SUCCESS;
 }
 
-static const struct request_operations send_operations = {
-    .is_done = transit_request_is_done, .finish = finish, .cancel = transit_request_cancel};
+static const struct request_operations send_operations = {.is_done = transit_request_is_done,
+                                                          .finish = finish,
+                                                          .cancel = transit_request_cancel,
+                                                          .is_send = true};
 
 ALWAYS_INLINE int send_with_request(struct items items, int dest, int tag, const struct comm *comm,
                                     enum send_mode mode, unsigned flags, struct request **result)
@@ -111,8 +113,8 @@ static const struct request_operations persistent_operations = {.is_done = trans
                                                                 .finish = finish,
                                                                 .start = start,
                                                                 .cancel = transit_request_cancel,
-                                                                .destroy =
-                                                                    standing_request_destroy};
+                                                                .destroy = standing_request_destroy,
+                                                                .is_send = true};
 
 #define SEND_PARAMETERS                                                                            \
     const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,                \

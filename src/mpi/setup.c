@@ -75,6 +75,8 @@ int mpi_finalize(void)
     /* The program's exit handler may call this in a forked child, or as the job is being ended. */
     if (engine_is_intact()) {
         coll_barrier(world->whole);
+        requests_finish_orphaned_sends();
+        coll_barrier(world->whole);
         requests_sweep();
         comms_stop();
         coll_stop();

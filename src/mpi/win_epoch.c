@@ -1,6 +1,8 @@
 /* The synchronization of windows: which epochs may open and close, and what each completes. */
 #include "mpi/win.h"
 
+#include "mpi/request.h"
+
 #include "calls/window.h"
 #include "coll/coll.h"
 
@@ -75,6 +77,7 @@ int mpi_win_fence(int assertion, struct win *win)
         return check_no_active_access(win);
     window_flush(&win->window, WINDOW_ALL_MEMBERS);
     coll_barrier(win->comm->local);
+    requests_deliver_orphans();
     win->fence = assertion & MPI_MODE_NOSUCCEED ? FENCE_CLOSED : FENCE_OPEN;
     return win_check_strays(win);
 }

@@ -1,6 +1,8 @@
 /* Loads the reflex with libbpf, attaches it to interfaces, and manages its maps. */
 #include "reflex/reflex.h"
 
+#include "base/valgrind.h"
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -38,12 +40,6 @@ static bool explain(struct error *error, const char *action)
     if (errno == ENOSYS)
         return error_set(error, "%s is not supported by this kernel", action);
     return error_set_errno(error, "%s failed", action);
-}
-
-static bool is_under_valgrind(void)
-{
-    const char *preloaded = getenv("LD_PRELOAD");
-    return preloaded && strstr(preloaded, "/vgpreload_core");
 }
 
 /* Asks the kernel for the least that it could refuse, before libbpf is set to work. */

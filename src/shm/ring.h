@@ -136,6 +136,12 @@ ALWAYS_INLINE struct ring_record *ring_peek(struct ring *ring)
     return stamp == ring_stamp(position) ? record : NULL;
 }
 
+/* Whether there is no record, not even one that is still being written. */
+ALWAYS_INLINE bool ring_is_empty(struct ring *ring)
+{
+    return atomic_load(&ring->reserved) == atomic_load(&ring->consumed);
+}
+
 /* For a reader that is behind: starts to fetch the lines that it will come to shortly. */
 ALWAYS_INLINE void ring_read_ahead(struct ring *ring)
 {

@@ -109,6 +109,7 @@ static bool give(struct wire *wire, struct relay *relay, uint32_t source, const 
     int input = cell ? input_from(&cell->program, source) : 0;
     if (bytes != relay->bytes || input < 0) {
         relay->disagreeing_rank = (int)source;
+        relay->disagreeing_bytes = bytes;
         finish(wire, relay, NULL);
         return true;
     }

@@ -192,6 +192,7 @@ void wire_request_stream(struct wire *wire, uint32_t peer, uint64_t address, siz
 struct relay {
     struct completion done;
     int disagreeing_rank; /* Once done: a rank that made a different call; or -1. */
+    uint32_t disagreeing_bytes;
 
     /* Private to this layer. */
     struct list link;

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The library exports only names that its public headers declare.
+# The library exports only names that its public headers declare, and those of MPICH's own.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
@@ -8,7 +8,7 @@ test_every_export_is_in_a_public_header() {
     holds exported shmem_init
     printf '#include <%s>\n' shmem.h shmemx.h pshmem.h mpi.h | oshcc -E -P -x c - |
         grep -oE '\w+' | sort -u >declared
-    equal "$(comm -23 exported declared)" ""
+    equal "$(comm -23 exported declared | sed '/^MPI[IX]_/d')" ""
 }
 
 run_tests

@@ -26,6 +26,29 @@ test_valgrind_reports_nothing() {
     done
 }
 
+test_valgrind_sees_all_of_a_large_message() {
+    mpicc -g -x c - -o large <<'PROGRAM'
+#include <mpi.h>
+#include <stdlib.h>
+
+int main(void)
+{
+    int rank, count = 1 << 20;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int round = 0; round < 4; round++) {
+        int *data = rank == 0 ? calloc(count, sizeof *data) : malloc(count * sizeof *data);
+        MPI_Bcast(data, count, MPI_INT, 0, MPI_COMM_WORLD);
+        if (data[count - 1] != 0)
+            abort();
+        free(data);
+    }
+    return MPI_Finalize();
+}
+PROGRAM
+    expect 0 sinew run -n 2 valgrind -q --error-exitcode=9 ./large
+}
+
 test_only_the_allocated_heap_is_accessible() {
     oshcc -x c - -o maps <<'PROGRAM'
 #include <shmem.h>

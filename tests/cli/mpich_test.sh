@@ -1,5 +1,6 @@
 #!/bin/bash
 # `sinew run` serves another PMI client: a program that uses MPICH's own library.
+# MPICH's C++ library also works on top of Sinew.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
@@ -27,6 +28,22 @@ PROGRAM
     lacks err "sinew: rank"
     equal "$(grep -c '^sum 3$' out)" 3
     expect 6 mpiexec --own-mpi -n 3 ./sum abort
+}
+
+test_its_cxx_library_loads_over_sinew() {
+    mpicxx.mpich -x c++ -o size - <<'PROGRAM'
+#include <mpi.h>
+
+int main()
+{
+    MPI::Init();
+    int size = MPI::COMM_WORLD.Get_size();
+    MPI::Finalize();
+    return size != 2;
+}
+PROGRAM
+    LD_BIND_NOW=1 expect 0 sinew run -n 2 ./size
+    holds err "sinew: rank 1"
 }
 
 run_tests

@@ -277,7 +277,7 @@ static void tangle(const struct coll_reduction *self, void *result, const void *
 }
 
 static const struct coll_reduction tangling = {
-    tangle, sizeof(uint64_t), COLL_TYPES, COLL_OPERATORS, true, false};
+    tangle, sizeof(uint64_t), COLL_TYPES, COLL_OPERATORS, true, false, false};
 
 /* Gives every element of member i the value i, and returns the one result that `member` gets. */
 static uint64_t tangled_result(struct trial trial, int placement, struct setting setting,

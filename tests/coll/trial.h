@@ -40,7 +40,7 @@ static inline void compose(const struct coll_reduction *self, void *result, cons
 }
 
 static const struct coll_reduction composition = {
-    compose, 3 * sizeof(uint32_t), COLL_TYPES, COLL_OPERATORS, false, true};
+    compose, 3 * sizeof(uint32_t), COLL_TYPES, COLL_OPERATORS, false, true, false};
 
 struct trial {
     uint64_t seed;

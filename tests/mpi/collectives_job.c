@@ -452,6 +452,28 @@ static void persistent_calls_start_in_any_order(void)
         MPI_Request_free(&requests[i]);
 }
 
+static void spare_room_keeps_its_contents(void)
+{
+    int in[4] = {-1, -2, -3, -4};
+    MPI_Gatherv(&me, 1, MPI_INT, in, (int[]){2}, (int[]){0}, types[1], 0, MPI_COMM_SELF);
+    CHECK(in[0] == -1 && in[1] == me && in[2] == -3 && in[3] == -4);
+}
+
+static void a_truncation_goes_to_the_handler(void)
+{
+    int values[2] = {0};
+    MPI_Comm pair;
+    MPI_Request request;
+    MPI_Comm_split(WORLD, me / 2, me, &pair);
+    MPI_Comm_set_errhandler(pair, MPI_ERRORS_RETURN);
+    int expected = me % 2 ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+    CHECK_FAILS(expected, MPI_Bcast(values, 2 - me % 2, MPI_INT, 0, pair));
+    MPI_Ibcast(values, 2 - me % 2, MPI_INT, 0, pair, &request);
+    CHECK_FAILS(expected, MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK(MPI_Barrier(pair) == MPI_SUCCESS);
+    MPI_Comm_free(&pair);
+}
+
 int main(void)
 {
     start();
@@ -468,6 +490,8 @@ int main(void)
     a_barrier_holds_everybody(WORLD);
     a_pending_call_keeps_what_it_uses();
     persistent_calls_start_in_any_order();
+    spare_room_keeps_its_contents();
+    a_truncation_goes_to_the_handler();
     bad_arguments_are_refused();
     if (ranks > 1) {
         int boundary = (ranks + 2) / 3;

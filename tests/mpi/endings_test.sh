@@ -16,6 +16,11 @@ test_abort_gives_its_code_and_loses_no_output() {
     holds out "last words"
 }
 
+test_abort_works_in_a_user_operation_and_an_exit_handler() {
+    ends 0 operation "MPI_Abort was called with code 0"
+    ends 0 twice "MPI_Abort was called with code 0"
+}
+
 test_a_fatal_error_names_the_call_and_the_cause() {
     ends 1 rank "MPI_Send: bad rank (MPI_ERR_RANK): dest is 3, but the ranks are 0 to 2"
     ends 1 truncate "MPI_Sendrecv: message truncated (MPI_ERR_TRUNCATE): a message of 4 bytes"

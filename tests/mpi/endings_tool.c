@@ -1,6 +1,26 @@
 /* Ends the job in the way that its argument names, while the other ranks wait for ever. */
 #include "job.h"
 
+static void abort_quietly(void)
+{
+    MPI_Abort(WORLD, 0);
+}
+
+static void abort_in_operation(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)inout, (void)count, (void)type;
+    abort_quietly();
+}
+
+static void reduce_with_abort(void)
+{
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Op_create(abort_in_operation, true, &op);
+    MPI_Ireduce(&me, &(int){0}, 1, MPI_INT, op, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int count, char **arguments)
 {
     CHECK(count == 2);
@@ -12,7 +32,12 @@ int main(int count, char **arguments)
         finish();
         return MPI_Comm_rank(WORLD, &me);
     }
-    if (me == ranks - 1) {
+    if (strcmp(way, "operation") == 0) {
+        reduce_with_abort();
+    } else if (me == ranks - 1 && strcmp(way, "twice") == 0) {
+        atexit(abort_quietly);
+        abort_quietly();
+    } else if (me == ranks - 1) {
         printf("last words");
         if (strcmp(way, "abort") == 0)
             MPI_Abort(WORLD, 42);

@@ -221,50 +221,6 @@ static void elements_are_counted(void **state)
     for_random_ranges(check_elements);
 }
 
-struct bounds {
-    ptrdiff_t low;
-    ptrdiff_t high;
-};
-
-static void check_inside(void *context, ptrdiff_t offset, size_t bytes, layout_basic basic)
-{
-    (void)basic;
-    const struct bounds *bounds = context;
-    assert_true(offset >= bounds->low && offset + (ptrdiff_t)bytes <= bounds->high);
-}
-
-static void check_description(const struct model *model, size_t first, size_t bytes)
-{
-    (void)first;
-    (void)bytes;
-    struct bounds expected = {PTRDIFF_MAX, PTRDIFF_MIN};
-    for (size_t i = 0; i < model->size; i++) {
-        expected.low = MIN(expected.low, model->bytes[i].offset);
-        expected.high = MAX(expected.high, model->bytes[i].offset + 1);
-    }
-    size_t length = layout_description_bytes(model->layout);
-    unsigned char *copy = memcpy(malloc(length), model->layout, length);
-    struct bounds found;
-    assert_null(layout_accept(copy, length - 8, &found.low, &found.high));
-    assert_non_null(layout_accept(copy, length, &found.low, &found.high));
-    assert_memory_equal(&found, &expected, sizeof found);
-
-    copy[between(0, (int)length - 1)] ^= 1 << between(0, 7);
-    const struct layout *damaged = layout_accept(copy, length, &found.low, &found.high);
-    if (damaged) {
-        size_t size = MIN(damaged->root.count * damaged->root.body_bytes, MOST_BYTES);
-        layout_walk(damaged, 0, size, false, check_inside, &found);
-        layout_walk(damaged, 0, size, true, check_inside, &found);
-    }
-    free(copy);
-}
-
-static void an_accepted_description_keeps_to_its_bounds(void **state)
-{
-    (void)state;
-    for_random_ranges(check_description);
-}
-
 static struct layout *vector_of(struct layout *item, size_t blocks, ptrdiff_t stride)
 {
     struct layout_builder builder = {0};
@@ -312,7 +268,6 @@ int main(void)
         cmocka_unit_test(unpacking_writes_only_the_type_map),
         cmocka_unit_test(walking_finds_the_longest_runs),
         cmocka_unit_test(elements_are_counted),
-        cmocka_unit_test(an_accepted_description_keeps_to_its_bounds),
         cmocka_unit_test(nested_vectors_stay_small_past_4_gib),
         cmocka_unit_test(evenly_spaced_blocks_become_one_loop),
     };

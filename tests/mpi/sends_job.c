@@ -131,6 +131,21 @@ static void the_null_process_answers_at_once(void)
     CHECK(value == 7);
 }
 
+static void the_attached_buffer_is_a_circular_queue(void)
+{
+    enum {
+        UNIT = 10000
+    };
+    static const int steps[] = {40, 40, 0, 30, 9, 0, 60, 0, 0, 0}; /* 0 receives the oldest. */
+    static char data[60 * UNIT], pool[100 * UNIT + 4 * MPI_BSEND_OVERHEAD];
+    MPI_Buffer_attach(pool, sizeof pool);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        CHECK(steps[i]
+                  ? !MPI_Bsend(data, steps[i] * UNIT, MPI_CHAR, 0, 0, MPI_COMM_SELF)
+                  : !MPI_Recv(data, sizeof data, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+}
+
 static void no_items_need_no_datatype(void)
 {
     MPI_Status status;
@@ -257,6 +272,7 @@ int main(void)
 
     the_null_process_answers_at_once();
     no_items_need_no_datatype();
+    the_attached_buffer_is_a_circular_queue();
     small_sends_need_no_receive();
     a_flood_keeps_its_order();
     a_synchronous_send_waits_for_its_receive();

@@ -77,7 +77,7 @@ class Binding:
             self.first_checks.append(f'check_handle("{label}", {name}_{allowed}, {given}, {null}, '
                                      f'"{kind.c_type}", {kind.error})')
         self.arguments.append(f"{'&' * parameter.is_written}{name}_")
-        if parameter.is_written:
+        if parameter.is_written and "mutable" not in modifiers:
             self.results.append(f"*{name} = {name}_ ? handle_of({name}_) : {null};")
 
     def add_number(self, parameter: Parameter, c_type: str) -> None:
