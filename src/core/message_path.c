@@ -1,4 +1,5 @@
-/* Rings to and from neighbours, and the queue of what the carrier has brought. */
+/* Rings to and from neighbours, and the queue of what the carrier has brought or this rank has
+ * sent to itself. */
 #include "core/message_path.h"
 
 #include "base/error.h"
@@ -43,7 +44,7 @@ struct kept_packet {
     char contents[];
 };
 
-/* Packets from the carrier, end to end, each after a `struct carried` and padded to its size. */
+/* Packets that come by no ring, end to end, each after a `struct carried` and padded to its size. */
 struct batch {
     char *memory;
     size_t used;
@@ -73,6 +74,18 @@ static struct mailbox *mailbox_of(struct ring *ring)
     return CONTAINER_OF(ring, struct mailbox, ring);
 }
 
+ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const void *body,
+                        size_t body_bytes)
+{
+    /* The reader is polling the first line, and would take it back if it were not written last. */
+    size_t early = MIN(body_bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
+    if (body_bytes > early)
+        memcpy(packet + head_bytes + early, (const char *)body + early, body_bytes - early);
+    if (early > 0)
+        memcpy(packet + head_bytes, body, early);
+    memcpy(packet, head, head_bytes);
+}
+
 COLD static void grow_batch(struct batch *batch, size_t needed)
 {
     batch->capacity = 2 * needed;
@@ -88,8 +101,10 @@ static size_t carried_span(size_t bytes)
     return sizeof(struct carried) + ROUND_UP(bytes, sizeof(struct carried));
 }
 
-static void accept_from_carrier(int rank, const void *packet, size_t bytes)
+ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, const void *body,
+                               size_t body_bytes)
 {
+    size_t bytes = head_bytes + body_bytes;
     lock_acquire(&path.arriving_lock);
     struct batch *batch = &path.arriving;
     size_t end = batch->used + carried_span(bytes);
@@ -97,10 +112,15 @@ static void accept_from_carrier(int rank, const void *packet, size_t bytes)
         grow_batch(batch, end);
     struct carried *carried = (struct carried *)(batch->memory + batch->used);
     *carried = (struct carried){rank, (uint32_t)bytes};
-    memcpy(carried + 1, packet, bytes);
+    join((char *)(carried + 1), head, head_bytes, body, body_bytes);
     batch->used = end;
     atomic_store_explicit(&path.has_arrivals, true, memory_order_relaxed);
     lock_release(&path.arriving_lock);
+}
+
+static void accept_from_carrier(int rank, const void *packet, size_t bytes)
+{
+    add_arrival(rank, packet, bytes, NULL, 0);
 }
 
 void path_start(const char *call)
@@ -111,7 +131,7 @@ void path_start(const char *call)
     for (int i = 0; i < engine.neighbour_count; i++) {
         struct neighbour *neighbour = &path.neighbours[i];
         struct mailbox *mailbox = shares[i];
-        neighbour->writer = (struct ring_writer){.ring = &mailbox->ring, .identity = (uint16_t)me};
+        neighbour->writer = (struct ring_writer){.ring = &mailbox->ring, .identity = (uint16_t)me, .is_alone = engine.neighbour_count == 2};
         list_init(&neighbour->backlog);
     }
     free((void *)shares);
@@ -132,18 +152,6 @@ const struct cross_memory_card *path_cross_memory(int rank)
     if (neighbour->readability == READABILITY_UNKNOWN)
         neighbour->readability = cross_memory_works(card) ? READABLE : UNREADABLE;
     return neighbour->readability == READABLE ? card : NULL;
-}
-
-ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const void *body,
-                        size_t body_bytes)
-{
-    /* The reader is polling the first line, and would take it back if it were not written last. */
-    size_t early = MIN(body_bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
-    if (body_bytes > early)
-        memcpy(packet + head_bytes + early, (const char *)body + early, body_bytes - early);
-    if (early > 0)
-        memcpy(packet + head_bytes, body, early);
-    memcpy(packet, head, head_bytes);
 }
 
 static bool write_record(struct neighbour *neighbour, int rank, const void *head, size_t head_bytes,
@@ -173,6 +181,11 @@ bool path_try_send(int rank, const void *head, size_t head_bytes, const void *bo
     int index = engine.neighbour_index[rank];
     if (index < 0) {
         carrier_send(rank, head, head_bytes, body, body_bytes, prompt);
+        return true;
+    }
+    if (UNLIKELY(rank == engine.rank)) {
+        add_arrival(rank, head, head_bytes, body, body_bytes);
+        progress_notify_neighbour(rank, prompt);
         return true;
     }
     struct neighbour *neighbour = &path.neighbours[index];

@@ -40,6 +40,8 @@ static struct {
     _Atomic uint32_t events;
 } sleepers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static _Atomic bool has_other_waiters; /* More than one thread has waited at length. */
+
 static void announce_sleep(struct waiter *waiter)
 {
     waiter->stage = STAGE_ANNOUNCED;
@@ -112,7 +114,6 @@ static void sleep_now(struct waiter *waiter)
 static bool is_crowded(void)
 {
     static _Atomic(const void *) first_waiter;
-    static _Atomic bool has_other_waiters;
     const void *first = atomic_load_explicit(&first_waiter, memory_order_relaxed);
     if (!first)
         atomic_store_explicit(&first_waiter, &lock_thread, memory_order_relaxed);
@@ -204,7 +205,9 @@ void wait_wake_neighbour(int rank)
 
 void wait_wake_threads(void)
 {
-    atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in announce_sleep. */
+    /* Pairs with the fence in announce_sleep. A program's only waiter has nobody to wake. */
+    if (progress_is_own_thread() || atomic_load_explicit(&has_other_waiters, memory_order_relaxed))
+        atomic_thread_fence(memory_order_seq_cst);
     if (LIKELY(atomic_load_explicit(&sleepers.count, memory_order_relaxed) == 0))
         return;
     wake_followers();

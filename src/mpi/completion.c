@@ -57,6 +57,11 @@ ALWAYS_INLINE int collect(struct request **place, MPI_Status *status)
     struct request *request = *place;
     if (!request || request->stage == REQUEST_INACTIVE)
         return report_nothing(status);
+    if (request == &request_of_finished_send) {
+        *place = NULL;
+        status_fill(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, false);
+        return MPI_SUCCESS;
+    }
     int code = report(request, status);
     requests_deliver_orphans();
     request->stage = REQUEST_INACTIVE;

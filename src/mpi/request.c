@@ -5,6 +5,7 @@
 #include "calls/request.h"
 #include "core/wait.h"
 #include "mpi/checks.h"
+#include "mpi/point_to_point.h"
 #include "mpi/status.h"
 
 _Atomic bool requests_have_staged_orphans;
@@ -17,6 +18,16 @@ static struct {
     size_t orphan_count;
     size_t orphan_limit; /* Twice the survivors of the last sweep, so that sweeps stay cheap. */
 } requests;
+
+struct request request_of_finished_send = {
+    .operations = &(const struct request_operations){.cancel = transit_request_cancel},
+    .stage = REQUEST_FINISHED,
+    .status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG}};
+
+void requests_start(void)
+{
+    object_predefine(&request_of_finished_send.object, MPI_MESSAGE_NO_PROC + 1);
+}
 
 ALWAYS_INLINE void enter(void)
 {
@@ -122,6 +133,8 @@ int mpi_request_free(struct request **request)
 {
     struct request *freed = *request;
     *request = NULL;
+    if (freed == &request_of_finished_send)
+        return MPI_SUCCESS;
     freed->is_orphan = true;
     if (freed->stage == REQUEST_INACTIVE)
         return request_free(freed);

@@ -51,6 +51,11 @@ struct request {
     struct transit transit;
 };
 
+/* Stands for every send that was over as soon as it began. Nothing changes or frees it. */
+extern INTERNAL struct request request_of_finished_send;
+
+void requests_start(void);
+
 /* It is active unless the operations include `start`. */
 struct request *request_new(const struct request_operations *operations, struct comm *comm,
                             void *state);

@@ -77,6 +77,18 @@ ALWAYS_INLINE int send_with_request(struct items items, int dest, int tag, const
                              result);
 }
 
+ALWAYS_INLINE int send_without_waiting(struct items items, int dest, int tag,
+                                       const struct comm *comm, enum send_mode mode,
+                                       struct request **result)
+{
+    if (mode == SEND_STANDARD && dest != MPI_PROC_NULL &&
+        transit_send_at_once(key_for(comm, dest, tag), items)) {
+        *result = &request_of_finished_send;
+        return MPI_SUCCESS;
+    }
+    return send_with_request(items, dest, tag, comm, mode, 0, result);
+}
+
 int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, enum send_mode mode,
                      unsigned flags, struct request **result)
 {
@@ -128,8 +140,7 @@ static const struct request_operations persistent_operations = {.is_done = trans
                                                                                                    \
     int mpi_i##name(SEND_PARAMETERS, struct request **request)                                     \
     {                                                                                              \
-        return send_with_request(items_of(buf, count, datatype), dest, tag, comm, mode, 0,         \
-                                 request);                                                         \
+        return send_without_waiting(items_of(buf, count, datatype), dest, tag, comm, mode, request); \
     }                                                                                              \
                                                                                                    \
     int mpi_##name##_init(SEND_PARAMETERS, struct request **request)                               \

@@ -51,6 +51,7 @@ static int start(const char *call, int level)
     ops_start();
     mpi_groups_start();
     comms_start();
+    requests_start();
     receives_start();
     mpi_library.stage = LIBRARY_RUNNING;
     return MPI_SUCCESS;

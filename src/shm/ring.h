@@ -48,6 +48,7 @@ struct ring_writer {
     struct ring *ring;
     uint64_t consumed; /* As last seen, which spares most writes a read of the reader's line. */
     uint16_t identity;
+    bool is_alone;   /* The ring has no other writer. */
     bool must_alert; /* It was the first to stall. Its owner wakes the reader and clears this. */
 };
 
@@ -90,13 +91,18 @@ ALWAYS_INLINE bool ring_reserve(struct ring_writer *writer, size_t bytes, struct
 {
     struct ring *ring = writer->ring;
     uint64_t position = atomic_load_explicit(&ring->reserved, memory_order_relaxed);
-    uint64_t end;
-    do {
-        end = position + ring_lines_for(bytes);
+    for (;;) {
+        uint64_t end = position + ring_lines_for(bytes);
         if (UNLIKELY(end > writer->consumed + RING_LINES) && !ring_find_room(writer, end))
             return false;
-    } while (!atomic_compare_exchange_weak_explicit(&ring->reserved, &position, end,
-                                                    memory_order_relaxed, memory_order_relaxed));
+        /* On x86 an atomic instruction waits until the last record has left this core. */
+        if (writer->is_alone)
+            atomic_store_explicit(&ring->reserved, end, memory_order_relaxed);
+        else if (!atomic_compare_exchange_weak_explicit(&ring->reserved, &position, end,
+                                                        memory_order_relaxed, memory_order_relaxed))
+            continue;
+        break;
+    }
     *slot = (struct ring_slot){ring_contents(&ring->lines[position % RING_LINES]),
                                ring_stamp(position)};
     return true;
