@@ -129,8 +129,8 @@ static struct match_receive *receive_at(struct match_link **place)
     return CONTAINER_OF(*place, struct match_receive, link);
 }
 
-static void unpost(struct matcher *matcher, struct match_link **place,
-                   struct match_receive *receive)
+ALWAYS_INLINE void unpost(struct matcher *matcher, struct match_link **place,
+                          struct match_receive *receive)
 {
     receive->order = 0;
     matcher->posted[pattern_of(receive->link.key)]--;

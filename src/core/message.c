@@ -1,6 +1,7 @@
 /* Sends and receives: matching them, eager messages, and the credit that bounds those. */
 #include "core/message.h"
 
+#include "base/copy.h"
 #include "base/pool.h"
 #include "core/engine.h"
 #include "core/message_path.h"
@@ -60,12 +61,12 @@ static uint32_t credit_limit(int rank)
                : MIN(messages.credit_bytes, (uint32_t)MOST_NEIGHBOUR_CREDIT_BYTES);
 }
 
-static bool can_afford(int rank, size_t bytes)
+ALWAYS_INLINE bool can_afford(int rank, size_t bytes)
 {
     return messages.credits[rank].spent + price_of(bytes) <= credit_limit(rank);
 }
 
-static void return_credit(int rank, size_t bytes)
+ALWAYS_INLINE void return_credit(int rank, size_t bytes)
 {
     struct credit *credit = &messages.credits[rank];
     credit->owed += price_of(bytes);
@@ -92,9 +93,7 @@ ALWAYS_INLINE void fulfil(struct message_request *receive, struct incoming messa
         transfer_accept(receive, rank, message.payload);
         return;
     }
-    size_t bytes = MIN(message.bytes, receive->capacity);
-    if (bytes > 0)
-        memcpy(receive->buffer, message.payload, bytes);
+    copy_short(receive->buffer, message.payload, MIN(message.bytes, receive->capacity));
     request_finish(receive);
     return_credit(rank, message.bytes);
 }

@@ -2,6 +2,7 @@
  * sent to itself. */
 #include "core/message_path.h"
 
+#include "base/copy.h"
 #include "base/error.h"
 #include "base/list.h"
 #include "base/lock.h"
@@ -44,7 +45,8 @@ struct kept_packet {
     char contents[];
 };
 
-/* Packets that come by no ring, end to end, each after a `struct carried` and padded to its size. */
+/* Packets that come by no ring, end to end, each after a `struct carried` and padded to its size.
+ */
 struct batch {
     char *memory;
     size_t used;
@@ -81,9 +83,8 @@ ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const
     size_t early = MIN(body_bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
     if (body_bytes > early)
         memcpy(packet + head_bytes + early, (const char *)body + early, body_bytes - early);
-    if (early > 0)
-        memcpy(packet + head_bytes, body, early);
-    memcpy(packet, head, head_bytes);
+    copy_short(packet + head_bytes, body, early);
+    copy_short(packet, head, head_bytes);
 }
 
 COLD static void grow_batch(struct batch *batch, size_t needed)
@@ -131,7 +132,9 @@ void path_start(const char *call)
     for (int i = 0; i < engine.neighbour_count; i++) {
         struct neighbour *neighbour = &path.neighbours[i];
         struct mailbox *mailbox = shares[i];
-        neighbour->writer = (struct ring_writer){.ring = &mailbox->ring, .identity = (uint16_t)me, .is_alone = engine.neighbour_count == 2};
+        neighbour->writer = (struct ring_writer){.ring = &mailbox->ring,
+                                                 .identity = (uint16_t)me,
+                                                 .is_alone = engine.neighbour_count == 2};
         list_init(&neighbour->backlog);
     }
     free((void *)shares);
@@ -154,8 +157,8 @@ const struct cross_memory_card *path_cross_memory(int rank)
     return neighbour->readability == READABLE ? card : NULL;
 }
 
-static bool write_record(struct neighbour *neighbour, int rank, const void *head, size_t head_bytes,
-                         const void *body, size_t body_bytes, bool prompt)
+ALWAYS_INLINE bool write_record(struct neighbour *neighbour, int rank, const void *head,
+                                size_t head_bytes, const void *body, size_t body_bytes, bool prompt)
 {
     struct ring_writer *writer = &neighbour->writer;
     struct ring_slot slot;
@@ -175,8 +178,8 @@ static bool write_record(struct neighbour *neighbour, int rank, const void *head
     return fits;
 }
 
-bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
-                   size_t body_bytes, bool prompt)
+ALWAYS_INLINE bool try_send(int rank, const void *head, size_t head_bytes, const void *body,
+                            size_t body_bytes, bool prompt)
 {
     int index = engine.neighbour_index[rank];
     if (index < 0) {
@@ -193,11 +196,15 @@ bool path_try_send(int rank, const void *head, size_t head_bytes, const void *bo
            write_record(neighbour, rank, head, head_bytes, body, body_bytes, prompt);
 }
 
-void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
-               bool prompt)
+bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
+                   size_t body_bytes, bool prompt)
 {
-    if (LIKELY(path_try_send(rank, head, head_bytes, body, body_bytes, prompt)))
-        return;
+    return try_send(rank, head, head_bytes, body, body_bytes, prompt);
+}
+
+COLD static void keep(int rank, const void *head, size_t head_bytes, const void *body,
+                      size_t body_bytes, bool prompt)
+{
     struct kept_packet *kept = allocate(1, sizeof *kept + head_bytes + body_bytes);
     kept->bytes = head_bytes + body_bytes;
     kept->prompt = prompt;
@@ -211,6 +218,13 @@ void path_send(int rank, const void *head, size_t head_bytes, const void *body, 
 
     /* The reader's call may have come, and found nothing to do, since the ring was seen full. */
     progress_notify_neighbour(engine.rank, true);
+}
+
+void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
+               bool prompt)
+{
+    if (UNLIKELY(!try_send(rank, head, head_bytes, body, body_bytes, prompt)))
+        keep(rank, head, head_bytes, body, body_bytes, prompt);
 }
 
 static bool send_backlogs(void)

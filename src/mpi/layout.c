@@ -2,6 +2,7 @@
  * of runs; packing, walking and counting differ only in what they do with those. */
 #include "mpi/layout.h"
 
+#include "base/copy.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -117,15 +118,15 @@ struct strided {
     size_t count;
 };
 
-/* Copies `width` bytes at each end of a piece, so that one constant serves many sizes. */
 ALWAYS_INLINE void copy_ends(struct strided pieces, size_t bytes, size_t width)
 {
     for (; pieces.count > 0; pieces.count--) {
         char *to = (char *)pieces.to;
         const char *from = (const char *)pieces.from;
-        memcpy(to, from, width);
-        if (bytes != width)
-            memcpy(to + bytes - width, from + bytes - width, width);
+        if (bytes == width)
+            memcpy(to, from, width);
+        else
+            copy_both_ends(to, from, bytes, width);
         pieces.to += (size_t)pieces.to_stride;
         pieces.from += (size_t)pieces.from_stride;
     }

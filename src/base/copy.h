@@ -1,0 +1,25 @@
+/* A copy that is usually short, and then not worth a call. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdint.h>
+#include <string.h>
+
+/* Copies `width` bytes at each end, so that one constant serves sizes up to twice as large. */
+ALWAYS_INLINE void copy_both_ends(char *to, const char *from, size_t bytes, size_t width)
+{
+    memcpy(to, from, width);
+    memcpy(to + bytes - width, from + bytes - width, width);
+}
+
+/* Like memcpy, but the pointers may be NULL if there are no bytes. */
+ALWAYS_INLINE void copy_short(void *to, const void *from, size_t bytes)
+{
+    if (bytes >= sizeof(uint64_t) && bytes <= 2 * sizeof(uint64_t))
+        copy_both_ends(to, from, bytes, sizeof(uint64_t));
+    else if (bytes >= sizeof(uint32_t) && bytes < sizeof(uint64_t))
+        copy_both_ends(to, from, bytes, sizeof(uint32_t));
+    else if (bytes > 0)
+        memcpy(to, from, bytes);
+}
