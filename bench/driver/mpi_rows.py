@@ -38,7 +38,7 @@ def urgent_rows() -> list[Row]:
         ("urgent", "same-thread", "4-byte round trip during 16 MiB on gigabit"),
         ("threads", "other-thread", "The same with the bulk in another thread"),
     ):
-        job = Job(f"mpi/urgent {case} 1.5", GIGABIT, rounds=1, tunings=("default", *TRANSPORTS))
+        job = Job(f"mpi/urgent {case} 1.5", GIGABIT, rounds=1, tunings=TRANSPORTS)
         table += [
             *rows(f"{name}/median", f"{title}: median", job, "median", TIME, times(1 / 200)),
             *rows(f"{name}/p99", "The same: p99, against the peer's median", job, "p99", TIME,
@@ -50,7 +50,7 @@ def urgent_rows() -> list[Row]:
 
 
 def progress_rows() -> list[Row]:
-    passive = Job("mpi/progress passive 1", TWO, rounds=2, tunings=("default", "libfabric"))
+    passive = Job("mpi/progress passive 1", TWO, rounds=2, tunings=TRANSPORTS)
     threaded = replace(passive, tunings=WITH_THREAD)
     overlap = Job(f"mpi/progress overlap {TRANSFER_SECONDS} {8 * MIB}", GIGABIT, rounds=2,
                   tunings=TRANSPORTS + WITH_THREAD)

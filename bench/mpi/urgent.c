@@ -19,11 +19,14 @@ enum {
 static const size_t bulk_bytes = 16 * MIB;
 static const double gap_seconds = 100e-6;
 /* Lets the handshake pass, so that no probe is timed before the data is on its way. */
-static const double ramp_seconds = 2e-3;
+static const double ramp_seconds = 10e-3;
+/* A gigabit link cannot carry the bulk sooner. A later probe might find the link idle. */
+static const double busy_seconds = 0.13;
 
 static uint64_t *bulk;
 static struct round_trips trips;
 static atomic_bool probing = true;
+static _Atomic double transfer_began;
 
 static void prepare(void)
 {
@@ -41,12 +44,14 @@ static void check_and_finish(void)
     finish();
 }
 
-static int timed_probe(void)
+/* It is timed from when it was due, since the library may have kept the thread until now. */
+static int probe(double due)
 {
-    double began = now_seconds();
+    double into_transfer = due - transfer_began;
     send_int(ECHO, 1, PROBE_TAG);
     int arrived = receive_int(1, PROBE_TAG);
-    trips.seconds[trips.count++] = now_seconds() - began;
+    if (into_transfer >= ramp_seconds && into_transfer < busy_seconds)
+        trips.seconds[trips.count++] = now_seconds() - due;
     return arrived;
 }
 
@@ -66,25 +71,25 @@ static void echo_probes(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void poll_for(double seconds, MPI_Request *request)
+static double poll_until(double due, MPI_Request *request)
 {
-    double end = now_seconds() + seconds;
-    for (int done; now_seconds() < end;)
+    for (int done; now_seconds() < due;)
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    return due;
 }
 
 static double probe_one_transfer(int turn)
 {
     send_int(NEXT_TRANSFER, 1, PROBE_TAG);
     require(receive_int(1, PROBE_TAG) == turn - 1, "an echo is wrong");
-    double began = now_seconds();
     MPI_Request request;
+    transfer_began = now_seconds();
     MPI_Isend(bulk, (int)bulk_bytes, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD, &request);
-    poll_for(ramp_seconds, &request);
-    while (trips.count < ROUND_TRIPS && timed_probe() != turn)
-        poll_for(gap_seconds, &request);
+    double due = transfer_began + ramp_seconds + gap_seconds;
+    while (trips.count < ROUND_TRIPS && probe(poll_until(due, &request)) != turn)
+        due = now_seconds() + gap_seconds;
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    return now_seconds() - began;
+    return now_seconds() - transfer_began;
 }
 
 static void same_thread(const struct options *options)
@@ -109,6 +114,7 @@ static void *send_bulk(void *unused)
 {
     double began = now_seconds(), bytes = 0;
     do {
+        transfer_began = now_seconds();
         MPI_Send(bulk, (int)bulk_bytes, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD);
         bytes += (double)bulk_bytes;
     } while (probing);
@@ -135,11 +141,12 @@ static void other_thread(const struct options *options)
     require(pthread_create(&thread, NULL, me == 0 ? send_bulk : receive_bulk, NULL) == 0,
             "cannot start a thread");
     if (me == 0) {
-        sleep_seconds(ramp_seconds);
         double end = now_seconds() + options->seconds;
         while (wants_round_trips(&trips, now_seconds() >= end)) {
-            require(timed_probe() == 0, "an echo is wrong");
             sleep_seconds(gap_seconds);
+            double now = now_seconds();
+            if (now >= transfer_began + ramp_seconds)
+                require(probe(now) == 0, "an echo is wrong");
         }
         probing = false;
         send_int(STOP, 1, PROBE_TAG);

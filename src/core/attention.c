@@ -153,6 +153,7 @@ bool attention_take(uint64_t now_ns)
                               was_short ? MIN(count + 1, SHORT_ABSENCES_TO_KEEP_SOCKETS) : 0,
                               memory_order_relaxed);
         offload_watch_for_thread(false);
+        network_set_thrift(false);
         if (atomic_load(&state.has_sockets))
             settle_sockets();
     }
@@ -176,27 +177,47 @@ void attention_leave(uint64_t now_ns)
 
 static void run_rounds(void)
 {
-    if (progress.has_network)
+    if (progress.has_network) {
         offload_watch_for_thread(has_background_work() && !is_attended());
+        network_set_thrift(!is_attended());
+    }
     for (int round = 0; round < ROUNDS_BEFORE_LOOKING_UP; round++)
         if (!progress_round(clock_now_ns(), true))
             return;
     doorbell_ring(doorbells.my_index, BELL_THREAD);
 }
 
+static void set_timer_for(uint64_t deadline_ns)
+{
+    uint64_t now_ns = clock_now_ns();
+    set_timer(CLAMP(MAX(deadline_ns, now_ns) - now_ns, shortest_timer_ns, tick_ns));
+}
+
 /* An attending thread runs the protocol's timers itself, and restarts the tick if it has to when
  * it leaves; but other threads may leave frames held meanwhile, so the tick goes on for them. */
-static void schedule_tick(void)
+static void schedule_tick(bool is_fed)
 {
     atomic_store(&state.ticking, false);
     settle_sockets();
     uint64_t deadline_ns = network_deadline_ns(true);
     if (deadline_ns == NEVER_NS)
         return;
-    uint64_t now_ns = clock_now_ns();
-    uint64_t delay_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
     atomic_store(&state.ticking, true);
-    set_timer(is_attended() ? tick_ns : CLAMP(delay_ns, shortest_timer_ns, tick_ns));
+    /* While a stream's answers keep coming, a timer for their absence would only be in the way. */
+    if (is_attended() || is_fed)
+        set_timer(tick_ns);
+    else
+        set_timer_for(deadline_ns);
+}
+
+/* Setting a timer is dear, so packets alone move it only for the sake of pacing. */
+static void hasten_tick(void)
+{
+    uint64_t resume_ns = atomic_load(&network.lanes[LANE_BULK].wire.resume_ns);
+    if (resume_ns == NEVER_NS || is_attended())
+        return;
+    atomic_store(&state.ticking, true);
+    set_timer_for(resume_ns);
 }
 
 /* Since Linux 6.12 a thread that asks for short slices preempts a computing one when it wakes.
@@ -248,9 +269,14 @@ static void serve(unsigned ready)
     }
     if (!is_attended() || ready & 1U << SOURCE_BELL || outboxes_are_due())
         run_rounds();
-    /* Setting a timer is dear, so packets alone move it only for a stream's sake. */
-    if (ticked || (progress.has_network && network_is_streaming() && !is_attended()))
-        schedule_tick();
+    static bool is_fed;
+    if (ticked)
+        schedule_tick(is_fed);
+    is_fed = !ticked && ready & 1U << SOURCE_SOCKET && network_is_streaming();
+    if (progress.has_network && network_is_streaming()) {
+        attention_expect_tick();
+        hasten_tick();
+    }
 }
 
 /* The attending thread may be held up in a signal handler, or by a debugger that stops only it.

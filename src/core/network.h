@@ -62,6 +62,12 @@ static inline bool network_is_streaming(void)
            0;
 }
 
+static inline void network_set_thrift(bool is_thrifty)
+{
+    atomic_store_explicit(&network.lanes[LANE_BULK].wire.is_thrifty, is_thrifty,
+                          memory_order_relaxed);
+}
+
 /* Whether everything that this rank has sent is acknowledged. */
 static inline bool network_is_drained(void)
 {

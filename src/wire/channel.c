@@ -11,6 +11,7 @@ void wire_init(struct wire *wire, const struct wire_config *config)
     *wire = (struct wire){
         .config = *config,
         .deadline_ns = NEVER_NS,
+        .resume_ns = NEVER_NS,
         .first_flow = is_bulk ? FIRST_BULK_FLOW : URGENT_FLOW,
         .flow_count = is_bulk ? BULK_FLOWS : 1,
         .cells = {.block_bytes = sizeof(struct relay_cell)},

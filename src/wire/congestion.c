@@ -19,6 +19,7 @@ enum {
     FLOOR_BYTES = UNIT_BYTES / 4, /* Below one frame, pacing spaces single frames out. */
     INITIAL_BYTES = 16 * UNIT_BYTES,
     PRESSED_BYTES = 12 * UNIT_BYTES,
+    AMPLE_BYTES = 256 << 10,
     CEILING_BYTES = 16 << 20,
     MAX_QUANTUM_BYTES = 500 << 10,
     BURSTS_PER_WINDOW = 3,
@@ -40,6 +41,7 @@ static const uint64_t pacing_slack_ns = 100 * MICROSECOND_NS; /* Timers are no f
 static const uint64_t longest_host_delay_ns = 2 * MILLISECOND_NS;
 static const uint64_t shortest_sample_ns = MILLISECOND_NS;
 static const uint64_t longest_burst_ns = 160 * MICROSECOND_NS;
+static const uint64_t longest_thrifty_burst_ns = 240 * MICROSECOND_NS;
 static const uint64_t long_path_ns = 2 * MILLISECOND_NS;
 static const uint64_t starved_ns_to_compete = 45 * MILLISECOND_NS; /* Spans a frequent dip. */
 static const uint64_t pause_period_ns = 300 * MILLISECOND_NS;
@@ -63,14 +65,17 @@ void congestion_init(struct congestion *congestion)
                                       .is_starting = true};
 }
 
-uint32_t congestion_quantum(const struct congestion *congestion)
+uint32_t congestion_quantum(const struct congestion *congestion, bool is_thrifty)
 {
-    return MIN(congestion->window_bytes / BURSTS_PER_WINDOW, MAX_QUANTUM_BYTES);
+    uint32_t window = congestion->window_bytes;
+    bool takes_halves = window >= (is_thrifty ? PRESSED_BYTES : AMPLE_BYTES);
+    return MIN(window / (takes_halves ? 2 : BURSTS_PER_WINDOW), MAX_QUANTUM_BYTES);
 }
 
-uint32_t congestion_longest_burst(const struct congestion *congestion)
+uint32_t congestion_longest_burst(const struct congestion *congestion, bool is_thrifty)
 {
-    uint64_t bytes = congestion->bytes_per_second * longest_burst_ns / SECOND_NS;
+    uint64_t burst_ns = is_thrifty ? longest_thrifty_burst_ns : longest_burst_ns;
+    uint64_t bytes = congestion->bytes_per_second * burst_ns / SECOND_NS;
     return bytes == 0 ? MAX_QUANTUM_BYTES
                       : (uint32_t)CLAMP(bytes, 4 * UNIT_BYTES, MAX_QUANTUM_BYTES);
 }

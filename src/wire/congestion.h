@@ -62,10 +62,10 @@ struct congestion {
 void congestion_init(struct congestion *congestion);
 
 /* How much to send for each acknowledgement that is asked for. */
-uint32_t congestion_quantum(const struct congestion *congestion);
+uint32_t congestion_quantum(const struct congestion *congestion, bool is_thrifty);
 
 /* How much may leave back to back: an urgent packet may have to wait behind it. */
-uint32_t congestion_longest_burst(const struct congestion *congestion);
+uint32_t congestion_longest_burst(const struct congestion *congestion, bool is_thrifty);
 
 /* How many bytes may be sent, pacing aside: 0 if fewer than `wanted`, but with nothing in flight
  * always at least 1. */

@@ -76,14 +76,17 @@ void wire_run_timers(struct wire *wire, uint64_t now_ns)
     if (now_ns < atomic_load_explicit(&wire->deadline_ns, memory_order_relaxed))
         return;
     uint64_t earliest_ns = NEVER_NS;
+    uint64_t resume_ns = NEVER_NS;
     uint64_t pause_ns = 0;
     LIST_EACH (struct channel, channel, &wire->timed, timed_link) {
         uint64_t deadline_ns = run_channel_timers(wire, channel, now_ns);
         if (deadline_ns == NEVER_NS)
             list_remove(&channel->timed_link);
         earliest_ns = MIN(earliest_ns, deadline_ns);
+        resume_ns = MIN(resume_ns, channel->resume_ns);
         pause_ns += scan_pause_per_channel_ns;
     }
+    atomic_store_explicit(&wire->resume_ns, resume_ns, memory_order_relaxed);
     atomic_store_explicit(&wire->deadline_ns, MAX(earliest_ns, now_ns + pause_ns),
                           memory_order_relaxed);
 }

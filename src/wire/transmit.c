@@ -76,6 +76,11 @@ static struct congestion *congestion_of(const struct sending *sending)
     return &sending->channel->paths[sending->flow->path].congestion;
 }
 
+static bool is_thrifty(const struct sending *sending)
+{
+    return atomic_load_explicit(&sending->wire->is_thrifty, memory_order_relaxed);
+}
+
 static struct wire_header make_header(const struct sending *sending, uint32_t type,
                                       uint32_t sequence, size_t length)
 {
@@ -166,6 +171,8 @@ static void resume_at(struct sending *sending, uint64_t resume_ns)
 {
     sending->channel->resume_ns = MIN(sending->channel->resume_ns, resume_ns);
     channel_set_timer(sending->wire, sending->channel, resume_ns);
+    if (resume_ns < atomic_load_explicit(&sending->wire->resume_ns, memory_order_relaxed))
+        atomic_store_explicit(&sending->wire->resume_ns, resume_ns, memory_order_relaxed);
 }
 
 /* How many bytes the flow may send now: 0 if fewer than `wanted`. */
@@ -256,11 +263,14 @@ static void end_burst(struct sending *sending, bool must_ask)
     flow->unpolled_frames += burst->frame_count;
     flow->unpolled_bytes += sending->cost;
 
-    bool can_carry = burst->bytes <= MOST_BYTES_TO_CARRY_POLL || last->transfer->results;
-    bool asks = sending->wire->config.lane == LANE_URGENT ? urgent_burst_asks(sending) : can_carry;
-    asks |=
-        must_ask || last->transfer->results ||
-        flow->unpolled_bytes + burst->segment_bytes > congestion_quantum(congestion_of(sending));
+    bool is_short = burst->bytes <= MOST_BYTES_TO_CARRY_POLL;
+    bool is_for_host = address_region(last->transfer->address) == REGION_LANDINGS;
+    bool can_carry = is_short || is_for_host || last->transfer->results;
+    bool asks = sending->wire->config.lane == LANE_URGENT ? urgent_burst_asks(sending) : is_short;
+    asks |= is_for_host && list_is_empty(&sending->channel->queue);
+    asks |= must_ask || last->transfer->results ||
+            flow->unpolled_bytes + burst->segment_bytes >
+                congestion_quantum(congestion_of(sending), is_thrifty(sending));
     if (asks && can_carry)
         ask(sending, header_of(last));
     else
@@ -373,9 +383,9 @@ static bool send_new_on_flow(struct sending *sending)
         return false;
     /* Waiting for a worthwhile opening keeps bursts from crumbling into single frames. */
     struct flow *flow = sending->flow;
-    uint32_t quantum = congestion_quantum(congestion_of(sending));
+    uint32_t quantum = congestion_quantum(congestion_of(sending), is_thrifty(sending));
     uint32_t share = MIN(quantum - MIN(flow->unpolled_bytes, quantum),
-                         congestion_longest_burst(congestion_of(sending)));
+                         congestion_longest_burst(congestion_of(sending), is_thrifty(sending)));
     size_t wanted = MIN(transfer->length - transfer->cut, MIN(share, WIRE_MAX_BURST_BYTES));
     uint32_t room = room_to_send(sending, (uint32_t)wanted);
     if (room == 0)

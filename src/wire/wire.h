@@ -90,10 +90,15 @@ struct wire {
     struct wire_config config;
     struct wire_counters counters;
 
-    /* These three may be read without the lock, as hints that a call is due. */
+    /* These four may be read without the lock, as hints that a call is due. */
     _Atomic uint64_t deadline_ns; /* wire_run_timers has nothing to do before this. */
+    _Atomic uint64_t resume_ns;   /* When a channel that pacing holds back may go on. */
     _Atomic bool is_holding;      /* wire_flush has something to do. */
     _Atomic uint32_t unfinished;  /* Transfers and landings. */
+
+    /* Each burst costs a wake-up that a computing program pays for, so fewer and longer ones are
+     * worth a little of the link. The owner may set this without the lock. */
+    _Atomic bool is_thrifty;
 
     /* The rest is private to this layer. An idle peer has a pointer and its sequence numbers. */
     unsigned first_flow;
