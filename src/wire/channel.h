@@ -115,6 +115,7 @@ struct channel {
     uint32_t slots_in_use;
     bool is_solicited;   /* Someone waits for everything queued. */
     uint32_t heard_next; /* The peer's next urgent frame, when this rank last sent it one. */
+    bool had_heard;      /* Between the two frames that this rank last sent it. */
     uint64_t hold_until_ns;
 
     uint32_t packet_bytes; /* The size of a full frame. */

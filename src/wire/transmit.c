@@ -238,15 +238,18 @@ static void add_frame(struct sending *sending, struct frame *frame)
     frame->covering_poll = sending->flow->polls;
 }
 
-/* While the peer keeps sending frames of its own, they carry the acknowledgements for free. */
+/* While the peer keeps sending frames of its own, they carry the acknowledgements for free.
+ * In an exchange this rank may be one frame ahead. */
 static bool urgent_burst_asks(struct sending *sending)
 {
     struct wire *wire = sending->wire;
     struct channel *channel = sending->channel;
     uint32_t heard_next = channel_heard_next(wire, channel);
-    bool asks = heard_next == channel->heard_next || channel->is_solicited ||
+    bool has_heard = heard_next != channel->heard_next;
+    bool asks = !(has_heard || channel->had_heard) || channel->is_solicited ||
                 wire->eager_bursts > 0 || sending->flow->unpolled_frames >= MOST_UNPOLLED_FRAMES;
     channel->heard_next = heard_next;
+    channel->had_heard = has_heard;
     channel->is_solicited &= !list_is_empty(&channel->queue);
     wire->eager_bursts -= wire->eager_bursts > 0;
     return asks;
