@@ -8,6 +8,7 @@
 /* Statuses of the tools themselves, as a shell gives them. */
 enum {
     STATUS_USAGE = 2,
+    STATUS_TIMED_OUT = 124,
     STATUS_NOT_RUNNABLE = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNAL_BASE = 128,

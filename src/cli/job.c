@@ -237,6 +237,11 @@ static void obey_launcher(struct job *job)
 
 static void pass_deadline(struct job *job)
 {
+    if (job->phase == PHASE_RUNNING) {
+        conclude(job, CAUSE, STATUS_TIMED_OUT,
+                 "the job has run for as long as MPIEXEC_TIMEOUT allows");
+        return;
+    }
     if (job->phase == PHASE_GRACE) {
         job->certainty = CAUSE; /* What ranks die of from here on is the keeper's doing. */
         descendants_signal(SIGTERM);
@@ -252,11 +257,11 @@ static void pass_deadline(struct job *job)
 
 static int time_left_ms(const struct job *job)
 {
-    if (job->phase == PHASE_RUNNING)
+    if (job->deadline_ns == NEVER_NS)
         return -1;
     uint64_t now_ns = clock_now_ns();
     uint64_t left_ns = job->deadline_ns - MIN(now_ns, job->deadline_ns);
-    return (int)((left_ns + MILLISECOND_NS - 1) / MILLISECOND_NS);
+    return (int)MIN((left_ns + MILLISECOND_NS - 1) / MILLISECOND_NS, INT32_MAX);
 }
 
 static void supervise(struct job *job)
@@ -357,7 +362,9 @@ static bool wait_for_output(struct job *job)
 
 int job_run(const struct program *program, int control)
 {
-    struct job job = {.size = program->size, .control = control};
+    struct job job = {.size = program->size, .control = control, .deadline_ns = NEVER_NS};
+    if (program->time_limit_seconds > 0)
+        job.deadline_ns = clock_now_ns() + (uint64_t)program->time_limit_seconds * SECOND_NS;
     struct error error;
     descendants_adopt();
     int refusal = start(&job, program, &error);

@@ -100,6 +100,10 @@ int command_run(int count, char **arguments)
     if (!pmi_parse_integer(values[OPTION_RANKS], 1, MAX_RANKS, &program.size))
         return complain(STATUS_USAGE, "-n is \"%.60s\"; it takes a number of ranks from 1 to %d",
                         values[OPTION_RANKS], MAX_RANKS);
+    const char *limit = getenv("MPIEXEC_TIMEOUT");
+    if (limit && *limit && !pmi_parse_integer(limit, -1, INT32_MAX, &program.time_limit_seconds))
+        return complain(STATUS_USAGE, "MPIEXEC_TIMEOUT is \"%.60s\"; it takes a number of seconds",
+                        limit);
     if (optind == count)
         return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
     if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))

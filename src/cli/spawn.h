@@ -10,6 +10,7 @@
 struct program {
     char **arguments;
     int size;
+    int time_limit_seconds; /* Or 0. */
     struct placement placement;
     sigset_t signal_mask;
     struct rlimit file_limit;

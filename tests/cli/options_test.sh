@@ -74,6 +74,14 @@ test_the_working_directory_is_searched_after_a_path_that_refuses() {
     holds out found
 }
 
+test_a_time_limit_ends_the_job() {
+    MPIEXEC_TIMEOUT=1 expect 124 mpiexec -n 2 sleep 100
+    holds err MPIEXEC_TIMEOUT
+    MPIEXEC_TIMEOUT=2147483647 expect 0 mpiexec sleep 0.1
+    MPIEXEC_TIMEOUT=soon expect 2 mpiexec true
+    holds err 'MPIEXEC_TIMEOUT is "soon"'
+}
+
 test_a_second_program_is_not_taken_for_arguments() {
     expect 2 mpiexec -n 1 echo : -n 2 echo
     holds err "a job has one program"
