@@ -140,7 +140,8 @@ static const struct request_operations persistent_operations = {.is_done = trans
                                                                                                    \
     int mpi_i##name(SEND_PARAMETERS, struct request **request)                                     \
     {                                                                                              \
-        return send_without_waiting(items_of(buf, count, datatype), dest, tag, comm, mode, request); \
+        return send_without_waiting(items_of(buf, count, datatype), dest, tag, comm, mode,         \
+                                    request);                                                      \
     }                                                                                              \
                                                                                                    \
     int mpi_##name##_init(SEND_PARAMETERS, struct request **request)                               \

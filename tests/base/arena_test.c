@@ -91,6 +91,7 @@ static void it_fails_only_when_nothing_fits_and_never_overlaps(void **state)
                 release(&model, slot);
         assert_int_equal(model.arena.top, 0);
         assert_true(list_is_empty(&model.arena.pieces));
+        arena_destroy(&model.arena);
     }
 }
 
