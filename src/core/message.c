@@ -41,7 +41,26 @@ static struct {
     struct pool arrivals[SIZE_CLASSES];
     struct credit *credits;
     uint32_t credit_bytes;
+    _Atomic uint64_t sent; /* These two are also read without the lock. */
+    _Atomic uint64_t bytes_sent;
 } messages;
+
+ALWAYS_INLINE void add_under_lock(_Atomic uint64_t *counter, uint64_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+ALWAYS_INLINE void count_send(size_t bytes)
+{
+    add_under_lock(&messages.sent, 1);
+    add_under_lock(&messages.bytes_sent, bytes);
+}
+
+struct message_counters message_counters(void)
+{
+    return (struct message_counters){messages.sent, messages.bytes_sent};
+}
 
 static unsigned size_class(size_t bytes)
 {
@@ -251,6 +270,7 @@ ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t 
     messages.credits[to.rank].spent += price_of(bytes);
     struct packet_eager eager = {to.tag, to.context};
     path_send(to.rank, &eager, sizeof eager, buffer, bytes, prompt);
+    count_send(bytes);
     return true;
 }
 
@@ -273,10 +293,12 @@ void message_send(struct message_request *request, struct match_key to, const vo
     begin_request(request, buffer, bytes, flags);
     lock_acquire(&messages.lock);
     if (bytes <= MESSAGE_EAGER_BYTES && !(flags & MESSAGE_SYNCHRONOUS) &&
-        send_eagerly(to, buffer, bytes, flags & MESSAGE_WAKING))
+        send_eagerly(to, buffer, bytes, flags & MESSAGE_WAKING)) {
         request_finish(request);
-    else
+    } else {
         transfer_offer(request, to);
+        count_send(bytes);
+    }
     lock_release(&messages.lock);
 }
 

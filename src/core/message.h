@@ -95,6 +95,14 @@ void message_receive_claimed(struct message_request *request, struct message_arr
  * taking part, with `cancelled` set. Any other request goes on as it would have. */
 void message_cancel(struct message_request *request);
 
+struct message_counters {
+    uint64_t sent;
+    uint64_t bytes_sent;
+};
+
+/* Takes no lock. */
+struct message_counters message_counters(void);
+
 /* What is needed to reach a neighbour's private memory, or NULL if that is forbidden. */
 const struct cross_memory_card *message_cross_memory(int rank);
 

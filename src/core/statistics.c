@@ -2,6 +2,7 @@
 #include "core/statistics.h"
 
 #include "core/engine.h"
+#include "core/message.h"
 #include "core/network.h"
 #include "core/offload.h"
 
@@ -55,6 +56,9 @@ static void describe_counters(FILE *out)
 #define X(name) fprintf(out, " " #name "=%" PRIu64, reflex.name);
     REFLEX_COUNTERS(X)
 #undef X
+    struct message_counters messages = message_counters();
+    fprintf(out, " messages_sent=%" PRIu64 " message_bytes=%" PRIu64, messages.sent,
+            messages.bytes_sent);
 }
 
 void statistics_report(void)

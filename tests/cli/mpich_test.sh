@@ -43,7 +43,7 @@ int main()
 }
 PROGRAM
     LD_BIND_NOW=1 expect 0 sinew run -n 2 ./size
-    holds err "sinew: rank 1"
+    grep -qE "^sinew: rank 1 .* messages_sent=[1-9]" err || fail "no message was counted"
 }
 
 run_tests
