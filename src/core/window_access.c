@@ -57,16 +57,21 @@ static bool are_whole_words(struct runs runs, uint64_t base, size_t width, bool 
     return true;
 }
 
-/* A request is applied after the wire's earlier atomics, since it follows them in one flow. The
- * reverse does not hold, so while a request may be waiting, later accumulates are requests too. */
-static bool suits_wire(struct window_member *member, const struct window_access *access)
+/* A request is applied after earlier accesses by other routes, but the reverse does not hold. So
+ * while a request may be waiting, later accesses are requests too. The standard asks that only of
+ * accumulates, but ARMCI, and so Global Arrays, counts on it for puts and gets. */
+static bool has_requests(const struct window_member *member)
+{
+    return member->unfinished > 0 || member->writes_sent != member->writes_confirmed;
+}
+
+static bool suits_wire(const struct window_member *member, const struct window_access *access)
 {
     const struct window_operation *operation = &access->operation;
     size_t width = operation->element_bytes;
     size_t most = access->result.count ? MOST_WIRE_FETCHES : MOST_WIRE_UPDATES;
     return width == 0 ||
            (operation->is_word && operation->kind < ATOMIC_KINDS && access->bytes <= most * width &&
-            member->unfinished == 0 && member->writes_sent == member->writes_confirmed &&
             are_whole_words(access->target, member->card.address, width, true) &&
             are_whole_words(access->result, 0, width, false));
 }
@@ -122,9 +127,9 @@ void window_start(struct window *window, const struct window_access *access)
     if (member->is_mapped) {
         access_mapped(window, access);
     } else if (!member->card.is_exposed) {
-        if (!access_cross_memory(member, access))
+        if (has_requests(member) || !access_cross_memory(member, access))
             window_request(window, access);
-    } else if (suits_wire(member, access)) {
+    } else if (!has_requests(member) && suits_wire(member, access)) {
         access_wire(window, access);
     } else {
         rma_mark(window->context);

@@ -167,6 +167,23 @@ static void locks_exclude(struct fixture *f)
     CHECK(f->rank != 0 || *(int *)f->memory == ROUNDS * f->size);
 }
 
+static void a_get_follows_a_locally_complete_accumulate(struct fixture *f)
+{
+    MPI_Aint there = f->starts[f->next];
+    MPI_Win_lock_all(0, f->win);
+    for (int round = 0; round < 20; round++) {
+        double value = round, seen = -1;
+        MPI_Put(&value, 1, MPI_DOUBLE, f->next, there, 1, MPI_DOUBLE, f->win);
+        MPI_Win_flush_local(f->next, f->win);
+        MPI_Accumulate(&value, 1, MPI_DOUBLE, f->next, there, 1, MPI_DOUBLE, MPI_SUM, f->win);
+        MPI_Win_flush_local(f->next, f->win);
+        MPI_Get(&seen, 1, MPI_DOUBLE, f->next, there, 1, MPI_DOUBLE, f->win);
+        MPI_Win_flush(f->next, f->win);
+        CHECK(seen == 2 * value);
+    }
+    MPI_Win_unlock_all(f->win);
+}
+
 static void shared_parts_touch(void)
 {
     struct fixture f = fixture_open(SHARED, 100);
@@ -197,6 +214,7 @@ int main(void)
     on_every_kind(requests_free_their_buffers, 100000);
     on_every_kind(posts_hold_origins_back, 8);
     on_every_kind(locks_exclude, 8);
+    on_every_kind(a_get_follows_a_locally_complete_accumulate, 8);
     shared_parts_touch();
     return MPI_Finalize();
 }
