@@ -40,11 +40,6 @@ static inline bool layout_loop_is_run(const struct layout_loop *loop)
     return loop->dense && (loop->count == 1 || loop->stride == (ptrdiff_t)loop->body_bytes);
 }
 
-static inline size_t layout_description_bytes(const struct layout *layout)
-{
-    return sizeof *layout + layout->loop_count * sizeof *layout->loops;
-}
-
 /* These three deal with `bytes` of the packed stream from `first` on. That may be any range, even
  * one that splits an element. `buffer` may be NULL, for a layout of absolute addresses. */
 void layout_pack(const struct layout *layout, const void *buffer, size_t first, size_t bytes,
