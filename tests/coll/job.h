@@ -18,6 +18,9 @@
 
 static inline void job_join(size_t heap_bytes)
 {
+    /* The engine's own state is among these programs' globals, so they move before it has a thread.
+     */
+    symmetric_prepare();
     engine_start("test");
     coll_start("test");
     symmetric_open("test", heap_bytes);
