@@ -36,13 +36,26 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
     return true;
 }
 
+static bool send_burst(struct lane *lane, const struct wire_burst *burst, uint64_t now_ns)
+{
+    int descriptor = lane->sockets->descriptors[burst->flow];
+    int pipe =
+        burst->flow == URGENT_FLOW ? -1 : staging_load(&lane->staging, &lane->wire, burst, now_ns);
+    if (pipe >= 0) {
+        if (socket_send_piped(descriptor, lane->directory, burst, pipe))
+            return true;
+        staging_rest(&lane->staging, now_ns);
+    }
+    return socket_send(descriptor, lane->directory, burst);
+}
+
 void lane_send(struct lane *lane, uint64_t now_ns)
 {
     struct wire_burst *burst = &lane->burst;
     size_t sent = 0;
     size_t sent_since_clock = 0;
     while (wire_next_burst(&lane->wire, now_ns, burst)) {
-        if (!socket_send(lane->sockets->descriptors[burst->flow], lane->directory, burst))
+        if (!send_burst(lane, burst, now_ns))
             wire_take_back(&lane->wire, burst, now_ns);
         /* A system call takes about as long as sending a few kilobytes more. */
         size_t effort = burst->bytes + BYTES_PER_CLOCK_READ / 2;
@@ -56,6 +69,12 @@ void lane_send(struct lane *lane, uint64_t now_ns)
         }
     }
     atomic_store_explicit(&lane->has_more, wire_may_send(&lane->wire), memory_order_relaxed);
+}
+
+void lane_trim(struct lane *lane)
+{
+    wire_trim(&lane->wire);
+    staging_trim(&lane->staging);
 }
 
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns)

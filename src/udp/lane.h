@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "reflex/inbox.h"
 #include "udp/sockets.h"
+#include "udp/staging.h"
 
 enum {
     LANE_READERS = 4
@@ -22,6 +23,7 @@ struct lane {
     int readable;               /* Readable when any of the lane's sockets is. */
 
     struct wire_burst burst;
+    struct staging staging;
 
     /* A spinning thread reads the urgent socket without the lock, so that it is in nobody's way
      * even when it is preempted. Whoever sets `is_taken` has the buffer. */
@@ -50,6 +52,9 @@ bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits
 
 /* Sends what the protocol has ready. */
 void lane_send(struct lane *lane, uint64_t now_ns);
+
+/* Frees what has not been used since the last call. */
+void lane_trim(struct lane *lane);
 
 /* Takes in what the reflex has queued. Returns whether there was anything. */
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/pkt_sched.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -153,33 +154,70 @@ static bool send_one_by_one(int descriptor, struct msghdr message, const struct 
     return true;
 }
 
-bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
-{
+/* Where a burst goes, as sendmsg is told. */
+struct envelope {
+    struct msghdr message;
     union socket_address address;
-    socklen_t length =
-        directory_address(directory, burst->peer, burst->path, burst->flow, &address);
-    bool has_choice = directory_route_count(directory, burst->peer) > 1;
-    if (burst->piece_count == 1 && !has_choice)
-        return had_room(
-            sendto(descriptor, burst->pieces->iov_base, burst->bytes, 0, &address.any, length));
+    struct control control;
+};
 
-    struct control control = {0};
-    struct msghdr message = {.msg_name = &address,
-                             .msg_namelen = length,
-                             .msg_iov = (struct iovec *)burst->pieces,
-                             .msg_iovlen = burst->piece_count,
-                             .msg_control = control.bytes};
-    if (has_choice) {
+static void address_envelope(struct envelope *envelope, const struct directory *directory,
+                             const struct wire_burst *burst)
+{
+    *envelope = (struct envelope){
+        .message = {.msg_name = &envelope->address, .msg_control = envelope->control.bytes}};
+    envelope->message.msg_namelen =
+        directory_address(directory, burst->peer, burst->path, burst->flow, &envelope->address);
+    if (directory_route_count(directory, burst->peer) > 1) {
         const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
-        pin_to_interface(&message, &directory->locals[route->local]);
+        pin_to_interface(&envelope->message, &directory->locals[route->local]);
     }
-    struct msghdr segmented = message;
+}
+
+static struct msghdr segmented(struct msghdr message, const struct wire_burst *burst)
+{
     uint16_t segment_bytes = (uint16_t)burst->segment_bytes;
     if (burst->bytes > segment_bytes)
-        add_control(&segmented, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
-    ssize_t result = sendmsg(descriptor, &segmented, 0);
-    return result < 0 && errno == EIO ? send_one_by_one(descriptor, message, burst)
+        add_control(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
+    return message;
+}
+
+bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
+{
+    if (burst->piece_count == 1 && directory_route_count(directory, burst->peer) == 1) {
+        union socket_address address;
+        socklen_t length =
+            directory_address(directory, burst->peer, burst->path, burst->flow, &address);
+        return had_room(
+            sendto(descriptor, burst->pieces->iov_base, burst->bytes, 0, &address.any, length));
+    }
+    struct envelope envelope;
+    address_envelope(&envelope, directory, burst);
+    envelope.message.msg_iov = (struct iovec *)burst->pieces;
+    envelope.message.msg_iovlen = burst->piece_count;
+    struct msghdr whole = segmented(envelope.message, burst);
+    ssize_t result = sendmsg(descriptor, &whole, 0);
+    return result < 0 && errno == EIO ? send_one_by_one(descriptor, envelope.message, burst)
                                       : had_room(result);
+}
+
+/* splice takes no address, so an empty sendmsg opens the datagram. If the kernel cannot add to it,
+ * it drops it. */
+bool socket_send_piped(int descriptor, const struct directory *directory,
+                       const struct wire_burst *burst, int pipe)
+{
+    struct envelope envelope;
+    address_envelope(&envelope, directory, burst);
+    struct msghdr opening = segmented(envelope.message, burst);
+    if (sendmsg(descriptor, &opening, MSG_MORE) != 0)
+        return false;
+    for (size_t left = burst->bytes; left > 0;) {
+        ssize_t sent = splice(pipe, NULL, descriptor, NULL, left, 0);
+        if (sent <= 0 && errno != EINTR)
+            return false;
+        left -= (size_t)MAX(sent, 0);
+    }
+    return true;
 }
 
 static void read_note(struct datagram *datagram, const struct cmsghdr *note)

@@ -1,0 +1,106 @@
+/* Lays bursts out in the slots of one huge page, and splices them into a pipe. */
+#include "udp/staging.h"
+
+#include "base/clock.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SLOT_BYTES (64 * KIB)
+#define MEMORY_BYTES (STAGING_SLOTS * SLOT_BYTES)
+
+/* A shorter burst does not repay two more system calls. */
+#define LEAST_BURST_BYTES (32 * KIB)
+
+_Static_assert(WIRE_MAX_BURST_BYTES <= SLOT_BYTES, "a slot holds any burst");
+
+static const uint64_t rest_ns = 200 * MILLISECOND_NS;
+
+static bool open_staging(struct staging *staging)
+{
+    /* Linux aligns a mapping of a huge page's size to that size. */
+    char *memory =
+        mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    if (pipe2(staging->pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
+        munmap(memory, MEMORY_BYTES);
+        return false;
+    }
+    madvise(memory, MEMORY_BYTES, MADV_HUGEPAGE);
+    madvise(memory, MEMORY_BYTES, MADV_DONTFORK);
+    staging->memory = memory;
+    staging->slots_lent = 0;
+    return true;
+}
+
+static void close_staging(struct staging *staging)
+{
+    if (!staging->memory)
+        return;
+    munmap(staging->memory, MEMORY_BYTES);
+    close(staging->pipe[0]);
+    close(staging->pipe[1]);
+    staging->memory = NULL;
+}
+
+void staging_rest(struct staging *staging, uint64_t now_ns)
+{
+    close_staging(staging);
+    staging->rest_until_ns = now_ns + rest_ns;
+}
+
+void staging_trim(struct staging *staging)
+{
+    if (!staging->was_used)
+        close_staging(staging);
+    staging->was_used = false;
+}
+
+/* The first that is free, so that few are ever in the cache. */
+static char *take_slot(struct staging *staging, const struct wire *wire, struct wire_mark mark)
+{
+    unsigned slot = 0;
+    while (slot < staging->slots_lent && !wire_has_settled(wire, staging->marks[slot]))
+        slot++;
+    if (slot == STAGING_SLOTS)
+        return NULL;
+    staging->slots_lent = MAX(staging->slots_lent, slot + 1);
+    staging->marks[slot] = mark;
+    return staging->memory + slot * SLOT_BYTES;
+}
+
+/* A virtual link that duplicates packets may still hold the slot. Writing each header after its
+ * payload lets that copy show a settled frame's header, or else a whole new frame. */
+static void lay_out(char *slot, const struct wire_burst *burst)
+{
+    for (const struct iovec *header = burst->pieces; header < burst->pieces + burst->piece_count;
+         header += 2, slot += burst->segment_bytes) {
+        memcpy(slot + header->iov_len, header[1].iov_base, header[1].iov_len);
+        atomic_thread_fence(memory_order_release);
+        memcpy(slot, header->iov_base, header->iov_len);
+    }
+}
+
+int staging_load(struct staging *staging, const struct wire *wire, const struct wire_burst *burst,
+                 uint64_t now_ns)
+{
+    if (staging->frames_resent != wire->counters.frames_resent) {
+        staging->frames_resent = wire->counters.frames_resent;
+        staging_rest(staging, now_ns);
+    }
+    if (burst->bytes < LEAST_BURST_BYTES || !wire_is_all_stream(burst) ||
+        now_ns < staging->rest_until_ns || (!staging->memory && !open_staging(staging)))
+        return -1;
+    struct iovec laid = {take_slot(staging, wire, wire_mark_of(burst)), burst->bytes};
+    if (!laid.iov_base)
+        return -1;
+    staging->was_used = true;
+    lay_out(laid.iov_base, burst);
+    if (vmsplice(staging->pipe[1], &laid, 1, SPLICE_F_NONBLOCK) == (ssize_t)burst->bytes)
+        return staging->pipe[0];
+    staging_rest(staging, now_ns);
+    return -1;
+}
