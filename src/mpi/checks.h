@@ -4,6 +4,7 @@
 #include "mpi/comm.h"
 #include "mpi/datatype.h"
 #include "mpi/failure.h"
+#include "mpi/file_handle.h"
 
 ALWAYS_INLINE int handle_of(const void *object)
 {

@@ -1,8 +1,10 @@
 /* Error handlers, and choosing the one that hears of a failure. */
 #include "base/lock.h"
 #include "calls/error.h"
+#include "calls/file.h"
 #include "mpi/error_code.h"
 #include "mpi/failure.h"
+#include "mpi/file_handle.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,8 @@ static struct errhandler errors_are_fatal;
 static struct errhandler errors_abort;
 static struct errhandler errors_return;
 
+struct object file_defaults = {.errhandler = &errors_return};
+
 static struct lock attachment_lock; /* Guards each object's `errhandler`. */
 
 static THREAD_LOCAL int blamed_handle;
@@ -26,6 +30,7 @@ void errhandlers_start(void)
     object_predefine(&errors_are_fatal.object, MPI_ERRORS_ARE_FATAL);
     object_predefine(&errors_abort.object, MPI_ERRORS_ABORT);
     object_predefine(&errors_return.object, MPI_ERRORS_RETURN);
+    file_defaults.handle = NULL_FILE;
 }
 
 struct errhandler *errhandler_of(struct object *object)
@@ -66,8 +71,9 @@ static int run_handler(const char *call, struct object *culprit, int code)
     if (!errhandler || errhandler == &errors_are_fatal || errhandler == &errors_abort)
         end_job(call, code);
     int handle = culprit->handle;
+    MPI_File file = culprit == &file_defaults ? MPI_FILE_NULL : file_handle(culprit);
     if (errhandler->function)
-        errhandler->function(&handle, &code);
+        errhandler->function(handle_kind(handle) == OBJECT_FILE ? (void *)&file : &handle, &code);
     errhandler_release(errhandler);
     return code;
 }
@@ -76,6 +82,8 @@ static int run_handler(const char *call, struct object *culprit, int code)
  * Programs of both ages are served by taking the first whose handler the program has set. */
 static struct object *find_culprit(int handle)
 {
+    if (handle_kind(handle) == OBJECT_FILE)
+        return file_or_defaults(object_find(handle, OBJECT_FILE));
     enum object_kind kind = handle_kind(handle) == OBJECT_WIN ? OBJECT_WIN : OBJECT_COMM;
     struct object *culprit = object_find(handle, kind);
     if (culprit)
@@ -121,6 +129,12 @@ int mpi_win_create_errhandler(MPI_Win_errhandler_function *function, struct errh
     return create(OBJECT_WIN, function, errhandler);
 }
 
+int mpi_file_create_errhandler(MPI_File_errhandler_function *function,
+                               struct errhandler **errhandler)
+{
+    return create(OBJECT_FILE, (MPI_Comm_errhandler_function *)(void *)function, errhandler);
+}
+
 int mpi_errhandler_free(struct errhandler **errhandler)
 {
     errhandler_release(*errhandler);
@@ -153,5 +167,21 @@ int mpi_call_errhandler(struct object *object, int errorcode)
     bool is_window = handle_kind(object->handle) == OBJECT_WIN;
     run_handler(is_window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler", object,
                 errorcode);
+    return MPI_SUCCESS;
+}
+
+int mpi_file_set_errhandler(struct file *file, struct errhandler *errhandler)
+{
+    return mpi_set_errhandler(file_or_defaults(file), errhandler);
+}
+
+int mpi_file_get_errhandler(struct file *file, struct errhandler **errhandler)
+{
+    return mpi_get_errhandler(file_or_defaults(file), errhandler);
+}
+
+int mpi_file_call_errhandler(struct file *fh, int errorcode)
+{
+    run_handler("MPI_File_call_errhandler", file_or_defaults(fh), errorcode);
     return MPI_SUCCESS;
 }

@@ -10,6 +10,7 @@ enum object_kind {
     OBJECT_COMM = 1,
     OBJECT_GROUP = 2,
     OBJECT_DATATYPE = 3,
+    OBJECT_FILE = 4,
     OBJECT_ERRHANDLER = 5,
     OBJECT_OP = 6,
     OBJECT_INFO = 7,

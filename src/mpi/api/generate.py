@@ -68,6 +68,9 @@ class Binding:
         label = kind.handle.lower() if kind.struct == "object" else name
         null = f"{kind.c_type.upper()}_NULL"
         given = f"({name} ? *{name} : {null})" if parameter.is_written else name
+        result = f"{name}_ ? handle_of({name}_) : {null}"
+        if kind.handle == "FILE":  # The one handle that is a pointer.
+            given, null, result = f"file_number({given})", "NULL_FILE", f"file_handle({name}_)"
         found = "NULL" if "out" in modifiers else f"object_find({given}, OBJECT_{kind.handle})"
         if kind is KINDS["committed"] and self.count:
             found = f"find_item_type({name}, {self.count})"
@@ -78,7 +81,7 @@ class Binding:
                                      f'"{kind.c_type}", {kind.error})')
         self.arguments.append(f"{'&' * parameter.is_written}{name}_")
         if parameter.is_written and "mutable" not in modifiers:
-            self.results.append(f"*{name} = {name}_ ? handle_of({name}_) : {null};")
+            self.results.append(f"*{name} = {result};")
 
     def add_number(self, parameter: Parameter, c_type: str) -> None:
         name = parameter.name
@@ -123,7 +126,12 @@ def kind_checks(call: Call) -> list[str]:
 
 def blamed(call: Call) -> str:
     """The object whose error handler hears of a failure."""
+    if "blames_files" in call.flags:
+        return "NULL_FILE"
     for each in call.parameters:
+        if each.kind.handle == "FILE":
+            given = f"{each.name} ? *{each.name} : MPI_FILE_NULL" if each.is_written else each.name
+            return f"file_number({given})"
         if each.kind.handle in ("COMM", "WIN") and "out" not in each.modifiers:
             return f"*{each.name}" if each.is_written else each.name
     return "MPI_COMM_NULL"
@@ -148,7 +156,7 @@ def body(call: Call, large: bool) -> list[str]:
     binding.arguments += [str(large).lower()] * ("tells_width" in call.flags)
     invocation = f"{call.implementation}({', '.join(binding.arguments)})"
     if call.returns:
-        return [f"return {invocation};"]
+        return [*binding.variables, f"return {invocation};"]
     checks = ["check_running()"] * ("anytime" not in call.flags)
     checks += binding.first_checks + kind_checks(call) + binding.checks
     passed = " &&\n        ".join(f"LIKELY(!(code_ = {check}))" for check in checks) or "true"

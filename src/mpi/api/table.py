@@ -49,7 +49,7 @@ KINDS = {
     "f08_status": Kind("MPI_F08_status"),
     "op": Kind("MPI_Op"),
     "operation": handle("op"),
-    "file": Kind("MPI_File"),
+    "file": handle("file"),
     "comm": handle("comm"),
     "intracomm": handle("comm", check='check_intracomm("{0}", {0})'),
     "intercomm": handle("comm", check='check_intercomm("{0}", {0})'),
@@ -69,7 +69,7 @@ KINDS = {
 }
 
 MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored", "withheld", "mutable"}
-FLAGS = {"large", "tells_width", "collective", "anytime", "unbuilt"}
+FLAGS = {"large", "tells_width", "collective", "anytime", "blames_files", "unbuilt"}
 
 
 @dataclass(frozen=True)
