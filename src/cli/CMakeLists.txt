@@ -1,14 +1,37 @@
 # One program, `sinew`, which acts by the name that it is called: the other tools are links to it.
 
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(sinew_cli STATIC ${cli_sources})
-target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::hwloc)
+target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::hwloc PkgConfig::jansson)
 set(auditor sinew-audit.so)
 target_compile_definitions(sinew_cli PRIVATE SINEW_SANITIZE="${SINEW_SANITIZE}"
                            SINEW_AUDITOR="${auditor}")
+
+# Reports carry their scripts, and so does the program that writes them.
+function(sinew_embed symbol file)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
+    configure_file(embedded.c.in ${source} @ONLY)
+    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+    target_sources(sinew_cli PRIVATE ${source})
+endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} pages/*)
+foreach(page ${pages})
+    string(MAKE_C_IDENTIFIER ${page} symbol)
+    sinew_embed(${symbol} ${CMAKE_CURRENT_SOURCE_DIR}/${page})
+endforeach()
+find_file(SINEW_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3")
+if(SINEW_CHART_JS)
+    sinew_embed(pages_chart_js ${SINEW_CHART_JS})
+else()
+    message(STATUS "Reports will have no plots: install libjs-chart.js 3, or set SINEW_CHART_JS")
+    file(CONFIGURE OUTPUT no_chart.js CONTENT "\n")
+    sinew_embed(pages_chart_js ${CMAKE_CURRENT_BINARY_DIR}/no_chart.js)
+endif()
 
 add_executable(sinew_command main.c)
 set_target_properties(sinew_command PROPERTIES OUTPUT_NAME sinew)
