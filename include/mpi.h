@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define MPI_VERSION 4
+#define MPI_VERSION 5
 #define MPI_SUBVERSION 0
 
 #ifdef __cplusplus
@@ -92,6 +92,7 @@ typedef struct {
 /* Special addresses. */
 #define MPI_BOTTOM ((void *)0)
 #define MPI_IN_PLACE ((void *)-1)
+#define MPI_BUFFER_AUTOMATIC ((void *)-2)
 #define MPI_STATUS_IGNORE ((MPI_Status *)1)
 #define MPI_STATUSES_IGNORE ((MPI_Status *)1)
 #define MPI_ERRCODES_IGNORE ((int *)0)

@@ -35,11 +35,14 @@
 #define MPI_INT8_T ((MPI_Datatype)0x4c000137)
 #define MPI_UINT8_T ((MPI_Datatype)0x4c00013b)
 #define MPI_C_BOOL ((MPI_Datatype)0x4c00013f)
+#define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
 #define MPI_SHORT ((MPI_Datatype)0x4c000203)
 #define MPI_UNSIGNED_SHORT ((MPI_Datatype)0x4c000204)
+#define MPI_REAL2 ((MPI_Datatype)0x4c000226)
 #define MPI_INTEGER2 ((MPI_Datatype)0x4c00022f)
 #define MPI_INT16_T ((MPI_Datatype)0x4c000238)
 #define MPI_UINT16_T ((MPI_Datatype)0x4c00023c)
+#define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
 #define MPI_INT ((MPI_Datatype)0x4c000405)
 #define MPI_UNSIGNED ((MPI_Datatype)0x4c000406)
 #define MPI_FLOAT ((MPI_Datatype)0x4c00040a)
@@ -48,9 +51,11 @@
 #define MPI_REAL ((MPI_Datatype)0x4c00041c)
 #define MPI_LOGICAL ((MPI_Datatype)0x4c00041d)
 #define MPI_REAL4 ((MPI_Datatype)0x4c000427)
+#define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
 #define MPI_INTEGER4 ((MPI_Datatype)0x4c000430)
 #define MPI_INT32_T ((MPI_Datatype)0x4c000439)
 #define MPI_UINT32_T ((MPI_Datatype)0x4c00043d)
+#define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
 #define MPI_LONG ((MPI_Datatype)0x4c000807)
 #define MPI_UNSIGNED_LONG ((MPI_Datatype)0x4c000808)
 #define MPI_LONG_LONG_INT ((MPI_Datatype)0x4c000809)
@@ -71,13 +76,16 @@
 #define MPI_AINT ((MPI_Datatype)0x4c000843)
 #define MPI_OFFSET ((MPI_Datatype)0x4c000844)
 #define MPI_COUNT ((MPI_Datatype)0x4c000845)
+#define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
 #define MPI_LONG_DOUBLE ((MPI_Datatype)0x4c00100c)
 #define MPI_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001022)
 #define MPI_2DOUBLE_PRECISION ((MPI_Datatype)0x4c001023)
 #define MPI_COMPLEX16 ((MPI_Datatype)0x4c00102a)
 #define MPI_REAL16 ((MPI_Datatype)0x4c00102b)
+#define MPI_INTEGER16 ((MPI_Datatype)0x4c001032)
 #define MPI_CXX_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001035)
 #define MPI_C_DOUBLE_COMPLEX ((MPI_Datatype)0x4c001041)
+#define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
 #define MPI_COMPLEX32 ((MPI_Datatype)0x4c00202c)
 #define MPI_CXX_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002036)
 #define MPI_C_LONG_DOUBLE_COMPLEX ((MPI_Datatype)0x4c002042)
@@ -88,7 +96,6 @@
 #define MPI_LONG_DOUBLE_INT ((MPI_Datatype)0x8c000004)
 #define MPI_C_COMPLEX MPI_C_FLOAT_COMPLEX
 #define MPI_LONG_LONG MPI_LONG_LONG_INT
-#define MPI_INTEGER16 MPI_DATATYPE_NULL
 
 /* Reduction operations. */
 #define MPI_OP_NULL ((MPI_Op)0x18000000)
@@ -154,6 +161,7 @@
 #define MPI_COMM_TYPE_SHARED 1
 #define MPI_COMM_TYPE_HW_GUIDED 2
 #define MPI_COMM_TYPE_HW_UNGUIDED 3
+#define MPI_COMM_TYPE_RESOURCE_GUIDED 4
 #define MPI_TYPECLASS_REAL 1
 #define MPI_TYPECLASS_INTEGER 2
 #define MPI_TYPECLASS_COMPLEX 3
@@ -269,6 +277,9 @@
 #define MPI_ERR_PROC_ABORTED 76
 #define MPI_ERR_VALUE_TOO_LARGE 77
 #define MPI_T_ERR_NOT_SUPPORTED 78
+#define MPI_T_ERR_NOT_ACCESSIBLE 79
+#define MPI_ERR_ERRHANDLER 80
+#define MPI_ERR_ABI 81
 #define MPI_ERR_LASTCODE 0x3fffffff
 
 /* Topologies. */
@@ -312,7 +323,8 @@ enum {
     MPI_COMBINER_F90_COMPLEX,
     MPI_COMBINER_F90_INTEGER,
     MPI_COMBINER_RESIZED,
-    MPI_COMBINER_HINDEXED_BLOCK
+    MPI_COMBINER_HINDEXED_BLOCK,
+    MPI_COMBINER_VALUE_INDEX
 };
 
 /* The tool interface: a variable's audience. */
@@ -340,7 +352,8 @@ enum {
     MPI_T_BIND_MPI_REQUEST,
     MPI_T_BIND_MPI_WIN,
     MPI_T_BIND_MPI_MESSAGE,
-    MPI_T_BIND_MPI_INFO
+    MPI_T_BIND_MPI_INFO,
+    MPI_T_BIND_MPI_SESSION
 };
 
 /* Who must agree to change it. */

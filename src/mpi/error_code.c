@@ -123,6 +123,9 @@ static const char *const class_texts[CLASS_MASK + 1] = {
     CLASS(ERR_PROC_ABORTED, "a process has aborted"),
     CLASS(ERR_VALUE_TOO_LARGE, "value too large"),
     CLASS(T_ERR_NOT_SUPPORTED, "not supported"),
+    CLASS(T_ERR_NOT_ACCESSIBLE, "not accessible now"),
+    CLASS(ERR_ERRHANDLER, "bad error handler"),
+    CLASS(ERR_ABI, "the Fortran ABI is set already"),
 };
 
 static struct failure *place_of(int code)
