@@ -1,6 +1,6 @@
 /* The buffer that a program attaches for buffered sends. It holds only their packed data. */
 #include "base/lock.h"
-#include "calls/point_to_point.h"
+#include "calls/buffer.h"
 #include "core/wait.h"
 #include "mpi/checks.h"
 #include "mpi/point_to_point.h"

@@ -13,8 +13,9 @@ struct batch {
     int count;
     MPI_Request *handles;
     MPI_Status *statuses;
-    int reported; /* Statuses that have been filled. */
-    int failure;  /* The first. */
+    bool only_looks; /* The requests stay as they are, and `handles` is not written. */
+    int reported;    /* Statuses that have been filled. */
+    int failure;     /* The first. */
 };
 
 ALWAYS_INLINE bool is_active(const struct request *request)
@@ -93,10 +94,16 @@ int mpi_test(struct request **request, int *flag, MPI_Status *status)
     return *flag ? collect(request, status) : MPI_SUCCESS;
 }
 
+static int look_at(struct request *request, MPI_Status *status)
+{
+    requests_deliver_orphans();
+    return report(request, status);
+}
+
 int mpi_request_get_status(struct request *request, int *flag, MPI_Status *status)
 {
     *flag = TEST(!is_pending(request));
-    return *flag ? report(request, status) : MPI_SUCCESS;
+    return *flag ? look_at(request, status) : MPI_SUCCESS;
 }
 
 static int check_batch(const struct batch *batch)
@@ -121,11 +128,18 @@ COLD static void note_outcome(struct batch *batch, int code)
         batch->failure = code;
 }
 
+ALWAYS_INLINE int take_result(const struct batch *batch, int index, MPI_Status *status)
+{
+    if (LIKELY(!batch->only_looks))
+        return collect_handle(&batch->handles[index], status);
+    return look_at(find(batch->handles[index]), status);
+}
+
 ALWAYS_INLINE void collect_member(struct batch *batch, int index)
 {
     MPI_Status *status = batch->statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE
                                                                 : &batch->statuses[batch->reported];
-    int code = collect_handle(&batch->handles[index], status);
+    int code = take_result(batch, index, status);
     if (UNLIKELY(code != MPI_SUCCESS || batch->failure != MPI_SUCCESS))
         note_outcome(batch, code);
     batch->reported++;
@@ -171,8 +185,7 @@ static int collect_all(struct batch *batch)
 
 static int collect_one(struct batch *batch, int index, MPI_Status *status)
 {
-    return index == MPI_UNDEFINED ? report_nothing(status)
-                                  : collect_handle(&batch->handles[index], status);
+    return index == MPI_UNDEFINED ? report_nothing(status) : take_result(batch, index, status);
 }
 
 static int collect_some(struct batch *batch, int first, int *outcount, int indices[])
@@ -198,32 +211,12 @@ int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
     return collect_all(&batch);
 }
 
-int mpi_testall(int count, MPI_Request array_of_requests[], int *flag,
-                MPI_Status array_of_statuses[])
-{
-    struct batch batch = {
-        .count = count, .handles = array_of_requests, .statuses = array_of_statuses};
-    TRY(check_batch(&batch));
-    int next = 0;
-    *flag = TEST(all_are_done(&batch, &next));
-    return *flag ? collect_all(&batch) : MPI_SUCCESS;
-}
-
 int mpi_waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Status *status)
 {
     struct batch batch = {.count = count, .handles = array_of_requests};
     TRY(check_batch(&batch));
     WAIT_UNTIL(any_is_done(&batch, indx), NULL, 0);
     return collect_one(&batch, *indx, status);
-}
-
-int mpi_testany(int count, MPI_Request array_of_requests[], int *indx, int *flag,
-                MPI_Status *status)
-{
-    struct batch batch = {.count = count, .handles = array_of_requests};
-    TRY(check_batch(&batch));
-    *flag = TEST(any_is_done(&batch, indx));
-    return *flag ? collect_one(&batch, *indx, status) : MPI_SUCCESS;
 }
 
 int mpi_waitsome(int incount, MPI_Request array_of_requests[], int *outcount,
@@ -237,15 +230,77 @@ int mpi_waitsome(int incount, MPI_Request array_of_requests[], int *outcount,
     return collect_some(&batch, first, outcount, array_of_indices);
 }
 
-int mpi_testsome(int incount, MPI_Request array_of_requests[], int *outcount,
-                 int array_of_indices[], MPI_Status array_of_statuses[])
+static int test_all(struct batch batch, int *flag)
 {
-    struct batch batch = {
-        .count = incount, .handles = array_of_requests, .statuses = array_of_statuses};
+    TRY(check_batch(&batch));
+    int next = 0;
+    *flag = TEST(all_are_done(&batch, &next));
+    return *flag ? collect_all(&batch) : MPI_SUCCESS;
+}
+
+static int test_any(struct batch batch, int *index, int *flag, MPI_Status *status)
+{
+    TRY(check_batch(&batch));
+    *flag = TEST(any_is_done(&batch, index));
+    return *flag ? collect_one(&batch, *index, status) : MPI_SUCCESS;
+}
+
+static int test_some(struct batch batch, int *outcount, int indices[])
+{
     TRY(check_batch(&batch));
     int first;
     *outcount = 0;
-    return TEST(any_is_done(&batch, &first))
-               ? collect_some(&batch, first, outcount, array_of_indices)
-               : MPI_SUCCESS;
+    return TEST(any_is_done(&batch, &first)) ? collect_some(&batch, first, outcount, indices)
+                                             : MPI_SUCCESS;
+}
+
+static struct batch to_collect(int count, MPI_Request handles[], MPI_Status statuses[])
+{
+    return (struct batch){.count = count, .handles = handles, .statuses = statuses};
+}
+
+static struct batch to_look_at(int count, const MPI_Request handles[], MPI_Status statuses[])
+{
+    return (struct batch){.count = count,
+                          .handles = (MPI_Request *)handles,
+                          .statuses = statuses,
+                          .only_looks = true};
+}
+
+int mpi_testall(int count, MPI_Request array_of_requests[], int *flag,
+                MPI_Status array_of_statuses[])
+{
+    return test_all(to_collect(count, array_of_requests, array_of_statuses), flag);
+}
+
+int mpi_testany(int count, MPI_Request array_of_requests[], int *indx, int *flag,
+                MPI_Status *status)
+{
+    return test_any(to_collect(count, array_of_requests, NULL), indx, flag, status);
+}
+
+int mpi_testsome(int incount, MPI_Request array_of_requests[], int *outcount,
+                 int array_of_indices[], MPI_Status array_of_statuses[])
+{
+    return test_some(to_collect(incount, array_of_requests, array_of_statuses), outcount,
+                     array_of_indices);
+}
+
+int mpi_request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag,
+                               MPI_Status array_of_statuses[])
+{
+    return test_all(to_look_at(count, array_of_requests, array_of_statuses), flag);
+}
+
+int mpi_request_get_status_any(int count, const MPI_Request array_of_requests[], int *indx,
+                               int *flag, MPI_Status *status)
+{
+    return test_any(to_look_at(count, array_of_requests, NULL), indx, flag, status);
+}
+
+int mpi_request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount,
+                                int array_of_indices[], MPI_Status array_of_statuses[])
+{
+    return test_some(to_look_at(incount, array_of_requests, array_of_statuses), outcount,
+                     array_of_indices);
 }

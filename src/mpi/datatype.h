@@ -29,7 +29,7 @@ struct datatype {
 };
 
 enum {
-    DATATYPE_NUMBERS = 0x50
+    DATATYPE_NUMBERS = 0x58
 };
 
 extern INTERNAL struct datatype datatype_builtins[DATATYPE_NUMBERS];

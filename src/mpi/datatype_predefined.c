@@ -10,7 +10,7 @@
 
 enum {
     /* For the pairs whose handles hold no number. */
-    FIRST_PAIR_NUMBER = 0x48
+    FIRST_PAIR_NUMBER = 0x50
 };
 
 struct datatype datatype_builtins[DATATYPE_NUMBERS];
@@ -72,25 +72,34 @@ static const struct basic_row {
     SINGLE(MPI_AINT, SIGNED),
     SINGLE(MPI_OFFSET, SIGNED),
     SINGLE(MPI_COUNT, SIGNED),
-    {"MPIX_C_FLOAT16", 0x4c000246, VALUE_OPAQUE, VALUE_SINGLE, 0}, /* An extension of MPICH. */
+    {"MPIX_C_FLOAT16", 0x4c000246, VALUE_REAL, VALUE_SINGLE, 0}, /* Two extensions of MPICH. */
+    {"MPIX_BFLOAT16", 0x4c00024c, VALUE_OPAQUE, VALUE_SINGLE, 0},
     SINGLE(MPI_CXX_BOOL, LOGICAL),
     COMPLEX(MPI_CXX_FLOAT_COMPLEX, REAL),
     COMPLEX(MPI_CXX_DOUBLE_COMPLEX, REAL),
     COMPLEX(MPI_CXX_LONG_DOUBLE_COMPLEX, EXTENDED),
     SINGLE(MPI_CHARACTER, SIGNED),
     SINGLE(MPI_LOGICAL, LOGICAL),
+    SINGLE(MPI_LOGICAL1, LOGICAL),
+    SINGLE(MPI_LOGICAL2, LOGICAL),
+    SINGLE(MPI_LOGICAL4, LOGICAL),
+    SINGLE(MPI_LOGICAL8, LOGICAL),
+    SINGLE(MPI_LOGICAL16, LOGICAL),
     SINGLE(MPI_INTEGER, SIGNED),
     SINGLE(MPI_INTEGER1, SIGNED),
     SINGLE(MPI_INTEGER2, SIGNED),
     SINGLE(MPI_INTEGER4, SIGNED),
     SINGLE(MPI_INTEGER8, SIGNED),
+    SINGLE(MPI_INTEGER16, SIGNED),
     SINGLE(MPI_REAL, REAL),
     SINGLE(MPI_DOUBLE_PRECISION, REAL),
+    SINGLE(MPI_REAL2, REAL),
     SINGLE(MPI_REAL4, REAL),
     SINGLE(MPI_REAL8, REAL),
     SINGLE(MPI_REAL16, REAL),
     COMPLEX(MPI_COMPLEX, REAL),
     COMPLEX(MPI_DOUBLE_COMPLEX, REAL),
+    COMPLEX(MPI_COMPLEX4, REAL),
     COMPLEX(MPI_COMPLEX8, REAL),
     COMPLEX(MPI_COMPLEX16, REAL),
     COMPLEX(MPI_COMPLEX32, REAL),
@@ -180,6 +189,17 @@ void datatypes_start(void)
         define_pair(&pairs[i]);
 }
 
+/* Only the pairs that have names exist. */
+int mpi_type_get_value_index(struct datatype *value_type, struct datatype *index_type,
+                             struct datatype **pair_type)
+{
+    *pair_type = NULL;
+    for (const struct pair_row *row = pairs; row < pairs + COUNT_OF(pairs); row++)
+        if (row->value == handle_of(value_type) && row->index == handle_of(index_type))
+            *pair_type = datatype_find(row->handle);
+    return MPI_SUCCESS;
+}
+
 /* Fortran's kinds, smallest first, with their decimal precision and range. */
 static const struct fortran_kind {
     int class;
@@ -191,6 +211,7 @@ static const struct fortran_kind {
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER2, 0, 4},
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER4, 0, 9},
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER8, 0, 18},
+    {MPI_TYPECLASS_INTEGER, MPI_INTEGER16, 0, 38},
     {MPI_TYPECLASS_REAL, MPI_REAL4, 6, 37},
     {MPI_TYPECLASS_REAL, MPI_REAL8, 15, 307},
     {MPI_TYPECLASS_REAL, MPI_LONG_DOUBLE, LDBL_DIG, -LDBL_MIN_10_EXP},

@@ -19,6 +19,7 @@ enum {
     CLASS_MASK = (1 << CLASS_BITS) - 1,
     SERIAL_NUMBERS = MPI_ERR_LASTCODE >> CLASS_BITS,
     REMEMBERED_FAILURES = 64,
+    VACANT = -1,
 };
 
 struct failure {
@@ -28,7 +29,7 @@ struct failure {
 };
 
 struct added_code {
-    int error_class;
+    int error_class; /* VACANT once it has been removed. */
     char *text;
 };
 
@@ -162,7 +163,8 @@ void error_name_call(int code, const char *call)
 static struct added_code *find_added(int code)
 {
     bool exists = code > MPI_ERR_LASTCODE && code - MPI_ERR_LASTCODE <= errors.added_count;
-    return exists ? &errors.added[code - MPI_ERR_LASTCODE - 1] : NULL;
+    struct added_code *added = exists ? &errors.added[code - MPI_ERR_LASTCODE - 1] : NULL;
+    return added && added->error_class != VACANT ? added : NULL;
 }
 
 /* -1 if there is no such code. */
@@ -254,4 +256,65 @@ int mpi_add_error_string(int errorcode, const char *string)
     }
     lock_release(&errors.lock);
     return added ? MPI_SUCCESS : fail(MPI_ERR_ARG, "the program has not added code %d", errorcode);
+}
+
+/* Why the program may not remove that code or class, or NULL. This and the next need the lock. */
+static const char *objection_to_removing(int code, bool is_class)
+{
+    const struct added_code *added = find_added(code);
+    if (!added)
+        return "the program has not added it";
+    if (is_class != (added->error_class == code))
+        return is_class ? "it is not a class" : "it is a class";
+    if (added->text)
+        return "it still has a string";
+    for (const struct added_code *each = added + 1; each < errors.added + errors.added_count;
+         each++)
+        if (each->error_class == code)
+            return "it still has codes";
+    return NULL;
+}
+
+/* Only the highest numbers are used again, so a code is always above its class. */
+static void vacate(int code)
+{
+    errors.added[code - MPI_ERR_LASTCODE - 1].error_class = VACANT;
+    while (errors.added_count > 0 && errors.added[errors.added_count - 1].error_class == VACANT)
+        errors.added_count--;
+    while (error_last_used > MPI_ERR_LASTCODE && class_of(error_last_used) != error_last_used)
+        error_last_used--;
+}
+
+static int remove_code(int code, bool is_class)
+{
+    lock_acquire(&errors.lock);
+    const char *objection = objection_to_removing(code, is_class);
+    if (!objection)
+        vacate(code);
+    lock_release(&errors.lock);
+    return objection ? fail(MPI_ERR_ARG, "%d cannot be removed: %s", code, objection) : MPI_SUCCESS;
+}
+
+int mpi_remove_error_class(int errorclass)
+{
+    return remove_code(errorclass, true);
+}
+
+int mpi_remove_error_code(int errorcode)
+{
+    return remove_code(errorcode, false);
+}
+
+int mpi_remove_error_string(int errorcode)
+{
+    lock_acquire(&errors.lock);
+    struct added_code *added = find_added(errorcode);
+    bool had_text = added && added->text;
+    if (had_text) {
+        free(added->text);
+        added->text = NULL;
+    }
+    lock_release(&errors.lock);
+    return had_text ? MPI_SUCCESS
+                    : fail(MPI_ERR_ARG, "the program has given code %d no string", errorcode);
 }

@@ -7,6 +7,7 @@ const struct coll_reduction *op_kernels[OP_NUMBERS][DATATYPE_NUMBERS];
 
 #define CLASS(name) (1U << VALUE_##name)
 #define INTEGERS (CLASS(SIGNED) | CLASS(UNSIGNED))
+#define TRUTHS (INTEGERS | CLASS(LOGICAL))
 #define NUMBERS (INTEGERS | CLASS(REAL) | CLASS(EXTENDED))
 
 /* Coll itself has no loop for an operator on the wrong shape of value. */
@@ -19,9 +20,9 @@ static const struct {
     {MPI_MIN, COLL_MIN, NUMBERS},
     {MPI_SUM, COLL_SUM, NUMBERS},
     {MPI_PROD, COLL_PRODUCT, NUMBERS},
-    {MPI_LAND, COLL_LOGICAL_AND, INTEGERS | CLASS(LOGICAL)},
-    {MPI_LOR, COLL_LOGICAL_OR, INTEGERS | CLASS(LOGICAL)},
-    {MPI_LXOR, COLL_LOGICAL_XOR, INTEGERS | CLASS(LOGICAL)},
+    {MPI_LAND, COLL_LOGICAL_AND, TRUTHS},
+    {MPI_LOR, COLL_LOGICAL_OR, TRUTHS},
+    {MPI_LXOR, COLL_LOGICAL_XOR, TRUTHS},
     {MPI_BAND, COLL_BIT_AND, INTEGERS | CLASS(BYTE)},
     {MPI_BOR, COLL_BIT_OR, INTEGERS | CLASS(BYTE)},
     {MPI_BXOR, COLL_BIT_XOR, INTEGERS | CLASS(BYTE)},
@@ -40,22 +41,46 @@ TWO(two_quads, quad)
 
 #define LOCATION(a_wins) ((a_wins) || (a.first == b.first && a.second < b.second) ? a : b)
 
-/* Rows of X(operator, shape, C type, the result from `a` and `b`). */
-#define RARE_OPERATIONS(X)                                                                         \
-    X(COLL_SUM, SINGLE, quad, a + b)                                                               \
-    X(COLL_PRODUCT, SINGLE, quad, (a * b))                                                         \
-    X(COLL_MIN, SINGLE, quad, a < b ? a : b)                                                       \
-    X(COLL_MAX, SINGLE, quad, a > b ? a : b)                                                       \
-    X(COLL_SUM, COMPLEX, two_quads, ((two_quads){a.first + b.first, a.second + b.second}))         \
-    X(COLL_PRODUCT, COMPLEX, two_quads,                                                            \
-      ((two_quads){a.first * b.first - a.second * b.second,                                        \
-                   a.first * b.second + a.second * b.first}))                                      \
-    X(COLL_MIN_LOCATION, TWICE, two_floats, LOCATION(a.first < b.first))                           \
-    X(COLL_MAX_LOCATION, TWICE, two_floats, LOCATION(a.first > b.first))                           \
-    X(COLL_MIN_LOCATION, TWICE, two_doubles, LOCATION(a.first < b.first))                          \
-    X(COLL_MAX_LOCATION, TWICE, two_doubles, LOCATION(a.first > b.first))
+/* Rows of X(operator, classes, shape, C type, the result from `a` and `b`). */
+#define REAL_OPERATIONS(X, type, two)                                                              \
+    X(COLL_SUM, CLASS(REAL), SINGLE, type, a + b)                                                  \
+    X(COLL_PRODUCT, CLASS(REAL), SINGLE, type, (a * b))                                            \
+    X(COLL_MIN, CLASS(REAL), SINGLE, type, a < b ? a : b)                                          \
+    X(COLL_MAX, CLASS(REAL), SINGLE, type, a > b ? a : b)                                          \
+    X(COLL_SUM, CLASS(REAL), COMPLEX, two, ((two){a.first + b.first, a.second + b.second}))        \
+    X(COLL_PRODUCT, CLASS(REAL), COMPLEX, two,                                                     \
+      ((two){a.first * b.first - a.second * b.second, a.first * b.second + a.second * b.first}))
 
-#define LOOP(operation, shape, type, value)                                                        \
+#ifdef __FLT16_MAX__
+typedef _Float16 half;
+TWO(two_halves, half)
+#define HALF_OPERATIONS(X) REAL_OPERATIONS(X, half, two_halves)
+#else
+#define HALF_OPERATIONS(X)
+#endif
+
+/* Unsigned, so that sums and products wrap. C programs often hold one in two words. */
+typedef unsigned __int128 huge __attribute__((aligned(sizeof(uint64_t))));
+
+#define RARE_OPERATIONS(X)                                                                         \
+    HALF_OPERATIONS(X)                                                                             \
+    REAL_OPERATIONS(X, quad, two_quads)                                                            \
+    X(COLL_SUM, INTEGERS, SINGLE, huge, a + b)                                                     \
+    X(COLL_PRODUCT, INTEGERS, SINGLE, huge, (a * b))                                               \
+    X(COLL_MIN, INTEGERS, SINGLE, huge, (__int128)a < (__int128)b ? a : b)                         \
+    X(COLL_MAX, INTEGERS, SINGLE, huge, (__int128)a > (__int128)b ? a : b)                         \
+    X(COLL_BIT_AND, INTEGERS, SINGLE, huge, (a & b))                                               \
+    X(COLL_BIT_OR, INTEGERS, SINGLE, huge, a | b)                                                  \
+    X(COLL_BIT_XOR, INTEGERS, SINGLE, huge, a ^ b)                                                 \
+    X(COLL_LOGICAL_AND, TRUTHS, SINGLE, huge, (a && b))                                            \
+    X(COLL_LOGICAL_OR, TRUTHS, SINGLE, huge, a || b)                                               \
+    X(COLL_LOGICAL_XOR, TRUTHS, SINGLE, huge, !a != !b)                                            \
+    X(COLL_MIN_LOCATION, CLASS(REAL), TWICE, two_floats, LOCATION(a.first < b.first))              \
+    X(COLL_MAX_LOCATION, CLASS(REAL), TWICE, two_floats, LOCATION(a.first > b.first))              \
+    X(COLL_MIN_LOCATION, CLASS(REAL), TWICE, two_doubles, LOCATION(a.first < b.first))             \
+    X(COLL_MAX_LOCATION, CLASS(REAL), TWICE, two_doubles, LOCATION(a.first > b.first))
+
+#define LOOP(operation, classes, shape, type, value)                                               \
     static void operation##_##type(const struct coll_reduction *self, void *result,                \
                                    const void *left, const void *right, size_t count)              \
     {                                                                                              \
@@ -68,13 +93,15 @@ TWO(two_quads, quad)
     }
 RARE_OPERATIONS(LOOP)
 
-#define ROW(operation, shape, type, value)                                                         \
+#define ROW(operation, classes, shape, type, value)                                                \
     {operation,                                                                                    \
+     classes,                                                                                      \
      VALUE_##shape,                                                                                \
      {operation##_##type, sizeof(type), COLL_TYPES, COLL_OPERATORS, true, false, false}},
 
 static const struct {
     enum coll_operator operation;
+    unsigned classes;
     enum value_shape shape;
     struct coll_reduction reduction;
 } rare_kernels[] = {RARE_OPERATIONS(ROW)};
@@ -91,9 +118,10 @@ static enum coll_type coll_type_of(struct value_kind kind)
     int doublings = __builtin_ctzl(kind.bytes);
     if (kind.class == VALUE_EXTENDED)
         return reals[kind.shape][2];
+    if (kind.bytes > sizeof(uint64_t) || (kind.class == VALUE_REAL && kind.bytes < sizeof(float)))
+        return COLL_TYPES;
     if (kind.class == VALUE_REAL)
-        return kind.bytes == sizeof(quad) ? COLL_TYPES
-                                          : reals[kind.shape][kind.bytes == sizeof(double)];
+        return reals[kind.shape][kind.bytes == sizeof(double)];
     if (kind.shape == VALUE_WITH_INDEX)
         return COLL_INT16_AND_INDEX + doublings - 1;
     return (kind.class == VALUE_SIGNED ? COLL_INT8 : COLL_UINT8) + doublings;
@@ -105,6 +133,7 @@ static const struct coll_reduction *find_kernel(enum coll_operator operation, si
     enum coll_type type = coll_type_of(kind);
     for (size_t i = 0; i < COUNT_OF(rare_kernels) && type == COLL_TYPES; i++)
         if (rare_kernels[i].operation == operation && rare_kernels[i].shape == kind.shape &&
+            rare_kernels[i].classes & 1U << kind.class &&
             rare_kernels[i].reduction.element_bytes == datatype_builtins[number].size)
             return &rare_kernels[i].reduction;
     return coll_reduction(operation, type);

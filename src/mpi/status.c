@@ -26,6 +26,25 @@ int mpi_status_set_cancelled(MPI_Status *status, int flag)
     return MPI_SUCCESS;
 }
 
+#define DEFINE_ACCESSORS(name, field)                                                              \
+    int mpi_status_get_##name(const MPI_Status *status, int *(name))                               \
+    {                                                                                              \
+        TRY(check_status(status));                                                                 \
+        *(name) = status->field;                                                                   \
+        return MPI_SUCCESS;                                                                        \
+    }                                                                                              \
+                                                                                                   \
+    int mpi_status_set_##name(MPI_Status *status, int(name))                                       \
+    {                                                                                              \
+        TRY(check_status(status));                                                                 \
+        status->field = name;                                                                      \
+        return MPI_SUCCESS;                                                                        \
+    }
+
+DEFINE_ACCESSORS(source, MPI_SOURCE)
+DEFINE_ACCESSORS(tag, MPI_TAG)
+DEFINE_ACCESSORS(error, MPI_ERROR)
+
 #define DEFINE_CONVERSION(name, from_type, to_type)                                                \
     int mpi_status_##name(const from_type *from, to_type *to)                                      \
     {                                                                                              \

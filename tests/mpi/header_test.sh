@@ -39,16 +39,17 @@ measure() {
     ./measure
 }
 
-# Sinew's header is that of MPI 4.0. A later MPICH declares more.
-is_of_the_same_standard() {
+# Sinew's header has all that an MPICH of MPI 4.0 declares. Later ones add names of their own.
+is_of_mpi_4_0() {
     [[ $(preprocess "${theirs[@]}" -dM | grep -cxE '#define MPI_(VERSION 4|SUBVERSION 0)') == 2 ]]
 }
 
 test_constants_and_layouts_agree() {
     constants "${ours[@]}" >our_names
     constants "${theirs[@]}" >their_names
-    ! is_of_the_same_standard || diff our_names their_names
-    comm -12 our_names their_names >names
+    ! is_of_mpi_4_0 || equal "$(comm -13 our_names their_names)" ""
+    # MPICH 4.0 has no 16-byte integer.
+    comm -12 our_names their_names | grep -vx MPI_INTEGER16 >names
     (($(wc -l <names) > 300)) || fail "only $(wc -l <names) constants were found"
     measure "${ours[@]}" >ours
     measure "${theirs[@]}" >theirs
@@ -56,14 +57,15 @@ test_constants_and_layouts_agree() {
 }
 
 test_prototypes_and_callback_types_agree() {
-    is_of_the_same_standard || return 0
+    is_of_mpi_4_0 || return 0
     functions "${ours[@]}" >our_names
     functions "${theirs[@]}" >their_names
     equal "$(comm -13 our_names their_names)" ""
     {
         echo '#include <mpi.h>'
         preprocess "${ours[@]}" | tr -d '\n' | grep -oP 'typedef [\w ]+_function(_c)?\b[^;]*;'
-        cat "$build/include/sinew/mpi_functions.h"
+        # MPI 4.1 made this one's array const.
+        grep -v MPI_Pready_list "$build/include/sinew/mpi_functions.h"
     } | cc "${theirs[@]}" -std=c11 -fsyntax-only -x c -
 }
 

@@ -147,6 +147,9 @@ def body(call: Call, large: bool) -> list[str]:
             return [f"raise_unbuilt({name}, {culprit});", "return 0;"]
         return [f"return raise_unbuilt({name}, {culprit});"]
 
+    if "casts" in call.flags:
+        return [f"return {call.parameters[0].name};"]
+
     binding = Binding()
     for parameter in call.used_parameters:
         binding.add(parameter, large)
@@ -194,7 +197,7 @@ def main(public_header: str, directory: str, *chapters: str) -> None:
         prototypes += "".join(f"{prototype(call, prefix, large)};\n" for call in calls
                               for large in forms(call) for prefix in ("", "P"))
         declared = {call.implementation: implementation(call) for call in reversed(calls)
-                    if "unbuilt" not in call.flags}
+                    if not call.flags & {"unbuilt", "casts"}}
         update(Path(directory, f"{chapter.stem}.h"),
                '#pragma once\n#include "mpi/form.h"\n#include "mpi/numbers.h"\n'
                f'{structs}{"".join(declared.values())}')

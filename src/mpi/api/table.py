@@ -59,7 +59,7 @@ KINDS = {
     "session": handle("session"),
     "request": handle("request"),
     "message": Kind("MPI_Message", struct="request", handle="MESSAGE", error="MPI_ERR_REQUEST"),
-    "errhandler": handle("errhandler", error="ARG"),
+    "errhandler": handle("errhandler"),
     "datatype": handle("datatype", error="TYPE"),
     "committed": handle("datatype", error="TYPE", check='check_committed("{0}", {0})'),
     # For what several kinds of object have alike: attributes, names and error handlers.
@@ -69,7 +69,7 @@ KINDS = {
 }
 
 MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored", "withheld", "mutable"}
-FLAGS = {"large", "tells_width", "collective", "anytime", "blames_files", "unbuilt"}
+FLAGS = {"large", "tells_width", "collective", "anytime", "casts", "blames_files", "unbuilt"}
 
 
 @dataclass(frozen=True)
