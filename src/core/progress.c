@@ -10,7 +10,7 @@
 #include "core/wait.h"
 
 enum {
-    MAX_HOOKS = 4
+    MAX_HOOKS = 8
 };
 
 struct progress progress;

@@ -21,6 +21,11 @@ ALWAYS_INLINE int check_running(void)
                                            : "after MPI_Finalize");
 }
 
+int check_tools_running(void);
+
+/* What the tool interface returns for a code. */
+int tool_error(int code);
+
 ALWAYS_INLINE int check_handle(const char *name, bool is_good, int handle, int null,
                                const char *type, int error_class)
 {

@@ -81,7 +81,8 @@ class Binding:
                                      f'"{kind.c_type}", {kind.error})')
         self.arguments.append(f"{'&' * parameter.is_written}{name}_")
         if parameter.is_written and "mutable" not in modifiers:
-            self.results.append(f"*{name} = {result};")
+            guard = f"if ({name}) " * parameter.is_unwanted_if_null
+            self.results.append(f"{guard}*{name} = {result};")
 
     def add_number(self, parameter: Parameter, c_type: str) -> None:
         name = parameter.name
@@ -98,7 +99,8 @@ class Binding:
         if is_array and parameter.length and not may_be_null:
             self.checks.append(f'check_array("{name}", {name}, {parameter.length})')
         elif not is_array and "*" in declare(parameter, "T"):
-            if not may_be_null or kind.struct or kind.large_type:
+            if not may_be_null or (kind.struct and not parameter.is_unwanted_if_null) \
+                    or kind.large_type:
                 if parameter.is_written or "*" not in c_type:
                     self.first_checks.append(f'check_pointer("{name}", {name})')
 
@@ -160,12 +162,14 @@ def body(call: Call, large: bool) -> list[str]:
     invocation = f"{call.implementation}({', '.join(binding.arguments)})"
     if call.returns:
         return [*binding.variables, f"return {invocation};"]
-    checks = ["check_running()"] * ("anytime" not in call.flags)
+    checks = [f"check_{'tools_' * call.is_for_tools}running()"] * ("anytime" not in call.flags)
+    raised = ("tool_error(code_)" if call.is_for_tools else
+              f"raise_error({name}, {culprit}, code_)")
     checks += binding.first_checks + kind_checks(call) + binding.checks
     passed = " &&\n        ".join(f"LIKELY(!(code_ = {check}))" for check in checks) or "true"
     return [*binding.variables, "int code_;", f"if ({passed}) {{", f"    code_ = {invocation};",
             *(f"    {result}" for result in binding.results), "}",
-            f"return LIKELY(!code_) ? code_ : raise_error({name}, {culprit}, code_);"]
+            f"return LIKELY(!code_) ? code_ : {raised};"]
 
 
 def forms(call: Call) -> list[bool]:

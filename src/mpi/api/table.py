@@ -84,6 +84,10 @@ class Parameter:
     def is_written(self) -> bool:
         return bool(self.modifiers & {"out", "inout"})
 
+    @property
+    def is_unwanted_if_null(self) -> bool:
+        return self.modifiers >= {"optional", "out"}
+
 
 @dataclass(frozen=True)
 class Call:
@@ -94,6 +98,10 @@ class Call:
     implementation: str
     returns: str  # A C type, or "" for an error code.
     form: str = ""  # Of a collective: the initializer of its struct form.
+
+    @property
+    def is_for_tools(self) -> bool:
+        return self.name.startswith("MPI_T_")
 
     @property
     def used_parameters(self) -> list[Parameter]:
