@@ -34,6 +34,7 @@ static void describe_paths(FILE *out)
 static void describe_counters(FILE *out)
 {
     struct wire_counters total = {0};
+    uint64_t frames_bypassed = 0;
     for (struct lane *lane = network.lanes; lane < network.lanes + LANES; lane++) {
         bool locked = false;
         for (int attempt = 0; attempt < LOCK_ATTEMPTS && !(locked = lock_try(&lane->lock));
@@ -42,6 +43,7 @@ static void describe_counters(FILE *out)
 #define X(name) total.name += lane->wire.counters.name;
         WIRE_COUNTERS(X)
 #undef X
+        frames_bypassed += lane->bypass.frames_sent;
         if (locked)
             lock_release(&lane->lock);
     }
@@ -53,6 +55,7 @@ static void describe_counters(FILE *out)
 #define X(name) fprintf(out, " " #name "=%" PRIu64, total.name);
     WIRE_COUNTERS(X)
 #undef X
+    fprintf(out, " frames_bypassed=%" PRIu64, frames_bypassed);
 #define X(name) fprintf(out, " " #name "=%" PRIu64, reflex.name);
     REFLEX_COUNTERS(X)
 #undef X

@@ -1,6 +1,7 @@
 /* The maps that the reflex shares with the ranks of a host. Both sides compile this source. */
 #pragma once
 
+#include "reflex/sighting.h"
 #include "wire/intake.h"
 #include "wire/relay.h"
 
@@ -65,6 +66,7 @@ struct reflex_rank {
     uint32_t thread_sleeps;
 
     REFLEX_LINE struct relay_cell cells[RELAY_CELLS];
+    REFLEX_LINE struct sighting sightings[SIGHTINGS];
 
     /* The inbox is a ring of packets for the rank to read. The reflex, on any CPU, reserves a
      * record by advancing the tail, and publishes it by exchanging its first word in. A record may

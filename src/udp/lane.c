@@ -24,6 +24,8 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
     lane->directory = directory;
     if (config->lane == LANE_URGENT) {
         lane->reflex = reflex;
+        lane->bypass.directory = directory;
+        lane->bypass.sightings = reflex ? reflex->sightings : NULL;
         lane->readable = sockets->descriptors[URGENT_FLOW];
         return true;
     }
@@ -36,17 +38,25 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
     return true;
 }
 
-static bool send_burst(struct lane *lane, const struct wire_burst *burst, uint64_t now_ns)
+static bool send_staged(struct lane *lane, int descriptor, uint64_t now_ns)
 {
-    int descriptor = lane->sockets->descriptors[burst->flow];
-    int pipe =
-        burst->flow == URGENT_FLOW ? -1 : staging_load(&lane->staging, &lane->wire, burst, now_ns);
-    if (pipe >= 0) {
-        if (socket_send_piped(descriptor, lane->directory, burst, pipe))
-            return true;
+    int pipe = staging_load(&lane->staging, &lane->wire, &lane->burst, now_ns);
+    if (pipe < 0)
+        return false;
+    bool sent = socket_send_piped(descriptor, lane->directory, &lane->burst, pipe);
+    if (!sent)
         staging_rest(&lane->staging, now_ns);
-    }
-    return socket_send(descriptor, lane->directory, burst);
+    return sent;
+}
+
+static bool send_burst(struct lane *lane, uint64_t now_ns)
+{
+    const struct wire_burst *burst = &lane->burst;
+    int descriptor = lane->sockets->descriptors[burst->flow];
+    bool took_shortcut = burst->flow == URGENT_FLOW
+                             ? bypass_send(&lane->bypass, &lane->wire, burst, now_ns)
+                             : send_staged(lane, descriptor, now_ns);
+    return took_shortcut || socket_send(descriptor, lane->directory, burst);
 }
 
 void lane_send(struct lane *lane, uint64_t now_ns)
@@ -55,7 +65,7 @@ void lane_send(struct lane *lane, uint64_t now_ns)
     size_t sent = 0;
     size_t sent_since_clock = 0;
     while (wire_next_burst(&lane->wire, now_ns, burst)) {
-        if (!send_burst(lane, burst, now_ns))
+        if (!send_burst(lane, now_ns))
             wire_take_back(&lane->wire, burst, now_ns);
         /* A system call takes about as long as sending a few kilobytes more. */
         size_t effort = burst->bytes + BYTES_PER_CLOCK_READ / 2;

@@ -4,6 +4,7 @@
 
 #include "base/lock.h"
 #include "reflex/inbox.h"
+#include "udp/bypass.h"
 #include "udp/sockets.h"
 #include "udp/staging.h"
 
@@ -23,7 +24,8 @@ struct lane {
     int readable;               /* Readable when any of the lane's sockets is. */
 
     struct wire_burst burst;
-    struct staging staging;
+    struct bypass bypass;   /* The urgent lane's shortcut. */
+    struct staging staging; /* The bulk lane's. */
 
     /* A spinning thread reads the urgent socket without the lock, so that it is in nobody's way
      * even when it is preempted. Whoever sets `is_taken` has the buffer. */

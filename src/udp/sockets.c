@@ -12,11 +12,9 @@
 
 enum {
     WANTED_BUFFER_BYTES = 4 << 20,
-    URGENT_TRAFFIC_CLASS = 46 << 2, /* DSCP: expedited forwarding. */
-    BULK_TRAFFIC_CLASS = 10 << 2,   /* DSCP: assured forwarding, class 1. */
 };
 
-static bool set_option(int descriptor, int level, int name, int value)
+bool socket_set_option(int descriptor, int level, int name, int value)
 {
     return setsockopt(descriptor, level, name, &value, sizeof value) == 0;
 }
@@ -26,19 +24,19 @@ static bool set_option(int descriptor, int level, int name, int value)
 static void tune(int descriptor, unsigned flow)
 {
     int traffic_class = flow == URGENT_FLOW ? URGENT_TRAFFIC_CLASS : BULK_TRAFFIC_CLASS;
-    set_option(descriptor, IPPROTO_IP, IP_TOS, traffic_class);
-    set_option(descriptor, IPPROTO_IPV6, IPV6_TCLASS, traffic_class);
-    set_option(descriptor, SOL_SOCKET, SO_PRIORITY,
-               flow == URGENT_FLOW ? TC_PRIO_INTERACTIVE : TC_PRIO_BESTEFFORT);
+    socket_set_option(descriptor, IPPROTO_IP, IP_TOS, traffic_class);
+    socket_set_option(descriptor, IPPROTO_IPV6, IPV6_TCLASS, traffic_class);
+    socket_set_option(descriptor, SOL_SOCKET, SO_PRIORITY,
+                      flow == URGENT_FLOW ? TC_PRIO_INTERACTIVE : TC_PRIO_BESTEFFORT);
     /* Never fragment: the protocol finds the path's MTU by probing. */
-    set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-    set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
-    set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
-    set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-    if (!set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
-        set_option(descriptor, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER_BYTES);
-    if (!set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, WANTED_BUFFER_BYTES))
-        set_option(descriptor, SOL_SOCKET, SO_SNDBUF, WANTED_BUFFER_BYTES);
+    socket_set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+    socket_set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
+    socket_set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
+    socket_set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+    if (!socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
+        socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER_BYTES);
+    if (!socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, WANTED_BUFFER_BYTES))
+        socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUF, WANTED_BUFFER_BYTES);
 }
 
 static bool bind_in_range(int descriptor, int family, struct port_range range, uint16_t *port,
@@ -85,7 +83,7 @@ bool sockets_open(struct sockets *sockets, const struct network_host *here, stru
         if (descriptor < 0)
             return error_set_errno(error, "cannot open a socket");
         sockets->descriptors[i] = descriptor;
-        set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        socket_set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
         if (i != GUARD_PORT)
             tune(descriptor, i);
         if (!bind_in_range(descriptor, family, range, &sockets->ports[i], error))

@@ -8,6 +8,11 @@ enum {
     DATAGRAM_BYTES = 64 << 10
 };
 
+enum {
+    URGENT_TRAFFIC_CLASS = 46 << 2, /* DSCP: expedited forwarding. */
+    BULK_TRAFFIC_CLASS = 10 << 2,   /* DSCP: assured forwarding, class 1. */
+};
+
 struct sockets {
     int descriptors[PORTS_PER_RANK];
     uint16_t ports[PORTS_PER_RANK];
@@ -36,3 +41,5 @@ struct datagram {
 
 /* Reads one datagram, if one is waiting. */
 bool socket_receive(int descriptor, struct datagram *datagram);
+
+bool socket_set_option(int descriptor, int level, int name, int value);

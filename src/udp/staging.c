@@ -1,8 +1,6 @@
 /* Lays bursts out in the slots of one huge page, and splices them into a pipe. */
 #include "udp/staging.h"
 
-#include "base/clock.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,8 +13,6 @@
 #define LEAST_BURST_BYTES (32 * KIB)
 
 _Static_assert(WIRE_MAX_BURST_BYTES <= SLOT_BYTES, "a slot holds any burst");
-
-static const uint64_t rest_ns = 200 * MILLISECOND_NS;
 
 static bool open_staging(struct staging *staging)
 {
@@ -49,7 +45,7 @@ static void close_staging(struct staging *staging)
 void staging_rest(struct staging *staging, uint64_t now_ns)
 {
     close_staging(staging);
-    staging->rest_until_ns = now_ns + rest_ns;
+    caution_begin(&staging->caution, now_ns);
 }
 
 void staging_trim(struct staging *staging)
@@ -87,12 +83,12 @@ static void lay_out(char *slot, const struct wire_burst *burst)
 int staging_load(struct staging *staging, const struct wire *wire, const struct wire_burst *burst,
                  uint64_t now_ns)
 {
-    if (staging->frames_resent != wire->counters.frames_resent) {
-        staging->frames_resent = wire->counters.frames_resent;
-        staging_rest(staging, now_ns);
+    if (caution_holds(&staging->caution, wire, now_ns)) {
+        close_staging(staging);
+        return -1;
     }
     if (burst->bytes < LEAST_BURST_BYTES || !wire_is_all_stream(burst) ||
-        now_ns < staging->rest_until_ns || (!staging->memory && !open_staging(staging)))
+        (!staging->memory && !open_staging(staging)))
         return -1;
     struct iovec laid = {take_slot(staging, wire, wire_mark_of(burst)), burst->bytes};
     if (!laid.iov_base)

@@ -4,10 +4,10 @@
  *
  * The kernel never says when it is done with a page. But a frame that was sent only once, and is
  * settled, has left every queue. After any resending that is no longer sure, so the pages are left
- * to the kernel, and staging rests. */
+ * to the kernel. */
 #pragma once
 
-#include "wire/wire.h"
+#include "udp/caution.h"
 
 enum {
     STAGING_SLOTS = 32
@@ -18,8 +18,7 @@ struct staging {
     char *memory; /* Or NULL while it is closed. */
     int pipe[2];
     bool was_used; /* Since the last staging_trim. */
-    uint64_t frames_resent;
-    uint64_t rest_until_ns;
+    struct caution caution;
     unsigned slots_lent;
     struct wire_mark marks[STAGING_SLOTS];
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reflex/bpf/maps.h"
+#include "wire/checksum.h"
 
 #include <linux/if_packet.h>
 #include <linux/in.h>
@@ -44,29 +45,12 @@ SHARED_INLINE bool headers_load(struct __sk_buff *skb, struct headers *headers)
            headers->v6.ip.nexthdr == IPPROTO_UDP;
 }
 
-SHARED_INLINE uint16_t fold(uint64_t sum)
-{
-    sum = (sum & 0xffffffff) + (sum >> 32);
-    sum = (sum & 0xffff) + (sum >> 16);
-    sum = (sum & 0xffff) + (sum >> 16);
-    return (uint16_t)(sum + (sum >> 16));
-}
-
-SHARED_INLINE uint64_t sum_words(const void *bytes, uint32_t length)
-{
-    uint64_t sum = 0;
-#pragma unroll
-    for (uint32_t i = 0; i < length / sizeof(uint32_t); i++)
-        sum += ((const uint32_t __attribute__((may_alias)) *)bytes)[i];
-    return sum;
-}
-
 SHARED_INLINE uint16_t pseudo_header_sum(const struct headers *headers)
 {
     uint64_t addresses = headers->is_ipv6
-                             ? sum_words(&headers->v6.ip.saddr, 2 * sizeof(struct in6_addr))
+                             ? checksum_add(&headers->v6.ip.saddr, 2 * sizeof(struct in6_addr))
                              : (uint64_t)headers->v4.ip.saddr + headers->v4.ip.daddr;
-    return fold(addresses + bpf_htons(IPPROTO_UDP) + headers_udp(headers).len);
+    return checksum_fold(addresses + bpf_htons(IPPROTO_UDP) + headers_udp(headers).len);
 }
 
 struct summing {
@@ -98,7 +82,7 @@ SHARED_INLINE uint16_t datagram_sum(struct scratch *scratch, struct udphdr udp, 
     struct summing summing = {scratch, packet, (length + 3) & ~3U};
     scratch->sum = (uint64_t)udp.source + udp.dest + udp.len + udp.check;
     bpf_loop((length + CHECKSUM_PIECE_BYTES - 1) / CHECKSUM_PIECE_BYTES, sum_piece, &summing, 0);
-    return fold(scratch->sum);
+    return checksum_fold(scratch->sum);
 }
 
 /* A datagram that never crossed a wire (loopback, veth) holds just its pseudo-header's sum, and one
@@ -122,7 +106,8 @@ SHARED_INLINE bool checksum_is_good(struct visit *visit, const struct headers *h
         !load_bytes(skb, scratch->offset, &scratch->packet, length))
         return false;
     __builtin_memset((uint8_t *)&scratch->packet + length, 0, sizeof(uint32_t));
-    return fold((uint64_t)pseudo + datagram_sum(scratch, udp, &scratch->packet, length)) == 0xffff;
+    return checksum_fold((uint64_t)pseudo + datagram_sum(scratch, udp, &scratch->packet, length)) ==
+           0xffff;
 }
 
 /* A source address always comes from the datagram itself, never from a map. */
@@ -167,7 +152,7 @@ SHARED_INLINE void headers_set_length(struct headers *headers, uint32_t payload_
     ip->frag_off = bpf_htons(IPV4_DONT_FRAGMENT);
     ip->ttl = HOP_LIMIT;
     ip->check = 0;
-    ip->check = ~fold(sum_words(ip, sizeof *ip));
+    ip->check = ~checksum_fold(checksum_add(ip, sizeof *ip));
     headers->v4.udp.len = udp_bytes;
     headers->v4.udp.check = 0xffff;
 }

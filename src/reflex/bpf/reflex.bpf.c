@@ -210,6 +210,21 @@ static long handle_segment(uint32_t index, void *context)
     return scratch->goes_up ? LOOP_CONTINUE : LOOP_STOP;
 }
 
+/* For a datagram that was served whole. Only a change is written, to keep the line in the rank's
+ * cache. */
+SHARED_INLINE void note_sighting(struct visit *visit, const struct headers *headers)
+{
+    uint32_t source = visit->scratch->packet.header.source;
+    struct sighting *known = &visit->rank->sightings[source % SIGHTINGS];
+    struct sighting seen = {sighting_word(source, headers->ethernet.h_source),
+                            sighting_word(source, headers->ethernet.h_dest)};
+    if (known->theirs == seen.theirs && known->ours == seen.ours)
+        return;
+    const struct reflex_peer *peer = bpf_map_lookup_elem(&peers, &source);
+    if (peer && peer->interface == visit->skb->ifindex)
+        *known = seen;
+}
+
 /* Returns whether the datagram is for a port of this job. */
 SHARED_INLINE bool begin_visit(struct visit *visit, const struct headers *headers)
 {
@@ -254,6 +269,8 @@ int sinew_reflex(struct __sk_buff *skb)
 
     /* To the host, packets that were applied here are duplicates, which it answers. */
     bpf_loop(MOST_SEGMENTS, handle_segment, &visit, 0);
+    if (!visit.scratch->goes_up)
+        note_sighting(&visit, &headers);
     if (visit.scratch->relays && !visit.scratch->goes_up && !relay(&visit, &headers))
         return TC_ACT_SHOT;
     if (visit.scratch->goes_up || visit.scratch->wakes) {
