@@ -6,6 +6,7 @@
 #include "coll/coll.h"
 #include "coll/state.h"
 
+#include "base/hash.h"
 #include "base/lock.h"
 #include "core/engine.h"
 
@@ -16,6 +17,8 @@ enum {
     RANK_BITS = 17, /* Holds a rank or a count of them. */
     ACTIVE_SET_BUCKETS = 61,
 };
+
+#define NAMED_CONTEXT (UINT64_C(1) << 58)
 
 struct active_set {
     struct coll_group *group;
@@ -34,6 +37,11 @@ static struct {
 uint64_t coll_mint_context(void)
 {
     return (++contexts_minted << RANK_BITS | (uint64_t)engine.rank) << 1;
+}
+
+uint64_t coll_named_context(const char *name)
+{
+    return NAMED_CONTEXT | (hash_text(name) << 1) % NAMED_CONTEXT;
 }
 
 uint64_t coll_fresh_context(struct coll_group *parent)

@@ -32,6 +32,9 @@ uint64_t coll_fresh_context(struct coll_group *parent);
 /* The same without the broadcast: the caller tells the other members. */
 uint64_t coll_mint_context(void);
 
+/* A context that depends only on the name, and is no fresh one. */
+uint64_t coll_named_context(const char *name);
+
 /* Seven more contexts, numbered from 1, go with each fresh one. */
 static inline uint64_t coll_context_variant(uint64_t context, unsigned number)
 {

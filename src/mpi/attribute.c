@@ -2,6 +2,7 @@
  * may make any call. */
 #include "calls/attribute.h"
 #include "base/lock.h"
+#include "mpi/comm.h"
 #include "mpi/failure.h"
 
 #include <stdlib.h>
@@ -192,7 +193,7 @@ int mpi_get_attr(struct object *object, int key, void *value, int *flag)
     if (predefined_key_serves(key) != kind)
         TRY(find_keyval(key, kind, &keyval));
     else if (kind == OBJECT_COMM)
-        object = object_find(MPI_COMM_WORLD, OBJECT_COMM); /* Libraries ask their duplicates. */
+        object = &comm_surroundings; /* Every communicator has these. */
     *flag = look_up(object, key, value);
     return MPI_SUCCESS;
 }

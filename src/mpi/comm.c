@@ -5,6 +5,7 @@
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
 #include "mpi/info.h"
+#include "mpi/request.h"
 #include "mpi/topology.h"
 
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 
 static struct comm world;
 static struct comm self;
+
+struct object comm_surroundings;
 
 static void join_groups(struct comm *comm, uint64_t context)
 {
@@ -74,7 +77,8 @@ struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group
 {
     struct comm *comm = allocate(1, sizeof *comm);
     initialize(comm, context, group, remote);
-    comm->object.errhandler = errhandler_of(&parent->object);
+    comm->object.errhandler = parent ? errhandler_of(&parent->object) : NULL;
+    comm->session = parent ? parent->session : group->session;
     object_register(&comm->object, OBJECT_COMM);
     return comm;
 }
@@ -91,38 +95,33 @@ void comm_destroy(struct comm *comm)
 }
 
 static void predefine(struct comm *comm, MPI_Comm handle, const char *name, uint64_t context,
-                      const int *job_ranks, int size)
+                      struct group *group)
 {
-    struct group *group = group_new(job_ranks, size);
     initialize(comm, context, group, NULL);
     group_release(group);
     object_predefine(&comm->object, handle);
     object_set_name(&comm->object, name);
 }
 
-static void describe_world(void)
+void comms_describe_surroundings(void)
 {
     static int highest_tag = INT_MAX;
     static int host = MPI_PROC_NULL;
     static int io = MPI_ANY_SOURCE;
     static int clock_is_global = false;
-    attribute_predefine(&world.object, MPI_TAG_UB, &highest_tag);
-    attribute_predefine(&world.object, MPI_HOST, &host);
-    attribute_predefine(&world.object, MPI_IO, &io);
-    attribute_predefine(&world.object, MPI_WTIME_IS_GLOBAL, &clock_is_global);
-    attribute_predefine(&world.object, MPI_LASTUSEDCODE, &error_last_used);
+    attribute_predefine(&comm_surroundings, MPI_TAG_UB, &highest_tag);
+    attribute_predefine(&comm_surroundings, MPI_HOST, &host);
+    attribute_predefine(&comm_surroundings, MPI_IO, &io);
+    attribute_predefine(&comm_surroundings, MPI_WTIME_IS_GLOBAL, &clock_is_global);
+    attribute_predefine(&comm_surroundings, MPI_LASTUSEDCODE, &error_last_used);
 }
 
 void comms_start(void)
 {
-    int *everyone = allocate((size_t)engine.size, sizeof *everyone);
-    for (int rank = 0; rank < engine.size; rank++)
-        everyone[rank] = rank;
-    predefine(&world, MPI_COMM_WORLD, "MPI_COMM_WORLD", coll_fresh_context(&coll_world), everyone,
-              engine.size);
-    predefine(&self, MPI_COMM_SELF, "MPI_COMM_SELF", coll_mint_context(), &engine.rank, 1);
-    free(everyone);
-    describe_world();
+    predefine(&world, MPI_COMM_WORLD, "MPI_COMM_WORLD", coll_fresh_context(&coll_world),
+              group_of_job(0));
+    predefine(&self, MPI_COMM_SELF, "MPI_COMM_SELF", coll_mint_context(),
+              group_new(&engine.rank, 1));
 }
 
 void comms_stop(void)
@@ -143,8 +142,10 @@ int mpi_comm_free(struct comm **comm)
 
 int mpi_comm_disconnect(struct comm **comm)
 {
-    if (!handle_is_predefined((*comm)->object.handle))
+    if (!handle_is_predefined((*comm)->object.handle)) {
+        requests_await_orphans(*comm);
         coll_barrier((*comm)->whole);
+    }
     return mpi_comm_free(comm);
 }
 

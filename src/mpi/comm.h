@@ -25,6 +25,7 @@ struct comm {
     int local_first; /* The members of `whole` that have rank 0. */
     int peer_first;
 
+    int session;               /* The handle of the session that it derives from, or 0. */
     struct topology *topology; /* Or NULL. */
     struct info *hints;
 };
@@ -50,11 +51,17 @@ static inline int comm_rank_of(const struct comm *comm, int job_rank)
     return coll_group_find(comm->whole, job_rank) - comm->peer_first;
 }
 
+/* Holds the predefined attributes, which every communicator shows. */
+extern INTERNAL struct object comm_surroundings;
+void comms_describe_surroundings(void);
+
+/* Make and end MPI_COMM_WORLD and MPI_COMM_SELF. */
 void comms_start(void);
 void comms_stop(void);
 
 /* Local. The context is a fresh one on which the members have agreed, and `remote` may be NULL.
- * It takes references to the groups, and inherits the parent's error handler. */
+ * It takes references to the groups, and inherits the error handler of the parent, if there is one.
+ */
 struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group,
                       struct group *remote);
 

@@ -1,7 +1,9 @@
 /* Making communicators. One process mints a context that the job has never used, and the others
  * only have to hear it, so creations in different threads never contend. */
 #include "calls/comm.h"
+#include "calls/error.h"
 #include "calls/request.h"
+#include "calls/session.h"
 #include "coll/coll.h"
 #include "core/engine.h"
 #include "core/wait.h"
@@ -128,7 +130,7 @@ static struct group *elect(const struct comm *comm, struct ballot *ballots, int 
     qsort_r(members, (size_t)size, sizeof *members, compare_members, ballots);
     for (int i = 0; i < size; i++)
         members[i] = coll_group_rank(comm->whole, members[i]);
-    struct group *group = group_new(members, size);
+    struct group *group = group_new_in(comm->session, members, size);
     free(members);
     return group;
 }
@@ -212,15 +214,11 @@ static void converse(struct match_key key, const void *out, size_t out_bytes, vo
     WAIT_UNTIL((!out || message_is_done(&send)) && (!in || message_is_done(&receive)), NULL, 0);
 }
 
-int mpi_comm_create_group(struct comm *comm, struct group *group, int tag, struct comm **newcomm)
+/* These ranks have no context yet to run a collective in, so one comes down a binary tree, in
+ * messages with the key's context and tag. */
+static uint64_t agree_on_context(const struct group *group, struct match_key key)
 {
-    TRY(check_subgroup(group, comm));
-    if (group->rank == MPI_UNDEFINED)
-        return MPI_SUCCESS;
-
-    /* These ranks have no context yet to run a collective in, so it comes down a binary tree. */
     uint64_t context = coll_mint_context();
-    struct match_key key = {comm_channel(comm, CHANNEL_CREATION), 0, tag};
     if (group->rank > 0) {
         key.rank = group->job_ranks[(group->rank - 1) / 2];
         converse(key, NULL, 0, &context, sizeof context);
@@ -229,8 +227,43 @@ int mpi_comm_create_group(struct comm *comm, struct group *group, int tag, struc
         key.rank = group->job_ranks[child];
         converse(key, &context, sizeof context, NULL, 0);
     }
-    *newcomm = comm_new(comm, context, group, NULL);
+    return context;
+}
+
+int mpi_comm_create_group(struct comm *comm, struct group *group, int tag, struct comm **newcomm)
+{
+    TRY(check_subgroup(group, comm));
+    struct match_key key = {comm_channel(comm, CHANNEL_CREATION), 0, tag};
+    if (group->rank != MPI_UNDEFINED)
+        *newcomm = comm_new(comm, agree_on_context(group, key), group, NULL);
     return MPI_SUCCESS;
+}
+
+/* The tags of messages in the context of a string tag. */
+enum {
+    TAG_WITHIN_GROUP,
+    TAG_BETWEEN_LEADERS
+};
+
+int mpi_comm_create_from_group(struct group *group, const char *stringtag, struct info *info,
+                               struct errhandler *errhandler, struct comm **newcomm)
+{
+    if (strlen(stringtag) >= MPI_MAX_STRINGTAG_LEN)
+        return fail(MPI_ERR_ARG, "stringtag has more than %d characters",
+                    MPI_MAX_STRINGTAG_LEN - 1);
+    if (group->size == 0)
+        return MPI_SUCCESS;
+    if (group->rank == MPI_UNDEFINED)
+        return fail(MPI_ERR_GROUP, "this process is not in the group");
+    struct match_key key = {coll_named_context(stringtag), 0, TAG_WITHIN_GROUP};
+    struct comm *comm = comm_new(NULL, agree_on_context(group, key), group, NULL);
+    int code = mpi_set_errhandler(&comm->object, errhandler);
+    if (code != MPI_SUCCESS) {
+        comm_release(comm);
+        return code;
+    }
+    *newcomm = comm;
+    return mpi_comm_set_info(comm, info);
 }
 
 /* What a leader tells the other, and then passes on to its own group. */

@@ -2,6 +2,7 @@
 #include "base/lock.h"
 #include "calls/error.h"
 #include "calls/file.h"
+#include "calls/session.h"
 #include "mpi/error_code.h"
 #include "mpi/failure.h"
 #include "mpi/file_handle.h"
@@ -25,7 +26,8 @@ static struct lock attachment_lock; /* Guards each object's `errhandler`. */
 
 static THREAD_LOCAL int blamed_handle;
 
-void errhandlers_start(void)
+/* A session is given its handler before anything has started. */
+__attribute__((constructor)) static void predefine_errhandlers(void)
 {
     object_predefine(&errors_are_fatal.object, MPI_ERRORS_ARE_FATAL);
     object_predefine(&errors_abort.object, MPI_ERRORS_ABORT);
@@ -84,8 +86,9 @@ static struct object *find_culprit(int handle)
 {
     if (handle_kind(handle) == OBJECT_FILE)
         return file_or_defaults(object_find(handle, OBJECT_FILE));
-    enum object_kind kind = handle_kind(handle) == OBJECT_WIN ? OBJECT_WIN : OBJECT_COMM;
-    struct object *culprit = object_find(handle, kind);
+    enum object_kind kind = handle_kind(handle);
+    struct object *culprit =
+        object_find(handle, kind == OBJECT_WIN || kind == OBJECT_SESSION ? kind : OBJECT_COMM);
     if (culprit)
         return culprit;
     struct object *self = object_find(MPI_COMM_SELF, OBJECT_COMM);
@@ -95,6 +98,13 @@ static struct object *find_culprit(int handle)
 int raise_error(const char *call, int culprit_handle, int code)
 {
     struct object *culprit = find_culprit(blamed_handle ? blamed_handle : culprit_handle);
+    /* A call that makes a session or a communicator from nothing is given the handler itself. */
+    struct object unborn = {.errhandler = object_find(culprit_handle, OBJECT_ERRHANDLER)};
+    if (unborn.errhandler) {
+        unborn.handle =
+            unborn.errhandler->serves == OBJECT_SESSION ? MPI_SESSION_NULL : MPI_COMM_NULL;
+        culprit = &unborn;
+    }
     blamed_handle = 0;
     error_name_call(code, call);
     return run_handler(call, culprit, code);
@@ -135,6 +145,12 @@ int mpi_file_create_errhandler(MPI_File_errhandler_function *function,
     return create(OBJECT_FILE, (MPI_Comm_errhandler_function *)(void *)function, errhandler);
 }
 
+int mpi_session_create_errhandler(MPI_Session_errhandler_function *function,
+                                  struct errhandler **errhandler)
+{
+    return create(OBJECT_SESSION, function, errhandler);
+}
+
 int mpi_errhandler_free(struct errhandler **errhandler)
 {
     errhandler_release(*errhandler);
@@ -164,9 +180,11 @@ int mpi_get_errhandler(struct object *object, struct errhandler **errhandler)
 
 int mpi_call_errhandler(struct object *object, int errorcode)
 {
-    bool is_window = handle_kind(object->handle) == OBJECT_WIN;
-    run_handler(is_window ? "MPI_Win_call_errhandler" : "MPI_Comm_call_errhandler", object,
-                errorcode);
+    enum object_kind kind = handle_kind(object->handle);
+    run_handler(kind == OBJECT_WIN       ? "MPI_Win_call_errhandler"
+                : kind == OBJECT_SESSION ? "MPI_Session_call_errhandler"
+                                         : "MPI_Comm_call_errhandler",
+                object, errorcode);
     return MPI_SUCCESS;
 }
 

@@ -35,8 +35,6 @@ void blame(const struct object *culprit);
 COLD int raise_error(const char *call, int culprit_handle, int code);
 COLD int raise_unbuilt(const char *call, int culprit_handle);
 
-void errhandlers_start(void);
-
 /* A new reference to the object's error handler, or NULL. */
 struct errhandler *errhandler_of(struct object *object);
 

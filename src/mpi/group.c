@@ -13,12 +13,13 @@ void mpi_groups_start(void)
     object_predefine(&empty_group.object, MPI_GROUP_EMPTY);
 }
 
-struct group *group_new(const int *job_ranks, int size)
+struct group *group_new_in(int session, const int *job_ranks, int size)
 {
     if (size == 0)
         return &empty_group;
     struct group *group = allocate(1, sizeof *group + (size_t)size * sizeof *job_ranks);
     group->size = size;
+    group->session = session;
     group->rank = MPI_UNDEFINED;
     for (int rank = 0; rank < size; rank++) {
         group->job_ranks[rank] = job_ranks[rank];
@@ -26,6 +27,21 @@ struct group *group_new(const int *job_ranks, int size)
             group->rank = rank;
     }
     object_register(&group->object, OBJECT_GROUP);
+    return group;
+}
+
+struct group *group_new(const int *job_ranks, int size)
+{
+    return group_new_in(0, job_ranks, size);
+}
+
+struct group *group_of_job(int session)
+{
+    int *everyone = allocate((size_t)engine.size, sizeof *everyone);
+    for (int rank = 0; rank < engine.size; rank++)
+        everyone[rank] = rank;
+    struct group *group = group_new_in(session, everyone, engine.size);
+    free(everyone);
     return group;
 }
 
@@ -66,7 +82,8 @@ static struct group *combine(const struct group *start, const struct group *grou
     int *members = allocate((size_t)start->size + (size_t)group->size, sizeof *members);
     memcpy(members, start->job_ranks, (size_t)start->size * sizeof *members);
     int added = select_members(members + start->size, group, other, are_in);
-    struct group *result = group_new(members, start->size + added);
+    struct group *result = group_new_in(group->size > 0 ? group->session : other->session, members,
+                                        start->size + added);
     free(members);
     return result;
 }
@@ -148,7 +165,7 @@ static int make_subgroup(const struct group *group, int count, const int *ranks,
                 choice.job_ranks[choice.count++] = group->job_ranks[rank];
     }
     if (code == MPI_SUCCESS)
-        *result = group_new(choice.job_ranks, choice.count);
+        *result = group_new_in(group->session, choice.job_ranks, choice.count);
     free(choice.is_chosen);
     free(choice.job_ranks);
     return code;

@@ -8,6 +8,7 @@ struct group {
     struct object object;
     int size;
     int rank;        /* This process's, or MPI_UNDEFINED. */
+    int session;     /* The handle of the session that it derives from, or 0. */
     int job_ranks[]; /* By rank. */
 };
 
@@ -15,6 +16,12 @@ void mpi_groups_start(void);
 
 /* Copies the list. If that is empty, the result is MPI_GROUP_EMPTY. */
 struct group *group_new(const int *job_ranks, int size);
+
+/* The same, for a group that derives from a session. */
+struct group *group_new_in(int session, const int *job_ranks, int size);
+
+/* Every rank of the job. */
+struct group *group_of_job(int session);
 
 static inline struct group *group_retain(struct group *group)
 {

@@ -119,14 +119,38 @@ void requests_sweep(void)
     leave();
 }
 
+static struct request *take_orphans(void)
+{
+    enter();
+    struct request *orphans = requests.orphans;
+    requests.orphans = NULL;
+    requests.orphan_count = 0;
+    leave();
+    return orphans;
+}
+
 void requests_finish_orphaned_sends(void)
 {
-    for (struct request *orphan = requests.orphans; orphan; orphan = orphan->next) {
-        if (!orphan->operations->is_send || request_is_done(orphan))
-            continue;
-        orphan->operations->cancel(orphan);
-        WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+    for (struct request *orphans = take_orphans(), *orphan; (orphan = orphans);) {
+        orphans = orphan->next;
+        bool is_of_session = orphan->comm && orphan->comm->session;
+        if (orphan->operations->is_send && !is_of_session && !request_is_done(orphan)) {
+            orphan->operations->cancel(orphan);
+            WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+        }
+        adopt(orphan);
     }
+}
+
+void requests_await_orphans(const struct comm *comm)
+{
+    for (struct request *orphans = take_orphans(), *orphan; (orphan = orphans);) {
+        orphans = orphan->next;
+        if (comm ? orphan->comm == comm : orphan->operations->is_send)
+            WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+        adopt(orphan);
+    }
+    requests_sweep();
 }
 
 int mpi_request_free(struct request **request)

@@ -110,6 +110,9 @@ void requests_sweep(void);
  * them if they have no receive. */
 void requests_finish_orphaned_sends(void);
 
+/* Waits for the freed requests of a communicator; with NULL, for all freed sends. */
+void requests_await_orphans(const struct comm *comm);
+
 /* Whether one of those is a receive that has yet to be unpacked. */
 extern INTERNAL _Atomic bool requests_have_staged_orphans;
 

@@ -16,6 +16,18 @@
 
 struct mpi_library mpi_library;
 
+/* MPI_Init and each session hold the library open. */
+static struct {
+    pthread_mutex_t lock; /* Guards the rest. */
+    int holders;
+    pthread_t first_holder;
+    bool has_engine;
+    /* Ranks need not agree on which session is the last, so the engine then runs until exit. */
+    bool has_had_session;
+    bool exits_with_failure;
+} life = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static _Atomic enum library_stage world_stage;
 static int thread_level;
 static pthread_t main_thread;
 
@@ -36,24 +48,102 @@ static struct MPIR_T_pvar_handle_s {
 } all_handles;
 struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = &all_handles;
 
-static int start(const char *call, int level)
+static void start_engine(const char *call)
 {
-    if (mpi_library.stage != LIBRARY_UNSTARTED)
-        return fail(MPI_ERR_OTHER, "MPI can be initialized only once");
-    thread_level = level;
-    main_thread = pthread_self();
-    mpi_library.is_threaded = level == MPI_THREAD_MULTIPLE;
     engine_start(call);
     coll_start(call);
-    errhandlers_start();
+    life.has_engine = true;
+    if (mpi_library.stage != LIBRARY_UNSTARTED)
+        return;
     infos_start();
     datatypes_start();
     ops_start();
     mpi_groups_start();
-    comms_start();
+    comms_describe_surroundings();
     requests_start();
     receives_start();
+}
+
+static void stop_engine(const char *call)
+{
+    coll_barrier(&coll_world);
+    requests_sweep();
+    coll_stop();
+    engine_stop(call);
+    life.has_engine = false;
+}
+
+/* Needs the lock. Returns the thread level that is granted. */
+static int hold_open(const char *call, int level)
+{
+    if (life.holders++ == 0)
+        life.first_holder = pthread_self();
+    /* That thread may be inside a call that has taken no locks, unless it is here. */
+    if (level == MPI_THREAD_MULTIPLE && !mpi_library.is_threaded) {
+        if (pthread_equal(life.first_holder, pthread_self()))
+            mpi_library.is_threaded = true;
+        else
+            level = MPI_THREAD_SERIALIZED;
+    }
+    if (!life.has_engine)
+        start_engine(call);
     mpi_library.stage = LIBRARY_RUNNING;
+    return level;
+}
+
+static void let_go(void)
+{
+    pthread_mutex_lock(&life.lock);
+    if (--life.holders == 0) {
+        /* The program's exit handler may get here in a forked child, or as the job is ended. */
+        if (engine_is_intact() && life.has_had_session)
+            requests_await_orphans(NULL);
+        else if (engine_is_intact())
+            stop_engine("MPI_Finalize");
+        mpi_library.stage = LIBRARY_FINALIZED;
+    }
+    pthread_mutex_unlock(&life.lock);
+}
+
+static void note_exit_status(int status, void *unused)
+{
+    (void)unused;
+    life.exits_with_failure = status != 0;
+}
+
+/* A rank that fails does not wait for the others, which may be waiting for it. */
+__attribute__((destructor)) static void stop_after_sessions(void)
+{
+    if (life.has_engine && life.holders == 0 && !life.exits_with_failure && engine_is_intact())
+        stop_engine("MPI_Session_finalize");
+}
+
+int library_open_session(int level)
+{
+    pthread_mutex_lock(&life.lock);
+    if (!life.has_had_session)
+        on_exit(note_exit_status, NULL);
+    life.has_had_session = true;
+    level = hold_open("MPI_Session_init", level);
+    pthread_mutex_unlock(&life.lock);
+    return level;
+}
+
+void library_close_session(void)
+{
+    let_go();
+}
+
+static int start(const char *call, int level)
+{
+    if (world_stage != LIBRARY_UNSTARTED)
+        return fail(MPI_ERR_OTHER, "MPI can be initialized only once");
+    main_thread = pthread_self();
+    pthread_mutex_lock(&life.lock);
+    thread_level = hold_open(call, level);
+    pthread_mutex_unlock(&life.lock);
+    comms_start();
+    world_stage = LIBRARY_RUNNING;
     return MPI_SUCCESS;
 }
 
@@ -64,46 +154,47 @@ int mpi_init(void)
 
 int mpi_init_thread(int required, int *provided)
 {
-    *provided = CLAMP(required, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE);
-    return start("MPI_Init_thread", *provided);
+    TRY(start("MPI_Init_thread", CLAMP(required, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE)));
+    *provided = thread_level;
+    return MPI_SUCCESS;
 }
 
 int mpi_finalize(void)
 {
+    if (world_stage != LIBRARY_RUNNING)
+        return fail(MPI_ERR_OTHER, "called %s",
+                    world_stage == LIBRARY_UNSTARTED ? "before MPI_Init" : "after MPI_Finalize");
     struct comm *world = object_find(MPI_COMM_WORLD, OBJECT_COMM);
     TRY(attributes_delete_all(object_find(MPI_COMM_SELF, OBJECT_COMM)));
     TRY(attributes_delete_all(&world->object));
-    /* The program's exit handler may call this in a forked child, or as the job is being ended. */
     if (engine_is_intact()) {
         coll_barrier(world->whole);
         requests_finish_orphaned_sends();
-        coll_barrier(world->whole);
         requests_sweep();
         comms_stop();
-        coll_stop();
-        engine_stop("MPI_Finalize");
     }
-    mpi_library.stage = LIBRARY_FINALIZED;
+    let_go();
+    world_stage = LIBRARY_FINALIZED;
     return MPI_SUCCESS;
 }
 
 int mpi_abort(int errorcode)
 {
     notice("MPI_Abort was called with code %d", errorcode);
-    if (mpi_library.stage != LIBRARY_RUNNING)
+    if (!life.has_engine)
         exit(errorcode);
     engine_exit_job(errorcode);
 }
 
 int mpi_initialized(int *flag)
 {
-    *flag = mpi_library.stage != LIBRARY_UNSTARTED;
+    *flag = world_stage != LIBRARY_UNSTARTED;
     return MPI_SUCCESS;
 }
 
 int mpi_finalized(int *flag)
 {
-    *flag = mpi_library.stage == LIBRARY_FINALIZED;
+    *flag = world_stage == LIBRARY_FINALIZED;
     return MPI_SUCCESS;
 }
 

@@ -134,8 +134,10 @@ def blamed(call: Call) -> str:
         if each.kind.handle == "FILE":
             given = f"{each.name} ? *{each.name} : MPI_FILE_NULL" if each.is_written else each.name
             return f"file_number({given})"
-        if each.kind.handle in ("COMM", "WIN") and "out" not in each.modifiers:
+        if each.kind.handle in ("COMM", "WIN", "SESSION") and "out" not in each.modifiers:
             return f"*{each.name}" if each.is_written else each.name
+        if each.kind.handle == "ERRHANDLER" and not each.is_written:
+            return each.name
     return "MPI_COMM_NULL"
 
 

@@ -65,6 +65,7 @@ KINDS = {
     # For what several kinds of object have alike: attributes, names and error handlers.
     "comm_object": handle("comm", "object"),
     "win_object": handle("win", "object"),
+    "session_object": handle("session", "object"),
     "datatype_object": handle("datatype", "object", "TYPE"),
 }
 
