@@ -1,7 +1,11 @@
 /* Attributes, and the keys that name them. The program's callbacks run with no lock held, so they
- * may make any call. */
+ * may make any call.
+ *
+ * C stores addresses and Fortran integers. Fortran reads an address as an integer, and C reads an
+ * integer as the address of the place that holds it (MPI 5.0, "Language Interoperability"). */
 #include "calls/attribute.h"
 #include "base/lock.h"
+#include "calls/extension.h"
 #include "mpi/comm.h"
 #include "mpi/failure.h"
 
@@ -14,6 +18,15 @@ struct keyval {
     MPI_Delete_function *delete_value;
     void *extra_state;
     bool is_freed;
+
+    /* If set, these call the callbacks, in another language's way. */
+    MPII_Copy_proxy_function *copy_proxy;
+    MPII_Delete_proxy_function *delete_proxy;
+};
+
+struct value {
+    void *bits;
+    int type; /* MPII_ATTR_POINTER, or one of the integers. */
 };
 
 /* An object's list has the newest first. */
@@ -21,7 +34,7 @@ struct attribute {
     struct attribute *next;
     int key;
     struct keyval *keyval; /* NULL if the key is predefined. */
-    void *value;
+    struct value value;
 };
 
 static struct lock attributes_lock;
@@ -34,12 +47,13 @@ static void keyval_release(struct keyval *keyval)
     }
 }
 
-/* The kind of object that a predefined key serves, or 0. */
+/* The kind of object that a predefined key serves, or 0. Each key is odd, and its number in
+ * Fortran is the next. */
 static enum object_kind predefined_key_serves(int key)
 {
-    if (key & 1 && key >= MPI_TAG_UB && key <= MPI_APPNUM)
+    if (key >= MPI_TAG_UB && key <= MPI_APPNUM + 1)
         return OBJECT_COMM;
-    return key & 1 && key >= MPI_WIN_BASE && key <= MPI_WIN_MODEL ? OBJECT_WIN : 0;
+    return key >= MPI_WIN_BASE && key <= MPI_WIN_MODEL + 1 ? OBJECT_WIN : 0;
 }
 
 static int find_keyval(int key, enum object_kind kind, struct keyval **keyval)
@@ -63,23 +77,28 @@ static struct attribute **find_place(struct object *object, int key)
     return place;
 }
 
-static bool look_up(struct object *object, int key, void **value)
+/* The value stays in its place until the program deletes the attribute. */
+static struct value *look_up(struct object *object, int key)
 {
     lock_acquire(&attributes_lock);
-    const struct attribute *attribute = *find_place(object, key);
-    if (attribute)
-        *value = attribute->value;
+    struct attribute *attribute = *find_place(object, key);
     lock_release(&attributes_lock);
-    return attribute;
+    return attribute ? &attribute->value : NULL;
 }
 
-static void store(struct object *object, int key, struct keyval *keyval, void *value)
+/* On a little-endian machine the address suits an integer of either width. */
+static void *as_address(struct value *value)
+{
+    return value->type == MPII_ATTR_POINTER ? value->bits : &value->bits;
+}
+
+static void store(struct object *object, int key, struct keyval *keyval, struct value value)
 {
     lock_acquire(&attributes_lock);
     struct attribute *attribute = *find_place(object, key);
     if (!attribute) {
         attribute = allocate(1, sizeof *attribute);
-        *attribute = (struct attribute){object->attributes, key, keyval, NULL};
+        *attribute = (struct attribute){object->attributes, key, keyval, value};
         object->attributes = attribute;
         if (keyval)
             object_retain(&keyval->object);
@@ -103,15 +122,38 @@ static void forget(struct object *object, int key)
 
 static int run_delete_callback(struct object *object, const struct keyval *keyval)
 {
-    void *value;
-    if (!keyval || !keyval->delete_value || !look_up(object, keyval->object.handle, &value))
+    if (!keyval || !keyval->delete_value)
         return MPI_SUCCESS;
-    return keyval->delete_value(object->handle, keyval->object.handle, value, keyval->extra_state);
+    int key = keyval->object.handle;
+    struct value *value = look_up(object, key);
+    if (!value)
+        return MPI_SUCCESS;
+    if (keyval->delete_proxy)
+        return keyval->delete_proxy(keyval->delete_value, object->handle, key, value->type,
+                                    value->bits, keyval->extra_state);
+    return keyval->delete_value(object->handle, key, as_address(value), keyval->extra_state);
+}
+
+/* Replaces the attribute's value with that of the copy. */
+static int run_copy_callback(int handle, struct attribute *attribute, int *is_copied)
+{
+    const struct keyval *keyval = attribute->keyval;
+    struct value *value = &attribute->value;
+    void *copy = NULL;
+    if (keyval->copy_proxy)
+        TRY(keyval->copy_proxy(keyval->copy_value, handle, attribute->key, keyval->extra_state,
+                               value->type, value->bits, &copy, is_copied));
+    else
+        TRY(keyval->copy_value(handle, attribute->key, keyval->extra_state, as_address(value),
+                               &copy, is_copied));
+    if (copy != &value->bits)
+        *value = (struct value){copy, keyval->copy_proxy ? value->type : MPII_ATTR_POINTER};
+    return MPI_SUCCESS;
 }
 
 void attribute_predefine(struct object *object, int keyval, void *value)
 {
-    store(object, keyval, NULL, value);
+    store(object, keyval, NULL, (struct value){value, MPII_ATTR_POINTER});
 }
 
 int attributes_delete_all(struct object *object)
@@ -146,13 +188,11 @@ int attributes_copy(struct object *to, struct object *from)
     int code = MPI_SUCCESS;
     for (struct attribute *each = take_snapshot(from), *next; each; each = next) {
         struct keyval *keyval = each->keyval;
-        void *value = NULL;
         int is_copied = false;
         if (code == MPI_SUCCESS && keyval->copy_value)
-            code = keyval->copy_value(from->handle, each->key, keyval->extra_state, each->value,
-                                      &value, &is_copied);
+            code = run_copy_callback(from->handle, each, &is_copied);
         if (code == MPI_SUCCESS && is_copied)
-            store(to, each->key, keyval, value);
+            store(to, each->key, keyval, each->value);
         next = each->next;
         keyval_release(keyval);
         free(each);
@@ -174,28 +214,51 @@ int MPIR_Dup_fn(MPI_Comm old, int keyval, void *extra_state, void *value_in, voi
     return MPI_SUCCESS;
 }
 
-int mpi_set_attr(struct object *object, int key, void *value)
+int mpi_set_typed_attr(struct object *object, int key, void *value, int type)
 {
     struct keyval *keyval;
     TRY(find_keyval(key, handle_kind(object->handle), &keyval));
     object_retain(&keyval->object); /* The callback may free it. */
     int code = run_delete_callback(object, keyval);
     if (code == MPI_SUCCESS)
-        store(object, key, keyval, value);
+        store(object, key, keyval, (struct value){value, type});
     keyval_release(keyval);
     return code;
 }
 
-int mpi_get_attr(struct object *object, int key, void *value, int *flag)
+int mpi_set_attr(struct object *object, int key, void *value)
+{
+    return mpi_set_typed_attr(object, key, value, MPII_ATTR_POINTER);
+}
+
+/* C gets the address of a predefined attribute's value, and Fortran the value. */
+static void *as_integer(int key, const struct value *value)
+{
+    if (!predefined_key_serves(key) || key == MPI_WIN_BASE)
+        return value->bits;
+    return (void *)(key == MPI_WIN_SIZE ? *(MPI_Aint *)value->bits : *(int *)value->bits);
+}
+
+int mpi_get_typed_attr(struct object *object, int key, void *value, int *flag, int type)
 {
     struct keyval *keyval;
     enum object_kind kind = handle_kind(object->handle);
     if (predefined_key_serves(key) != kind)
         TRY(find_keyval(key, kind, &keyval));
-    else if (kind == OBJECT_COMM)
+    else
+        key -= key % 2 == 0;
+    if (predefined_key_serves(key) == OBJECT_COMM)
         object = &comm_surroundings; /* Every communicator has these. */
-    *flag = look_up(object, key, value);
+    struct value *found = look_up(object, key);
+    if (found)
+        *(void **)value = type == MPII_ATTR_POINTER ? as_address(found) : as_integer(key, found);
+    *flag = found != NULL;
     return MPI_SUCCESS;
+}
+
+int mpi_get_attr(struct object *object, int key, void *value, int *flag)
+{
+    return mpi_get_typed_attr(object, key, value, flag, MPII_ATTR_POINTER);
 }
 
 int mpi_delete_attr(struct object *object, int key)
@@ -228,11 +291,25 @@ static int free_keyval(enum object_kind serves, int *key)
     return MPI_SUCCESS;
 }
 
+int mpii_keyval_set_proxy(int key, MPII_Copy_proxy_function *copy_proxy,
+                          MPII_Delete_proxy_function *delete_proxy)
+{
+    struct keyval *keyval = object_find(key, OBJECT_KEYVAL);
+    if (!keyval)
+        return fail(MPI_ERR_KEYVAL, "%#x is not a key, or has been freed", key);
+    keyval->copy_proxy = copy_proxy;
+    keyval->delete_proxy = delete_proxy;
+    return MPI_SUCCESS;
+}
+
 #define DEFINE_KEYVAL_CALLS(name, kind)                                                            \
     int mpi_##name##_create_keyval(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn,     \
                                    int *keyval, void *extra_state)                                 \
     {                                                                                              \
-        return create_keyval((struct keyval){{0}, kind, copy_fn, delete_fn, extra_state, false},   \
+        return create_keyval((struct keyval){.serves = kind,                                       \
+                                             .copy_value = copy_fn,                                \
+                                             .delete_value = delete_fn,                            \
+                                             .extra_state = extra_state},                          \
                              keyval);                                                              \
     }                                                                                              \
                                                                                                    \

@@ -1,6 +1,7 @@
 /* Error handlers, and choosing the one that hears of a failure. */
 #include "base/lock.h"
 #include "calls/error.h"
+#include "calls/extension.h"
 #include "calls/file.h"
 #include "calls/session.h"
 #include "mpi/error_code.h"
@@ -14,11 +15,16 @@ struct errhandler {
     struct object object;
     enum object_kind serves;
     MPI_Comm_errhandler_function *function; /* NULL in a predefined one. */
+
+    /* Other languages' handlers are called in other ways. */
+    struct callback_state state;
+    MPII_Errhandler_proxy_function *cxx_proxy;
 };
 
 static struct errhandler errors_are_fatal;
 static struct errhandler errors_abort;
 static struct errhandler errors_return;
+static struct errhandler errors_throw; /* It returns, and the C++ library throws. */
 
 struct object file_defaults = {.errhandler = &errors_return};
 
@@ -32,6 +38,7 @@ __attribute__((constructor)) static void predefine_errhandlers(void)
     object_predefine(&errors_are_fatal.object, MPI_ERRORS_ARE_FATAL);
     object_predefine(&errors_abort.object, MPI_ERRORS_ABORT);
     object_predefine(&errors_return.object, MPI_ERRORS_RETURN);
+    object_predefine(&errors_throw.object, MPII_ERRORS_THROW_EXCEPTIONS);
     file_defaults.handle = NULL_FILE;
 }
 
@@ -49,6 +56,7 @@ void errhandler_release(struct errhandler *errhandler)
 {
     if (errhandler && object_release(&errhandler->object)) {
         object_unregister(&errhandler->object);
+        callback_state_release(errhandler->state);
         free(errhandler);
     }
 }
@@ -66,16 +74,32 @@ COLD _Noreturn static void end_job(const char *call, int code)
     fatal(strncmp(text, call, strlen(call)) == 0 ? NULL : call, "%s", text);
 }
 
+static void invoke(const struct errhandler *errhandler, struct object *culprit, int *code)
+{
+    int handle = culprit->handle;
+    bool is_file = handle_kind(handle) == OBJECT_FILE;
+    MPI_File file = culprit == &file_defaults ? MPI_FILE_NULL : file_handle(culprit);
+    void *place = is_file ? (void *)&file : &handle;
+    void *function = (void *)errhandler->function;
+    int cxx_class = is_file ? 1 : handle_kind(handle) == OBJECT_WIN ? 2 : 0;
+    if (errhandler->cxx_proxy)
+        errhandler->cxx_proxy(cxx_class, place, code, function);
+    else if (!errhandler->state.is_passed)
+        errhandler->function(place, code);
+    else if (is_file)
+        ((MPIX_File_errhandler_function_x *)function)(file, *code, errhandler->state.value);
+    else
+        ((MPIX_Errhandler_function_x *)function)(handle, *code, errhandler->state.value);
+}
+
 /* Returns the code as the handler leaves it. */
 static int run_handler(const char *call, struct object *culprit, int code)
 {
     struct errhandler *errhandler = culprit ? errhandler_of(culprit) : NULL;
     if (!errhandler || errhandler == &errors_are_fatal || errhandler == &errors_abort)
         end_job(call, code);
-    int handle = culprit->handle;
-    MPI_File file = culprit == &file_defaults ? MPI_FILE_NULL : file_handle(culprit);
     if (errhandler->function)
-        errhandler->function(handle_kind(handle) == OBJECT_FILE ? (void *)&file : &handle, &code);
+        invoke(errhandler, culprit, &code);
     errhandler_release(errhandler);
     return code;
 }
@@ -117,6 +141,14 @@ int raise_unbuilt(const char *call, int culprit_handle)
     return is_for_tools ? MPI_ERR_UNSUPPORTED_OPERATION : raise_error(call, culprit_handle, code);
 }
 
+int raise_unsupported(const char *call, int culprit_handle)
+{
+    raise_error(
+        call, culprit_handle,
+        fail(MPI_ERR_UNSUPPORTED_OPERATION, "Sinew does not offer this extension of MPICH"));
+    return MPI_ERR_UNSUPPORTED_OPERATION;
+}
+
 static int create(enum object_kind serves, MPI_Comm_errhandler_function *function,
                   struct errhandler **result)
 {
@@ -149,6 +181,27 @@ int mpi_session_create_errhandler(MPI_Session_errhandler_function *function,
                                   struct errhandler **errhandler)
 {
     return create(OBJECT_SESSION, function, errhandler);
+}
+
+#define DEFINE_CREATION_WITH_STATE(name, kind, function_type)                                      \
+    int mpix_##name##_create_errhandler_x(function_type *function,                                 \
+                                          MPIX_Destructor_function *destructor, void *state,       \
+                                          struct errhandler **errhandler)                          \
+    {                                                                                              \
+        create(kind, (MPI_Comm_errhandler_function *)(void *)function, errhandler);                \
+        (*errhandler)->state = (struct callback_state){true, state, destructor};                   \
+        return MPI_SUCCESS;                                                                        \
+    }
+
+DEFINE_CREATION_WITH_STATE(comm, OBJECT_COMM, MPIX_Errhandler_function_x)
+DEFINE_CREATION_WITH_STATE(file, OBJECT_FILE, MPIX_File_errhandler_function_x)
+DEFINE_CREATION_WITH_STATE(session, OBJECT_SESSION, MPIX_Errhandler_function_x)
+DEFINE_CREATION_WITH_STATE(win, OBJECT_WIN, MPIX_Errhandler_function_x)
+
+int mpii_errhandler_set_cxx(struct errhandler *errhandler, MPII_Errhandler_proxy_function *proxy)
+{
+    errhandler->cxx_proxy = proxy;
+    return MPI_SUCCESS;
 }
 
 int mpi_errhandler_free(struct errhandler **errhandler)

@@ -1,35 +1,98 @@
-/* What MPICH exports beside the standard's calls, and programs built for it are linked to. Its C++
- * library binds all of its symbols as it loads, so they must exist even where they are not built.
- */
+/* The calls of api/extension.api that belong to no other file. */
+#include "mpi/mpich_extras.h"
+
+#include "calls/extension.h"
 #include "mpi/failure.h"
+#include "mpi/request.h"
 
-#pragma GCC visibility push(default)
+#include <stdlib.h>
 
-#define NOT_BUILT(name)                                                                            \
-    int name(void);                                                                                \
-    int name(void)                                                                                 \
-    {                                                                                              \
-        return raise_unbuilt(#name, MPI_COMM_NULL);                                                \
-    }
-
-NOT_BUILT(MPII_Errhandler_set_cxx)
-NOT_BUILT(MPII_Keyval_set_proxy)
-NOT_BUILT(MPII_Op_set_cxx)
-NOT_BUILT(MPIX_Comm_create_errhandler_x)
-NOT_BUILT(MPIX_File_create_errhandler_x)
-NOT_BUILT(MPIX_Op_create_x)
-NOT_BUILT(MPIX_Win_create_errhandler_x)
+int MPII_Raise(const char *call, int culprit_handle, int error_class, const char *cause)
+{
+    return raise_error(call, culprit_handle, fail(error_class, "%s", cause));
+}
 
 /* Buffers in a GPU's memory are not supported. */
-#define NO_GPU(name)                                                                               \
-    int name(void);                                                                                \
-    int name(void)                                                                                 \
-    {                                                                                              \
-        return false;                                                                              \
+int mpi_has_gpu_support(void)
+{
+    return false;
+}
+
+int mpix_gpu_query_support(int *flag)
+{
+    *flag = false;
+    return MPI_SUCCESS;
+}
+
+int mpix_comm_test_threadcomm(int *flag)
+{
+    *flag = false;
+    return MPI_SUCCESS;
+}
+
+int mpix_request_is_complete(struct request *request)
+{
+    return !request || request->stage == REQUEST_INACTIVE || request_is_done(request);
+}
+
+/* Takes the place of one request's operations, so other requests pay nothing for hooks. */
+struct hooks {
+    struct request_operations operations;
+    const struct request_operations *original;
+    MPII_Request_hook_function *before_start;
+    MPII_Request_hook_function *after_finish;
+    MPII_Request_hook_function *release;
+    void *state;
+};
+
+static struct hooks *hooks_of(const struct request *request)
+{
+    return CONTAINER_OF(request->operations, struct hooks, operations);
+}
+
+static int start_hooked(struct request *request)
+{
+    const struct hooks *hooks = hooks_of(request);
+    hooks->before_start(hooks->state);
+    TRY(hooks->original->start(request));
+    if (request->stage == REQUEST_FINISHED)
+        hooks->after_finish(hooks->state);
+    return MPI_SUCCESS;
+}
+
+static int finish_hooked(struct request *request, MPI_Status *status)
+{
+    const struct hooks *hooks = hooks_of(request);
+    int code = hooks->original->finish ? hooks->original->finish(request, status) : MPI_SUCCESS;
+    hooks->after_finish(hooks->state);
+    return code;
+}
+
+static int destroy_hooked(struct request *request)
+{
+    struct hooks *hooks = hooks_of(request);
+    request->operations = hooks->original;
+    int code = hooks->original->destroy ? hooks->original->destroy(request) : MPI_SUCCESS;
+    hooks->release(hooks->state);
+    free(hooks);
+    return code;
+}
+
+int mpii_request_add_hooks(struct request *request, MPII_Request_hook_function *before_start,
+                           MPII_Request_hook_function *after_finish,
+                           MPII_Request_hook_function *release, void *state)
+{
+    if (request->stage == REQUEST_FINISHED) {
+        after_finish(state);
+        release(state);
+        return MPI_SUCCESS;
     }
-
-NO_GPU(MPIX_Query_cuda_support)
-NO_GPU(MPIX_Query_hip_support)
-NO_GPU(MPIX_Query_ze_support)
-
-#pragma GCC visibility pop
+    const struct request_operations *original = request->operations;
+    struct hooks *hooks = allocate(1, sizeof *hooks);
+    *hooks = (struct hooks){*original, original, before_start, after_finish, release, state};
+    hooks->operations.start = original->start ? start_hooked : NULL;
+    hooks->operations.finish = finish_hooked;
+    hooks->operations.destroy = destroy_hooked;
+    request->operations = &hooks->operations;
+    return MPI_SUCCESS;
+}

@@ -1,6 +1,7 @@
 /* Operations as objects, and how one is applied to data that is not a plain array. */
 #include "mpi/op.h"
 
+#include "calls/extension.h"
 #include "calls/op.h"
 #include "mpi/checks.h"
 
@@ -41,10 +42,26 @@ int mpi_op_create_c(MPI_User_function_c *user_fn, int commute, struct op **op)
     return create((struct op){.commutes = commute, .large_function = user_fn}, op);
 }
 
+int mpix_op_create_x(MPIX_User_function_x *function, MPIX_Destructor_function *destructor,
+                     int commute, void *state, struct op **op)
+{
+    return create((struct op){.commutes = commute,
+                              .function_with_state = function,
+                              .state = {true, state, destructor}},
+                  op);
+}
+
+int mpii_op_set_cxx(struct op *op, MPII_Op_proxy_function *proxy)
+{
+    op->cxx_proxy = proxy;
+    return MPI_SUCCESS;
+}
+
 void op_release(struct op *op)
 {
     if (object_release(&op->object)) {
         object_unregister(&op->object);
+        callback_state_release(op->state);
         free(op);
     }
 }
@@ -95,11 +112,16 @@ static void apply_in_layout(const struct op *op, const struct datatype *type, ui
         MPI_Datatype handle = type->object.handle;
         MPI_Count length = (MPI_Count)MIN(count - done, INT_MAX);
         size_t offset = done * (size_t)type->extent;
-        if (op->function)
-            op->function((void *)(left + offset), (void *)(right + offset), &(int){(int)length},
-                         &handle);
+        void *in = (void *)(left + offset);
+        void *inout = (void *)(right + offset);
+        if (op->cxx_proxy)
+            op->cxx_proxy(in, inout, (int)length, handle, op->function);
+        else if (op->function)
+            op->function(in, inout, &(int){(int)length}, &handle);
+        else if (op->large_function)
+            op->large_function(in, inout, &length, &handle);
         else
-            op->large_function((void *)(left + offset), (void *)(right + offset), &length, &handle);
+            op->function_with_state(in, inout, length, handle, op->state.value);
     }
 }
 

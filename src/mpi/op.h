@@ -3,6 +3,7 @@
 
 #include "coll/reduction.h"
 #include "mpi/datatype.h"
+#include "mpi/mpich_extras.h"
 
 #include <mpi.h>
 
@@ -18,6 +19,10 @@ struct op {
     /* The program's operation has one of these. */
     MPI_User_function *function;
     MPI_User_function_c *large_function;
+    MPIX_User_function_x *function_with_state;
+
+    struct callback_state state;
+    MPII_Op_proxy_function *cxx_proxy; /* If set, it calls `function`. */
 };
 
 /* The loop of a predefined operation over an array of a predefined type, by their numbers. NULL if

@@ -8,6 +8,8 @@ from pathlib import Path
 from table import KINDS, Call, Parameter, read_chapter
 
 NOTICE = "/* Generated from the table in src/mpi/api. */\n"
+# The standard ABI's library has the same names as this one, so it reaches each call by a third.
+NATIVE_PREFIX = "MPII_Native_"
 
 
 def declare(parameter: Parameter, c_type: str) -> str:
@@ -146,6 +148,8 @@ def body(call: Call, large: bool) -> list[str]:
     culprit = blamed(call)
     if culprit.startswith("*"):
         culprit = f"{culprit[1:]} ? {culprit} : MPI_COMM_NULL"
+    if "unsupported" in call.flags:
+        return [f"return raise_unsupported({name}, {culprit});"]
     if "unbuilt" in call.flags:
         if call.returns:
             return [f"raise_unbuilt({name}, {culprit});", "return 0;"]
@@ -178,12 +182,19 @@ def forms(call: Call) -> list[bool]:
     return [False, True] if "large" in call.flags else [False]
 
 
+def declarations(calls: list[Call]) -> str:
+    return "".join(f"{prototype(call, prefix, large)};\n" for call in calls
+                   for large in forms(call) for prefix in ("", "P"))
+
+
 def bindings(call: Call) -> str:
     text = ""
     for large in forms(call):
         lines = "".join(f"    {line}\n" for line in body(call, large))
         name = call.name + "_c" * large
         text += f"\n{prototype(call, 'P', large)}\n{{\n{lines}}}\n#pragma weak {name} = P{name}\n"
+        if call.is_standard:
+            text += f"EXPORT(P{name}, {NATIVE_PREFIX}{name});\n"
     return text
 
 
@@ -197,21 +208,23 @@ def update(path: Path, text: str) -> None:
 def main(public_header: str, directory: str, *chapters: str) -> None:
     tags = sorted({kind.struct for kind in KINDS.values() if kind.struct})
     structs = "".join(f"struct {tag};\n" for tag in tags)
-    prototypes = ""
+    prototypes = extensions = ""
     for chapter in map(Path, chapters):
         calls = read_chapter(chapter)
-        prototypes += "".join(f"{prototype(call, prefix, large)};\n" for call in calls
-                              for large in forms(call) for prefix in ("", "P"))
+        prototypes += declarations([call for call in calls if call.is_standard])
+        extensions += declarations([call for call in calls if not call.is_standard])
         declared = {call.implementation: implementation(call) for call in reversed(calls)
-                    if not call.flags & {"unbuilt", "casts"}}
+                    if not call.flags & {"unbuilt", "casts", "unsupported"}}
         update(Path(directory, f"{chapter.stem}.h"),
-               '#pragma once\n#include "mpi/form.h"\n#include "mpi/numbers.h"\n'
+               '#pragma once\n#include "mpi/form.h"\n#include "mpi/mpich_extras.h"\n'
+               '#include "mpi/numbers.h"\n'
                f'{structs}{"".join(declared.values())}')
         update(Path(directory, f"{chapter.stem}.c"),
                f'#include "calls/{chapter.stem}.h"\n#include "mpi/checks.h"\n'
-               '#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
+               '#include "mpi/export.h"\n#pragma GCC diagnostic ignored "-Wunused-parameter"\n'
                + "".join(map(bindings, calls)))
     update(Path(public_header), prototypes)
+    update(Path(directory, "extension_functions.h"), extensions)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ def handle(name: str, struct: str = "", error: str = "", check: str = "") -> Kin
 
 KINDS = {
     "int": Kind("int"),
+    "verbatim": Kind("int"),  # Its name does not give it a meaning; see meaning.py.
     "double": Kind("double"),
     "aint": Kind("MPI_Aint"),
     "offset": Kind("MPI_Offset"),
@@ -70,7 +71,8 @@ KINDS = {
 }
 
 MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored", "withheld", "mutable"}
-FLAGS = {"large", "tells_width", "collective", "anytime", "casts", "blames_files", "unbuilt"}
+FLAGS = {"large", "tells_width", "collective", "anytime", "casts", "blames_files", "unbuilt",
+         "legacy", "unsupported"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Parameter:
     modifiers: frozenset[str]
     length: str | None  # Of an array: an expression, or "" if the row does not say.
     inner: str  # Further dimensions of an array, as C writes them.
+    word: str  # The name of its kind.
+    keyword: str  # Its name in the standard.
 
     @property
     def is_written(self) -> bool:
@@ -105,6 +109,10 @@ class Call:
         return self.name.startswith("MPI_T_")
 
     @property
+    def is_standard(self) -> bool:
+        return self.name.startswith("MPI_")
+
+    @property
     def used_parameters(self) -> list[Parameter]:
         return [each for each in self.parameters if "ignored" not in each.modifiers]
 
@@ -112,7 +120,7 @@ class Call:
 def find_kind(word: str) -> Kind:
     if word in KINDS:
         return KINDS[word]
-    if re.fullmatch(r"MPI_(?!T_)\w+_function(_c)?", word):
+    if re.fullmatch(r"MPI[IX]?_(?!T_)\w+_function(_[cx])?", word):
         return Kind(f"{word} *", check='check_pointer("{0}", (const void *){0})')
     if word.startswith("MPI_T_"):
         return Kind(word)
@@ -120,13 +128,14 @@ def find_kind(word: str) -> Kind:
 
 
 def parse_parameter(text: str) -> Parameter:
-    match = re.fullmatch(r"([\w ]+) (\w+)(?:\[([^]]*)\]((?:\[\d+\])*))?", text)
+    match = re.fullmatch(r"([\w ]+) (\w+)(?:/(\w+))?(?:\[([^]]*)\]((?:\[\d+\])*))?", text)
     if not match:
         raise ValueError(f"malformed parameter '{text}'")
     *modifiers, kind = match[1].split()
     if not MODIFIERS.issuperset(modifiers):
         raise ValueError(f"unknown modifier in '{text}'")
-    return Parameter(match[2], find_kind(kind), frozenset(modifiers), match[3], match[4] or "")
+    return Parameter(match[2], find_kind(kind), frozenset(modifiers), match[4], match[5] or "",
+                     kind, match[3] or match[2])
 
 
 def parse_row(row: str) -> Call:
@@ -138,10 +147,11 @@ def parse_row(row: str) -> Call:
     flags = frozenset(word for word in match[3].split() if "=" not in word)
     if not FLAGS.issuperset(flags) or not {"as", "returns"}.issuperset(options):
         raise ValueError("unknown flag")
-    return Call(name=f"MPI_{match[1]}",
+    name = match[1] if match[1].startswith("MPI") else f"MPI_{match[1]}"
+    return Call(name=name,
                 parameters=tuple(parse_parameter(text) for text in texts if text != "..."),
                 is_variadic="..." in texts, flags=flags,
-                implementation="mpi_" + options.get("as", match[1].lower()),
+                implementation=f"mpi_{options['as']}" if "as" in options else name.lower(),
                 returns=find_kind(options["returns"]).c_type if "returns" in options else "")
 
 
