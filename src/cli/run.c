@@ -1,10 +1,11 @@
-/* The command line of `sinew run`. Parsing and help both come from one table. */
+/* The command line of `sinew run`. */
+#include "cli/run.h"
+
 #include "boot/pmi.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
 #include "cli/substitute.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,66 +14,29 @@
 #define TEXT_OF(value) #value
 #define TEXT(macro) TEXT_OF(macro)
 
-enum option_id {
-    OPTION_RANKS,
-    OPTION_BIND_TO,
-    OPTION_REPORT_BINDINGS,
-    OPTION_OWN_MPI,
-    OPTION_IGNORED,
+enum {
+    OPTION_OWN_MPI = PLACEMENT_OPTION_IDS,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_IDS
 };
 
-static const struct {
-    const char *name;
-    enum option_id id;
-    const char *value; /* Its name, if the option takes one. */
-    const char *help;
-} options[] = {
-    {"n", OPTION_RANKS, "N", "Start N ranks, from 1 (the default) to " TEXT(MAX_RANKS)},
-    {"np", OPTION_RANKS, "N", "The same"},
-    {"bind-to", OPTION_BIND_TO, "UNIT", PLACEMENT_POLICIES "; the first is the default"},
-    {"report-bindings", OPTION_REPORT_BINDINGS, NULL, "Print each rank's CPUs to stderr"},
+static const struct command_option options[] = {
+    PLACEMENT_OPTIONS("Start N ranks, from 1 (the default) to " TEXT(MAX_RANKS)),
     {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
-    {"oversubscribe", OPTION_IGNORED, NULL, "No effect: ranks may always outnumber cores"},
-    {"allow-run-as-root", OPTION_IGNORED, NULL, "No effect: root may always run a job"},
     {"help", OPTION_HELP, NULL, "Print this help"},
     {"version", OPTION_VERSION, NULL, "Print the version"},
+    {0},
 };
+
+static const struct command_syntax syntax = {"run", options, .ends_at_operand = true};
 
 static int print_help(void)
 {
     puts("Usage: sinew run [OPTION...] PROGRAM [ARGUMENT...]\n\n"
          "Runs PROGRAM as a job on this host. An option may have one dash or two.\n");
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        char usage[32];
-        snprintf(usage, sizeof usage, "%s%s %s", strlen(options[i].name) > 2 ? "--" : "-",
-                 options[i].name, options[i].value ? options[i].value : "");
-        printf("  %-22s%s\n", usage, options[i].help);
-    }
+    options_print(options);
     return EXIT_SUCCESS;
-}
-
-/* Sets the value of each option that is given, "" if it takes none. Leaves optind at PROGRAM. */
-static bool parse_options(int count, char **arguments, const char *values[OPTION_IDS],
-                          struct error *error)
-{
-    struct option table[COUNT_OF(options) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        table[i] = (struct option){options[i].name, options[i].value != NULL, NULL, options[i].id};
-
-    for (int id; (id = getopt_long_only(count, arguments, "+:n:", table, NULL)) != -1;) {
-        if (id == ':')
-            return error_set(error, "%.100s needs a value", arguments[optind - 1]);
-        /* Another launcher's -npernode is not -n with a value. */
-        if (id == '?' ||
-            (id == 'n' && optarg != arguments[optind - 1] && isalpha((unsigned char)*optarg)))
-            return error_set(error, "%.100s is not an option; `sinew run --help` lists them",
-                             arguments[optind - 1]);
-        values[id == 'n' ? OPTION_RANKS : id] = optarg ? optarg : "";
-    }
-    return true;
 }
 
 /* Other launchers read "A : -n 2 B" as two programs. Passing that to A would run the wrong job. */
@@ -89,7 +53,7 @@ int command_run(int count, char **arguments)
 {
     const char *values[OPTION_IDS] = {[OPTION_RANKS] = "1", [OPTION_BIND_TO] = "share"};
     struct error error;
-    if (!parse_options(count, arguments, values, &error))
+    if (!options_parse(&syntax, count, arguments, values, &error))
         return complain(STATUS_USAGE, "%s", error.text);
     if (values[OPTION_HELP])
         return print_help();
