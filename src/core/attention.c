@@ -295,11 +295,16 @@ bool progress_is_own_thread(void)
     return is_own_thread;
 }
 
-static void *thread_main(void *unused)
+void progress_own_this_thread(void)
 {
     is_own_thread = true;
-    prctl(PR_SET_NAME, "sinew-progress");
     lock_never_favour_me();
+}
+
+static void *thread_main(void *unused)
+{
+    progress_own_this_thread();
+    prctl(PR_SET_NAME, "sinew-progress");
     ask_for_short_slices();
     uint64_t guard_ns = progress.has_network ? 0 : NEVER_NS;
     for (;;) {

@@ -21,8 +21,10 @@ void progress_add_hook(bool (*hook)(void));
 /* For a rank that is ending, perhaps from inside a hook. */
 void progress_drop_hooks(void);
 
-/* Whether the caller is the progress thread, and not one of the program's. */
+/* Whether the caller is one of the library's threads, and not one of the program's. Each of those
+ * begins by calling the second. */
 bool progress_is_own_thread(void);
+void progress_own_this_thread(void);
 
 /* One round, for calls that test without waiting. Sends whatever is held back for batching.
  * Returns whether anything moved. */

@@ -31,6 +31,7 @@ struct object file_defaults = {.errhandler = &errors_return};
 static struct lock attachment_lock; /* Guards each object's `errhandler`. */
 
 static THREAD_LOCAL int blamed_handle;
+static THREAD_LOCAL struct errhandler *blamed_handler; /* A reference, if that object is gone. */
 
 /* A session is given its handler before anything has started. */
 __attribute__((constructor)) static void predefine_errhandlers(void)
@@ -64,6 +65,12 @@ void errhandler_release(struct errhandler *errhandler)
 void blame(const struct object *culprit)
 {
     blamed_handle = culprit->handle;
+}
+
+void blame_departing(struct object *culprit)
+{
+    blame(culprit);
+    blamed_handler = errhandler_of(culprit);
 }
 
 COLD _Noreturn static void end_job(const char *call, int code)
@@ -129,9 +136,13 @@ int raise_error(const char *call, int culprit_handle, int code)
             unborn.errhandler->serves == OBJECT_SESSION ? MPI_SESSION_NULL : MPI_COMM_NULL;
         culprit = &unborn;
     }
+    struct object departed = {.handle = blamed_handle, .errhandler = blamed_handler};
     blamed_handle = 0;
+    blamed_handler = NULL;
     error_name_call(code, call);
-    return run_handler(call, culprit, code);
+    code = run_handler(call, departed.errhandler ? &departed : culprit, code);
+    errhandler_release(departed.errhandler);
+    return code;
 }
 
 int raise_unbuilt(const char *call, int culprit_handle)

@@ -150,6 +150,15 @@ int record_failure(int error_class, const char *format, ...)
     return code;
 }
 
+void error_find_cause(int code, char cause[MPI_MAX_ERROR_STRING])
+{
+    lock_acquire(&errors.lock);
+    const struct failure *failure = place_of(code);
+    if (failure->code == code)
+        stpcpy(cause, failure->cause);
+    lock_release(&errors.lock);
+}
+
 void error_name_call(int code, const char *call)
 {
     lock_acquire(&errors.lock);

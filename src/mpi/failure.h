@@ -32,6 +32,9 @@ ALWAYS_INLINE int known_failure(int code)
  * such as MPI_Wait, this names one for the failure that the calling thread is about to return. */
 void blame(const struct object *culprit);
 
+/* The same for a file that the failing call is about to free. */
+void blame_departing(struct object *culprit);
+
 COLD int raise_error(const char *call, int culprit_handle, int code);
 COLD int raise_unsupported(const char *call, int culprit_handle);
 COLD int raise_unbuilt(const char *call, int culprit_handle);
