@@ -8,7 +8,7 @@ target_link_libraries(sinew_options INTERFACE Threads::Threads)
 
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.c boot/*.c wire/*.c shm/*.c udp/*.c core/*.c coll/*.c)
 add_library(sinew_engine STATIC ${engine_sources})
-target_link_libraries(sinew_engine PUBLIC sinew_options m)
+target_link_libraries(sinew_engine PUBLIC sinew_options m ${CMAKE_DL_LIBS})
 
 foreach(part reflex shmem mpi cli)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -23,3 +23,17 @@ ALWAYS_INLINE void copy_short(void *to, const void *from, size_t bytes)
     else if (bytes > 0)
         memcpy(to, from, bytes);
 }
+
+/* Programs put single words as flags. memmove stores such a word twice, and the second store
+ * could undo the receiver's reset of the flag; a constant size is one move, and quicker too. */
+ALWAYS_INLINE void copy_once(void *to, const void *from, size_t bytes)
+{
+    if (bytes == sizeof(uint64_t))
+        memmove(to, from, sizeof(uint64_t));
+    else if (bytes == sizeof(uint32_t))
+        memmove(to, from, sizeof(uint32_t));
+    else if (bytes == sizeof(uint16_t))
+        memmove(to, from, sizeof(uint16_t));
+    else
+        memmove(to, from, bytes);
+}

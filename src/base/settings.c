@@ -156,6 +156,10 @@ static const struct setting table[] = {
      "Makes the bits of a floating-point reduction independent of placement and message size."},
     {"SINEW_STATS", FIELD(stats), parse_flag, "0, 1", "0",
      "At exit each rank prints its paths and counters to stderr."},
+    {"SINEW_PROFILE", FIELD(profile), parse_text, "a file on rank 0's host", "",
+     "Records the run there, for `sinew worth`."},
+    {"SINEW_PROFILE_REPLACE", FIELD(profile_replace), parse_flag, "0, 1", "0",
+     "Lets the profile replace a file that exists."},
 };
 
 bool settings_load(struct settings *settings, struct error *error)
@@ -190,10 +194,15 @@ void settings_notice_unknown(void)
     }
 }
 
+static const char *describe_unset(const struct setting *setting)
+{
+    return setting->offset == FIELD(interface) ? "all" : "none";
+}
+
 void settings_describe(FILE *out)
 {
     fputs("| Setting | Values | Default | Purpose |\n|---|---|---|---|\n", out);
     for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++)
         fprintf(out, "| `%s` | %s | %s | %s |\n", setting->name, setting->accepts,
-                *setting->fallback ? setting->fallback : "all", setting->help);
+                *setting->fallback ? setting->fallback : describe_unset(setting), setting->help);
 }

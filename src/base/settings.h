@@ -33,6 +33,8 @@ struct settings {
     uint64_t spin_ns;
     bool reproducible;
     bool stats;
+    const char *profile; /* Empty for none. */
+    bool profile_replace;
 };
 
 /* Reads the environment. A setting that is unset or blank has its default. */

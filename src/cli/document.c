@@ -1,11 +1,11 @@
 /* Reads and writes the files that hold results. */
 #include "cli/document.h"
 
+#include "base/whole_file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -117,47 +117,14 @@ bool document_may_write(const char *path, bool force, struct error *error)
            error_set_errno(error, "cannot write %.300s", path);
 }
 
-/* Closes the descriptor. */
-static bool fill(int fd, const char *text)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(fd, DEFFILEMODE & ~mask);
-    size_t length = strlen(text);
-    bool ends_line = length > 0 && text[length - 1] == '\n';
-    bool is_filled = dprintf(fd, "%s%s", text, ends_line ? "" : "\n") >= 0 && fsync(fd) == 0;
-    return close(fd) == 0 && is_filled;
-}
-
-static bool publish(const char *draft, const char *path, bool force)
-{
-    if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, force ? 0 : RENAME_NOREPLACE) == 0)
-        return true;
-    return errno == EINVAL && link(draft, path) == 0; /* NFS lacks that flag. */
-}
-
 bool document_write(const char *path, bool force, const char *text, struct error *error)
 {
     if (!document_may_write(path, force, error))
         return false;
-    char copy[PATH_MAX], draft[PATH_MAX + sizeof "/.sinew-XXXXXX"];
-    snprintf(copy, sizeof copy, "%s", path);
-    snprintf(draft, sizeof draft, "%s/.sinew-XXXXXX", dirname(copy));
-
-    /* No signal may leave the draft behind. */
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    int fd = mkostemp(draft, O_CLOEXEC);
-    bool is_written = fd >= 0 && fill(fd, text) && publish(draft, path, force);
-    if (!is_written && errno == EEXIST)
-        refuse_existing(path, error);
-    else if (!is_written)
-        error_set_errno(error, "cannot write %.300s", path);
-    if (fd >= 0)
-        unlink(draft);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return is_written;
+    if (whole_file_write(path, force, text))
+        return true;
+    return errno == EEXIST ? refuse_existing(path, error)
+                           : error_set_errno(error, "cannot write %.300s", path);
 }
 
 bool document_write_json(const char *path, bool force, const json_t *value, struct error *error)

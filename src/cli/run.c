@@ -3,12 +3,14 @@
 
 #include "boot/pmi.h"
 #include "cli/commands.h"
+#include "cli/document.h"
 #include "cli/launch.h"
 #include "cli/substitute.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_RANKS 4096
 #define TEXT_OF(value) #value
@@ -16,6 +18,8 @@
 
 enum {
     OPTION_OWN_MPI = PLACEMENT_OPTION_IDS,
+    OPTION_PROFILE,
+    OPTION_FORCE,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_IDS
@@ -24,6 +28,8 @@ enum {
 static const struct command_option options[] = {
     PLACEMENT_OPTIONS("Start N ranks, from 1 (the default) to " TEXT(MAX_RANKS)),
     {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
+    {"profile", OPTION_PROFILE, "FILE", "Record the run, for `sinew worth`"},
+    {"force", OPTION_FORCE, NULL, "Let the profile replace a file that exists"},
     {"help", OPTION_HELP, NULL, "Print this help"},
     {"version", OPTION_VERSION, NULL, "Print the version"},
     {0},
@@ -47,6 +53,20 @@ static bool names_second_program(char **arguments)
             (strcmp(arguments[1], "-n") == 0 || strcmp(arguments[1], "-np") == 0))
             return true;
     return false;
+}
+
+/* The ranks get an absolute path, since a program may change its directory before it starts. */
+static bool ask_for_profile(const char *path, bool force, struct error *error)
+{
+    if (!document_may_write(path, force, error))
+        return false;
+    char directory[PATH_MAX] = "", absolute[2 * PATH_MAX];
+    if (*path != '/' && !getcwd(directory, sizeof directory))
+        return error_set_errno(error, "cannot find where the profile %.300s goes", path);
+    snprintf(absolute, sizeof absolute, "%s%s%s", directory, *directory ? "/" : "", path);
+    setenv("SINEW_PROFILE", absolute, true);
+    setenv("SINEW_PROFILE_REPLACE", force ? "1" : "0", true);
+    return true;
 }
 
 int command_run(int count, char **arguments)
@@ -73,6 +93,9 @@ int command_run(int count, char **arguments)
     if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))
         return complain(STATUS_USAGE, "a job has one program; start several with mpiexec.hydra, "
                                       "or put -- before PROGRAM if \":\" is its argument");
+    if (values[OPTION_PROFILE] &&
+        !ask_for_profile(values[OPTION_PROFILE], values[OPTION_FORCE], &error))
+        return complain(EXIT_FAILURE, "%s", error.text);
     if (!substitute_mpi(!values[OPTION_OWN_MPI], &error))
         return complain(EXIT_FAILURE, "%s", error.text);
 

@@ -23,6 +23,7 @@ struct coll_request {
     struct coll_call call;
     struct schedule schedule;
     struct execution execution;
+    struct moment *moment; /* While profiling: how far it has got. Otherwise NULL. */
 };
 
 static struct {
@@ -39,6 +40,7 @@ static bool host_is_crowded;
 
 /* All ranks must choose alike, but a launcher may give a variable only to those on its own host. */
 static bool job_is_reproducible;
+static bool job_is_profiled;
 
 static void build(struct schedule *schedule, const struct coll_group *group,
                   const struct coll_call *call, bool blocks)
@@ -49,7 +51,8 @@ static void build(struct schedule *schedule, const struct coll_group *group,
                               .crowded = host_is_crowded,
                               .reproducible = job_is_reproducible};
     schedule_build(schedule, &setting, call);
-    relay_substitute(schedule, group, call, blocks);
+    if (!job_is_profiled) /* A relay carries no times. */
+        relay_substitute(schedule, group, call, blocks);
 }
 
 static int next_tag(uint32_t *calls)
@@ -105,7 +108,9 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
     if (UNLIKELY(atomic_exchange_explicit(&state->is_running, true, memory_order_acquire)))
         fatal(NULL, "two threads are in collectives on the same team, active set or communicator; "
                     "give each thread its own");
-    if (relay_suits_broadcast(&state->shape, call))
+    if (UNLIKELY(profile.is_on))
+        profile_count_collective(call->bytes);
+    else if (relay_suits_broadcast(&state->shape, call))
         pace_broadcasts(group);
     struct execution *execution = &state->execution;
     execution_begin(execution, find_schedule(group, call), group, call, next_tag(&state->calls),
@@ -158,11 +163,15 @@ static bool advance_requests(void)
     bool moved = false;
     lock_acquire(&background.lock);
     LIST_EACH (struct coll_request, request, &background.requests, link) {
+        if (UNLIKELY(profile.is_on))
+            profile_stand_in(request->moment);
         if (may_advance_here(request) && execution_can_advance(&request->execution)) {
             advance_request(request);
             moved = true;
         }
     }
+    if (UNLIKELY(profile.is_on))
+        profile_stand_in(NULL);
     lock_release(&background.lock);
     return moved;
 }
@@ -177,7 +186,13 @@ void coll_begin(struct coll_request *request)
     lock_acquire(&background.lock);
     list_append(&background.requests, &request->link);
     atomic_store(&background.has_requests, true);
+    if (UNLIKELY(profile.is_on)) {
+        profile_count_collective(request->call.bytes);
+        profile_stand_in(request->moment = profile_branch());
+    }
     advance_request(request);
+    if (UNLIKELY(profile.is_on))
+        profile_stand_in(NULL);
     lock_release(&background.lock);
 
     /* What came before the background work began woke nobody. */
@@ -187,7 +202,11 @@ void coll_begin(struct coll_request *request)
 
 bool coll_is_done(struct coll_request *request)
 {
-    return !atomic_load_explicit(&request->is_active, memory_order_acquire);
+    if (atomic_load_explicit(&request->is_active, memory_order_acquire))
+        return false;
+    if (UNLIKELY(request->moment))
+        profile_observe(&request->moment);
+    return true;
 }
 
 void coll_wait(struct coll_request *request)
@@ -202,12 +221,12 @@ void coll_free(struct coll_request *request)
     free(request);
 }
 
-/* Whether any member says yes. Destroys the group, so no schedule from before the answer is kept.
+/* The bits that any member sets. Destroys the group, so no schedule from before the answer is kept.
  */
-static bool poll_members(struct coll_group *group, bool mine)
+static uint8_t poll_members(struct coll_group *group, uint8_t mine)
 {
     uint8_t any = mine;
-    coll_combine(group, COLL_ALLREDUCE, &any, &any, 1, coll_reduction(COLL_MAX, COLL_UINT8));
+    coll_combine(group, COLL_ALLREDUCE, &any, &any, 1, coll_reduction(COLL_BIT_OR, COLL_UINT8));
     coll_group_destroy(group);
     return any;
 }
@@ -217,8 +236,20 @@ static void agree_on_settings(void)
     host_is_crowded = poll_members(
         coll_group_listed(COLL_HOST_CONTEXT, engine.neighbours, engine.neighbour_count),
         engine.oversubscribed);
-    job_is_reproducible = poll_members(coll_group_strided(COLL_JOB_CONTEXT, 0, 1, engine.size),
-                                       engine.settings.reproducible);
+    /* A spawned job inherits its parent's settings, but not its file. */
+    bool wants_profile = engine.rank == 0 && *engine.settings.profile && !getenv("PMI_SPAWNED");
+    uint8_t wishes = poll_members(coll_group_strided(COLL_JOB_CONTEXT, 0, 1, engine.size),
+                                  (uint8_t)(wants_profile << 1 | engine.settings.reproducible));
+    job_is_reproducible = wishes & 1;
+    job_is_profiled = wishes >> 1;
+}
+
+static void start_profile(const char *call)
+{
+    struct profile_links links = profile_prepare(call, COLL_JOB_CONTEXT);
+    coll_broadcast(&coll_world, &links, &links, sizeof links, 0);
+    coll_barrier(&coll_world);
+    profile_start(call, &links);
 }
 
 void coll_start(const char *call)
@@ -232,12 +263,18 @@ void coll_start(const char *call)
         agree_on_settings();
     }
     groups_open();
+    if (profile.is_on)
+        profile_resume();
+    else if (job_is_profiled)
+        start_profile(call);
 }
 
 void coll_stop(void)
 {
     if (--starts > 0)
         return;
+    if (profile.is_on)
+        profile_stop();
     messages_drain();
     groups_close();
     execution_trim();

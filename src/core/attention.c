@@ -319,17 +319,17 @@ static void *thread_main(void *unused)
 }
 
 /* The program's signals must go to the program's threads. */
-static void start_thread(const char *call)
+void progress_start_thread(const char *call, void *(*run)(void *unused))
 {
     sigset_t all;
     sigset_t earlier;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, thread_main, NULL);
+    int failure = pthread_create(&thread, NULL, run, NULL);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     if (failure)
-        fatal(call, "cannot start the progress thread: %s", strerror(failure));
+        fatal(call, "cannot start a thread: %s", strerror(failure));
     pthread_detach(thread);
 }
 
@@ -349,5 +349,5 @@ void progress_start(const char *call)
         watch_sockets(EPOLL_CTL_ADD, true);
         watch(EPOLL_CTL_ADD, network.guard.listener, EPOLLIN, SOURCE_GUARD);
     }
-    start_thread(call);
+    progress_start_thread(call, thread_main);
 }

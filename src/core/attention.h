@@ -24,3 +24,6 @@ void attention_expect_tick(void);
 
 /* The same, when the progress thread must also hear of every packet from now on. */
 void attention_hand_over(void);
+
+/* Starts a thread of the library, which gets none of the program's signals. */
+void progress_start_thread(const char *call, void *(*run)(void *unused));

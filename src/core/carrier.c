@@ -1,6 +1,7 @@
 /* Carries the message layer's traffic: messages on the urgent lane, streams on the bulk lane. */
 #include "core/carrier.h"
 
+#include "core/attention.h"
 #include "core/network.h"
 #include "core/offload.h"
 #include "core/progress.h"
@@ -38,6 +39,16 @@ void carrier_send(int rank, const void *head, size_t head_length, const void *bo
     struct lane *lane = network_lock(LANE_URGENT);
     wire_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
     network_commit_and_unlock(lane, prompt ? NULL : &messages, rank);
+}
+
+void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length)
+{
+    struct iovec parts[] = {{(void *)bytes, length}, {NULL, 0}};
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_message(&lane->wire, ledger, (uint32_t)rank, parts, false);
+    wire_commit(&lane->wire, NULL, (uint32_t)rank, 0);
+    lock_release(&lane->lock);
+    attention_expect_tick();
 }
 
 bool carrier_open_landing(void *buffer, size_t length, struct completion *landed, uint64_t *address)

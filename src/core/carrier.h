@@ -23,6 +23,10 @@ void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t le
 void carrier_send(int rank, const void *head, size_t head_length, const void *body,
                   size_t body_length, bool prompt);
 
+/* Queues a message to share the frame of the next operation on `ledger` (NULL for a message). If
+ * none follows, it leaves with the next round of progress. */
+void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length);
+
 /* Opens a buffer to one stream of exactly `length` (not 0) bytes, and gives the address to send it
  * to. Returns false while too many are open; try again in a later round. */
 bool carrier_open_landing(void *buffer, size_t length, struct completion *landed,

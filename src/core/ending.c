@@ -116,6 +116,7 @@ void engine_exit_job(int status)
         flush_files_before_exit(atomic_load(&doorbells.mine->exit_status));
         _exit(atomic_load(&doorbells.mine->exit_status));
     }
+    profile_save(0);
     while (atomic_exchange(&begun, true))
         pause(); /* Another thread is already ending the process. */
     is_ending_here = true;

@@ -2,6 +2,7 @@
 #include "core/job.h"
 
 #include "core/engine.h"
+#include "core/profile.h"
 #include "shm/mapping.h"
 
 #include <sched.h>
@@ -45,6 +46,7 @@ struct job job;
 
 static void abort_through_launcher(int status)
 {
+    profile_save(0);
     launcher_abort(&job.launcher, status);
 }
 

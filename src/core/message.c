@@ -25,6 +25,7 @@
 struct message_arrival {
     struct match_message match;
     size_t bytes;
+    struct moment *moment; /* While profiling: when it came. Otherwise NULL. */
     bool is_offer;
     _Alignas(8) char payload[]; /* The message, or its struct packet_offer. */
 };
@@ -60,6 +61,11 @@ ALWAYS_INLINE void count_send(size_t bytes)
 struct message_counters message_counters(void)
 {
     return (struct message_counters){messages.sent, messages.bytes_sent};
+}
+
+struct lock *message_lock(void)
+{
+    return &messages.lock;
 }
 
 static unsigned size_class(size_t bytes)
@@ -104,9 +110,13 @@ struct incoming {
     const void *payload;
 };
 
-ALWAYS_INLINE void fulfil(struct message_request *receive, struct incoming message)
+ALWAYS_INLINE void fulfil(struct message_request *receive, struct incoming message,
+                          const struct moment *moment)
 {
     int rank = message.key.rank;
+    if (UNLIKELY(moment))
+        profile_match(receive, moment, rank, message.bytes,
+                      message.is_offer ? message.payload : NULL);
     receive->status = (struct message_status){rank, message.key.tag, message.bytes, false};
     if (message.is_offer) {
         transfer_accept(receive, rank, message.payload);
@@ -125,14 +135,18 @@ static size_t payload_bytes(bool is_offer, size_t bytes)
 ALWAYS_INLINE void arrive(struct incoming message)
 {
     struct match_receive *posted = match_take_receive(&messages.matcher, message.key);
+    const struct moment *moment = NULL;
+    if (UNLIKELY(profile.is_on))
+        moment = profile_arrive(message.key.rank, message.is_offer ? 0 : message.bytes);
     if (posted) {
-        fulfil(CONTAINER_OF(posted, struct message_request, match), message);
+        fulfil(CONTAINER_OF(posted, struct message_request, match), message, moment);
         return;
     }
     size_t bytes = payload_bytes(message.is_offer, message.bytes);
     struct message_arrival *arrival = pool_take(&messages.arrivals[size_class(bytes)]);
     arrival->bytes = message.bytes;
     arrival->is_offer = message.is_offer;
+    arrival->moment = UNLIKELY(moment) ? profile_keep(moment) : NULL;
     memcpy(arrival->payload, message.payload, bytes);
     match_add_message(&messages.matcher, &arrival->match, message.key);
 }
@@ -140,6 +154,8 @@ ALWAYS_INLINE void arrive(struct incoming message)
 static void free_arrival(struct message_arrival *arrival)
 {
     size_t bytes = payload_bytes(arrival->is_offer, arrival->bytes);
+    if (UNLIKELY(arrival->moment))
+        profile_forget(arrival->moment);
     pool_give(&messages.arrivals[size_class(bytes)], arrival);
 }
 
@@ -204,9 +220,13 @@ static bool deliver(int rank, const void *packet, size_t bytes)
         deliver_eager(rank, packet, bytes);
     else if (kind == PACKET_OFFER || kind == PACKET_CANCEL)
         deliver_offer(rank, packet, bytes);
+    else if (kind == PACKET_STAMP)
+        profile_deliver_stamp(rank, packet, bytes);
+    else if (kind == PACKET_REPORT)
+        profile_deliver_report(rank, packet, bytes);
     else
         deliver_control(rank, packet, bytes);
-    return match_has_receives(&messages.matcher) || transfers_are_open();
+    return match_has_receives(&messages.matcher) || transfers_are_open() || kind == PACKET_STAMP;
 }
 
 static bool make_progress(void)
@@ -251,6 +271,7 @@ static void begin_request(struct message_request *request, const void *buffer, s
     request->status.cancelled = false;
     request->buffer = (char *)buffer;
     request->capacity = capacity;
+    request->moment = NULL;
     request->match.order = 0;
     request->transfer.stage = 0;
 }
@@ -263,13 +284,18 @@ bool message_has_credit(int rank, size_t bytes)
     return has_credit;
 }
 
-ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes, bool prompt)
+ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes,
+                                unsigned flags)
 {
     if (UNLIKELY(!can_afford(to.rank, bytes)))
         return false;
     messages.credits[to.rank].spent += price_of(bytes);
     struct packet_eager eager = {to.tag, to.context};
-    path_send(to.rank, &eager, sizeof eager, buffer, bytes, prompt);
+    if (UNLIKELY(profile.is_on))
+        profile_begin_send(to.rank, bytes, NULL);
+    path_send(to.rank, &eager, sizeof eager, buffer, bytes, flags & MESSAGE_WAKING);
+    if (UNLIKELY(profile.is_on))
+        profile_end_send(to.rank, bytes, bytes, flags);
     count_send(bytes);
     return true;
 }
@@ -280,7 +306,7 @@ bool message_try_send(struct match_key to, const void *buffer, size_t bytes)
      */
     for (bool is_last = false;; is_last = !progress_poll()) {
         lock_acquire(&messages.lock);
-        bool sent = send_eagerly(to, buffer, bytes, false);
+        bool sent = send_eagerly(to, buffer, bytes, 0);
         lock_release(&messages.lock);
         if (LIKELY(sent) || is_last)
             return sent;
@@ -293,10 +319,14 @@ void message_send(struct message_request *request, struct match_key to, const vo
     begin_request(request, buffer, bytes, flags);
     lock_acquire(&messages.lock);
     if (bytes <= MESSAGE_EAGER_BYTES && !(flags & MESSAGE_SYNCHRONOUS) &&
-        send_eagerly(to, buffer, bytes, flags & MESSAGE_WAKING)) {
+        send_eagerly(to, buffer, bytes, flags)) {
         request_finish(request);
     } else {
+        if (UNLIKELY(profile.is_on))
+            profile_begin_send(to.rank, bytes, request);
         transfer_offer(request, to);
+        if (UNLIKELY(profile.is_on))
+            profile_end_send(to.rank, 0, bytes, flags);
         count_send(bytes);
     }
     lock_release(&messages.lock);
@@ -304,8 +334,10 @@ void message_send(struct message_request *request, struct match_key to, const vo
 
 static void receive_arrival(struct message_request *request, struct message_arrival *arrival)
 {
-    fulfil(request, (struct incoming){arrival->match.links[0].key, arrival->bytes,
-                                      arrival->is_offer, arrival->payload});
+    fulfil(request,
+           (struct incoming){arrival->match.links[0].key, arrival->bytes, arrival->is_offer,
+                             arrival->payload},
+           arrival->moment);
     free_arrival(arrival);
 }
 
@@ -314,6 +346,8 @@ void message_receive(struct message_request *request, struct match_key from, voi
 {
     begin_request(request, buffer, capacity, flags);
     lock_acquire(&messages.lock);
+    if (UNLIKELY(profile.is_on))
+        profile_begin_receive(request);
     struct match_message *match = match_find_message(&messages.matcher, from);
     if (match) {
         match_remove_message(&messages.matcher, match);
@@ -321,6 +355,8 @@ void message_receive(struct message_request *request, struct match_key from, voi
     } else {
         match_add_receive(&messages.matcher, &request->match, from);
     }
+    if (UNLIKELY(profile.is_on))
+        profile_end_receive();
     lock_release(&messages.lock);
 }
 
@@ -332,6 +368,8 @@ bool message_probe(struct match_key from, struct message_status *status,
     if (match) {
         struct match_key key = match->links[0].key;
         *status = (struct message_status){key.rank, key.tag, arrival_of(match)->bytes, false};
+        if (UNLIKELY(arrival_of(match)->moment))
+            profile_reach(arrival_of(match)->moment);
         if (claimed) {
             match_remove_message(&messages.matcher, match);
             *claimed = arrival_of(match);
@@ -346,7 +384,11 @@ void message_receive_claimed(struct message_request *request, struct message_arr
 {
     begin_request(request, buffer, capacity, flags);
     lock_acquire(&messages.lock);
+    if (UNLIKELY(profile.is_on))
+        profile_begin_receive(request);
     receive_arrival(request, claimed);
+    if (UNLIKELY(profile.is_on))
+        profile_end_receive();
     lock_release(&messages.lock);
 }
 

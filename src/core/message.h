@@ -5,7 +5,9 @@
  * where it is, from the call that starts it until it is done. */
 #pragma once
 
+#include "base/lock.h"
 #include "core/match.h"
+#include "core/profile.h"
 #include "wire/completion.h"
 
 /* While credit lasts, a send of up to this size is done when message_send returns. */
@@ -55,6 +57,7 @@ struct message_request {
     struct message_status status;
     char *buffer;
     size_t capacity;
+    struct moment *moment; /* While profiling: when it is done. Otherwise NULL. */
     struct match_receive match;
     struct message_transfer transfer;
 };
@@ -106,8 +109,15 @@ struct message_counters message_counters(void);
 /* What is needed to reach a neighbour's private memory, or NULL if that is forbidden. */
 const struct cross_memory_card *message_cross_memory(int rank);
 
+/* For the profile, whose state it guards too. */
+struct lock *message_lock(void);
+
 static inline bool message_is_done(struct message_request *request)
 {
     /* Pairs with the release store in request_finish. */
-    return atomic_load_explicit(&request->done, memory_order_acquire);
+    if (!atomic_load_explicit(&request->done, memory_order_acquire))
+        return false;
+    if (UNLIKELY(request->moment))
+        profile_observe(&request->moment);
+    return true;
 }

@@ -24,6 +24,9 @@ enum packet_kind {
     PACKET_WANT_HELP = -9,
     PACKET_HELPED = -10,
     PACKET_DECLINED = -11,
+    /* These two are a profile's, and have forms of their own. */
+    PACKET_STAMP = -12,
+    PACKET_REPORT = -13,
 };
 
 /* The message's bytes follow. */

@@ -98,7 +98,7 @@ static void close_handle(struct message_request *request)
     transfers.open--;
 }
 
-static struct message_request *find_handle(int rank, uint32_t handle)
+struct message_request *transfer_find(int rank, uint32_t handle)
 {
     struct message_request *request =
         handle < transfers.capacity ? transfers.handles[handle].request : NULL;
@@ -109,7 +109,7 @@ static struct message_request *find_handle(int rank, uint32_t handle)
 
 static struct message_request *find_in_stage(int rank, uint32_t handle, enum stage stage)
 {
-    struct message_request *request = find_handle(rank, handle);
+    struct message_request *request = transfer_find(rank, handle);
     if (request->transfer.stage != (int)stage)
         packet_reject(rank);
     return request;
@@ -197,7 +197,7 @@ static char *find_mapped(int rank, struct packet_buffer buffer, size_t bytes)
         return NULL;
     char *local = symmetric.regions[region].base + address_offset(buffer.symmetric_address);
     struct remote remote;
-    return symmetric_find(local, bytes, rank, &remote) ? remote.mapped : NULL;
+    return symmetric_find(local, bytes, rank, &remote) ? symmetric_map(rank, remote.address) : NULL;
 }
 
 static void ask_for_fragments(struct message_request *receive)
@@ -327,7 +327,7 @@ static void consider_helping(struct message_request *send, struct packet_buffer 
 
 static void take_help(int rank, const struct packet_control *answer)
 {
-    struct message_request *receive = find_handle(rank, answer->handle);
+    struct message_request *receive = transfer_find(rank, answer->handle);
     struct message_transfer *transfer = &receive->transfer;
     if (transfer->delegated == 0)
         packet_reject(rank);

@@ -22,6 +22,9 @@ void transfer_offer(struct message_request *send, struct match_key to);
 /* Starts to fetch the message of an offer that `receive` has matched. */
 void transfer_accept(struct message_request *receive, int rank, const struct packet_offer *offer);
 
+/* The request that a packet from `rank` names. Rejects a handle that names none. */
+struct message_request *transfer_find(int rank, uint32_t handle);
+
 /* Asks for a send's offer back. Does nothing to any other request. */
 void transfer_withdraw(struct message_request *request);
 

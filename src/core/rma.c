@@ -6,6 +6,7 @@
  * the same rank, it follows that bulk down the bulk lane; every other operation passes. */
 #include "core/rma.h"
 
+#include "base/copy.h"
 #include "core/network.h"
 #include "core/outbox.h"
 
@@ -84,6 +85,8 @@ static void await_before_fence(struct rma_context *context, enum lane_id id, int
 
 void rma_network_fence(struct rma_context *context)
 {
+    if (UNLIKELY(profile.is_on))
+        profile_fence();
     empty_outbox(context);
     for (int id = 0; id < LANES; id++) {
         /* Threads may fence one context at once; its marks only rise. */
@@ -105,6 +108,8 @@ void rma_network_quiet(struct rma_context *context, int rank)
     WAIT_UNTIL(!owes(context, LANE_URGENT, urgent, rank, false) &&
                    !owes(context, LANE_BULK, bulk, rank, false),
                NULL, 0);
+    if (UNLIKELY(profile.is_on))
+        profile_complete(true);
 }
 
 struct rma_mark rma_mark(struct rma_context *context)
@@ -116,8 +121,11 @@ struct rma_mark rma_mark(struct rma_context *context)
 
 bool rma_has_reached(struct rma_context *context, struct rma_mark mark, int rank)
 {
-    return !owes(context, LANE_URGENT, mark.small, rank, false) &&
-           !owes(context, LANE_BULK, mark.streams, rank, false);
+    bool has_reached = !owes(context, LANE_URGENT, mark.small, rank, false) &&
+                       !owes(context, LANE_BULK, mark.streams, rank, false);
+    if (UNLIKELY(profile.is_on) && has_reached)
+        profile_complete(false);
+    return has_reached;
 }
 
 void rma_solicit(struct rma_context *context)
@@ -186,9 +194,9 @@ static void put_stream(struct rma_context *context, int rank, uint64_t address, 
         WAIT_UNTIL(!is_full(lane), NULL, 0);
 }
 
-void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
-                            const void *source, size_t length, uint64_t signal_address,
-                            const struct atomic *update, enum rma_return when)
+ALWAYS_INLINE void put_signal(struct rma_context *context, int rank, uint64_t address,
+                              const void *source, size_t length, uint64_t signal_address,
+                              const struct atomic *update, enum rma_return when)
 {
     bool is_one_word = update ? length == 0 : length > 0 && length <= WIRE_WORD_BYTES;
     if (context->outbox && is_one_word && !owes_before_fence(context, LANE_BULK, rank) &&
@@ -208,12 +216,6 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
     commit(lane, ledger, rank);
 }
 
-void rma_network_put(struct rma_context *context, int rank, uint64_t address, const void *source,
-                     size_t length, enum rma_return when)
-{
-    rma_network_put_signal(context, rank, address, source, length, 0, NULL, when);
-}
-
 static bool try_request_stream(struct rma_context *context, int rank, uint64_t address,
                                char *destination, size_t length, struct completion *arrived)
 {
@@ -228,8 +230,8 @@ static bool try_request_stream(struct rma_context *context, int rank, uint64_t a
 }
 
 /* The standard lets a get pass fenced puts, but programs read back what they have fenced. */
-void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
-                     size_t length, enum rma_return when)
+ALWAYS_INLINE void get(struct rma_context *context, int rank, uint64_t address, void *destination,
+                       size_t length, enum rma_return when)
 {
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
@@ -263,13 +265,9 @@ static bool try_fetch(struct rma_context *context, int rank, uint64_t address,
     return accepted;
 }
 
-void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
-                        const struct atomic *atomic, void *result, enum rma_return when)
+ALWAYS_INLINE void fetch(struct rma_context *context, int rank, uint64_t address,
+                         const struct atomic *atomic, void *result, enum rma_return when)
 {
-    if (!result) {
-        rma_network_put_signal(context, rank, 0, NULL, 0, address, atomic, when);
-        return;
-    }
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
     empty_outbox(context);
@@ -278,4 +276,115 @@ void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
         WAIT_UNTIL(try_fetch(context, rank, address, atomic, result, arrived), NULL, 0);
     if (arrived)
         await(arrived);
+}
+
+/* While profiling, every operation comes this way, a neighbour's too. */
+
+static struct remote locate(int rank, uint64_t address)
+{
+    bool is_neighbour = engine.neighbour_index[rank] >= 0;
+    return (struct remote){rank, is_neighbour ? symmetric_map(rank, address) : NULL, address};
+}
+
+OUT_OF_LINE void profile_put_signal(struct rma_context *context, int rank, uint64_t address,
+                                    const void *source, size_t length, uint64_t signal_address,
+                                    const struct atomic *update, enum rma_return when)
+{
+    bool is_stream = length > RMA_LONGEST_SMALL_BYTES;
+    struct profile_access access = {.call = length > 0 ? PROFILE_PUT : PROFILE_ATOMIC,
+                                    .rank = rank,
+                                    .bytes = length > 0 || !update ? length : update->width,
+                                    .blocks = is_stream && when == RMA_REUSABLE,
+                                    .address = update ? signal_address : address,
+                                    .changed_bytes = update ? update->width : length,
+                                    .ledger = is_stream ? NULL : &context->ledgers[LANE_URGENT]};
+    bool is_timed = profile_begin_access(&access);
+    if (engine.neighbour_index[rank] < 0) {
+        if (is_stream)
+            network_send_and_unlock(network_lock(LANE_URGENT)); /* Its stamp. */
+        put_signal(context, rank, address, source, length, signal_address, update, when);
+    } else {
+        if (length > 0)
+            copy_once(symmetric_map(rank, address), source, length);
+        if (update) {
+            atomic_apply(symmetric_map(rank, signal_address), *update);
+            wait_wake_neighbour(rank);
+        }
+    }
+    profile_end_access(&access, is_timed);
+}
+
+OUT_OF_LINE void profile_get(struct rma_context *context, struct remote source, void *destination,
+                             size_t length, enum rma_return when)
+{
+    struct profile_access access = {.call = PROFILE_GET,
+                                    .rank = source.rank,
+                                    .bytes = length,
+                                    .fetches = true,
+                                    .blocks = when == RMA_REUSABLE,
+                                    .address = source.address,
+                                    .result = destination};
+    bool is_timed = profile_begin_access(&access);
+    if (source.mapped)
+        copy_once(destination, source.mapped, length);
+    else
+        get(context, source.rank, source.address, destination, length, when);
+    profile_end_access(&access, is_timed);
+}
+
+OUT_OF_LINE void profile_fetch(struct rma_context *context, struct remote target,
+                               const struct atomic *atomic, void *result, enum rma_return when)
+{
+    struct profile_access access = {.call = PROFILE_ATOMIC,
+                                    .rank = target.rank,
+                                    .bytes = atomic->width,
+                                    .fetches = true,
+                                    .blocks = when == RMA_REUSABLE,
+                                    .address = target.address,
+                                    .changed_bytes =
+                                        atomic->kind == ATOMIC_LOAD ? 0 : atomic->width,
+                                    .ledger = &context->ledgers[LANE_URGENT],
+                                    .result = result};
+    bool is_timed = profile_begin_access(&access);
+    if (target.mapped)
+        rma_atomic(context, target, *atomic, result, when);
+    else
+        fetch(context, target.rank, target.address, atomic, result, when);
+    profile_end_access(&access, is_timed);
+}
+
+void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
+                            const void *source, size_t length, uint64_t signal_address,
+                            const struct atomic *update, enum rma_return when)
+{
+    if (UNLIKELY(profile.is_on))
+        profile_put_signal(context, rank, address, source, length, signal_address, update, when);
+    else
+        put_signal(context, rank, address, source, length, signal_address, update, when);
+}
+
+void rma_network_put(struct rma_context *context, int rank, uint64_t address, const void *source,
+                     size_t length, enum rma_return when)
+{
+    rma_network_put_signal(context, rank, address, source, length, 0, NULL, when);
+}
+
+void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
+                     size_t length, enum rma_return when)
+{
+    if (UNLIKELY(profile.is_on))
+        profile_get(context, locate(rank, address), destination, length, when);
+    else
+        get(context, rank, address, destination, length, when);
+}
+
+void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
+                        const struct atomic *atomic, void *result, enum rma_return when)
+{
+    if (!result)
+        rma_network_put_signal(context, rank, 0, NULL, 0, address, atomic, when);
+    else if (UNLIKELY(profile.is_on))
+        profile_fetch(context, locate(rank, address), atomic, result, when);
+    else
+        fetch(context, rank, address, atomic, result, when);
 }

@@ -31,7 +31,7 @@ void rma_context_make_private(struct rma_context *context);
 /* Completes the context's operations first. */
 void rma_context_destroy(struct rma_context *context);
 
-/* The out-of-line halves of the calls below. */
+/* The out-of-line halves of the calls below. While profiling they serve neighbours too. */
 void rma_network_put(struct rma_context *context, int rank, uint64_t address, const void *source,
                      size_t length, enum rma_return when);
 void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
@@ -97,7 +97,7 @@ ALWAYS_INLINE void rma_put_signal(struct rma_context *context, struct remote tar
 ALWAYS_INLINE void rma_fence(struct rma_context *context)
 {
     atomic_thread_fence(memory_order_release);
-    if (progress.has_network)
+    if (progress.has_network || profile.is_on)
         rma_network_fence(context);
 }
 
@@ -107,7 +107,7 @@ ALWAYS_INLINE void rma_fence(struct rma_context *context)
 ALWAYS_INLINE void rma_quiet(struct rma_context *context, int rank)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (progress.has_network)
+    if (progress.has_network || profile.is_on)
         rma_network_quiet(context, rank);
 }
 

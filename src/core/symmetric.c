@@ -151,7 +151,17 @@ void symmetric_open(const char *call, size_t heap_limit)
         open_globals(call);
         open_heap(call, heap_limit);
     }
+    if (!symmetric.view_of)
+        symmetric.view_of = engine.neighbour_index;
     symmetric.ranks = (unsigned)engine.size;
+}
+
+void symmetric_hide_views(void)
+{
+    int *view_of = allocate((size_t)engine.size, sizeof *view_of);
+    for (int rank = 0; rank < engine.size; rank++)
+        view_of[rank] = -1;
+    symmetric.view_of = view_of;
 }
 
 void symmetric_close(void)

@@ -15,7 +15,8 @@ struct symmetric_region {
 };
 
 struct symmetric {
-    unsigned ranks; /* The job's size while open, otherwise 0, which fails every look-up. */
+    unsigned ranks;     /* The job's size while open, otherwise 0, which fails every look-up. */
+    const int *view_of; /* By rank: its place in a region's `mapped`. */
     struct symmetric_region regions[SYMMETRIC_REGIONS];
     size_t heap_limit; /* The same on every rank. */
 };
@@ -42,6 +43,10 @@ void symmetric_prepare(void);
 void symmetric_open(const char *call, size_t heap_limit);
 void symmetric_close(void);
 
+/* From now on no look-up gives a mapping. That leads every access out of line, where a profile
+ * records it, and costs the inline path nothing. */
+void symmetric_hide_views(void);
+
 /* Collective, with the same size everywhere, at most heap_limit. Makes the first `bytes` of the
  * heap usable; new bytes are zero. No rank may address them until a barrier has followed. */
 void symmetric_grow(const char *call, size_t bytes);
@@ -58,7 +63,7 @@ ALWAYS_INLINE bool symmetric_find_in(enum region_id id, const void *local, size_
     size_t offset = (uintptr_t)local - (uintptr_t)region->base;
     if (offset >= bytes || length > bytes - offset)
         return false;
-    char *base = region->mapped[engine.neighbour_index[rank]];
+    char *base = region->mapped[symmetric.view_of[rank]];
     *remote = (struct remote){rank, base ? base + offset : NULL, address_make(id, offset)};
     return true;
 }
@@ -71,6 +76,13 @@ ALWAYS_INLINE bool symmetric_find(const void *local, size_t length, int rank, st
         return false;
     return LIKELY(symmetric_find_in(REGION_HEAP, local, length, rank, remote)) ||
            LIKELY(symmetric_find_in(REGION_GLOBALS, local, length, rank, remote));
+}
+
+/* Where this process has a place in the globals or the heap mapped, or NULL. It is never hidden. */
+static inline char *symmetric_map(int rank, uint64_t address)
+{
+    char *base = symmetric.regions[address_region(address)].mapped[engine.neighbour_index[rank]];
+    return base ? base + address_offset(address) : NULL;
 }
 
 ALWAYS_INLINE struct remote remote_offset(struct remote remote, ptrdiff_t bytes)

@@ -146,6 +146,10 @@ static bool needs_clock(const struct waiter *waiter)
 
 void wait_pause(struct waiter *waiter)
 {
+    if (UNLIKELY(profile.is_on) && !waiter->is_profiled) {
+        waiter->is_profiled = true;
+        profile_enter();
+    }
     if (waiter->stage == STAGE_ANNOUNCED) {
         sleep_now(waiter);
         return;
@@ -181,18 +185,24 @@ void wait_end(struct waiter *waiter)
 {
     if (waiter->stage == STAGE_ANNOUNCED)
         retract_sleep(waiter);
-    if (!waiter->leads)
-        return;
-    attention_leave(waiter->now_ns);
-    if (atomic_load(&sleepers.count) > 0)
-        wake_followers(); /* One of them attends next. */
+    if (waiter->leads) {
+        attention_leave(waiter->now_ns);
+        if (atomic_load(&sleepers.count) > 0)
+            wake_followers(); /* One of them attends next. */
+    }
+    if (UNLIKELY(waiter->is_profiled))
+        profile_leave(waiter->watched_bytes > 0);
 }
 
 bool wait_tested_in_vain(void)
 {
+    if (UNLIKELY(profile.is_on))
+        profile_enter();
     bool moved = progress_poll();
     if (!moved && engine.oversubscribed)
         sched_yield();
+    if (UNLIKELY(profile.is_on))
+        profile_leave_in_vain();
     return moved;
 }
 

@@ -1,6 +1,7 @@
 /* Waiting for a condition: spin while making progress, then sleep until something arrives. */
 #pragma once
 
+#include "core/profile.h"
 #include "core/progress.h"
 
 #include <stddef.h>
@@ -14,6 +15,7 @@ struct waiter {
     uint32_t stage;
     uint32_t events_seen;
     bool leads;
+    bool is_profiled;
     uint64_t began_ns;
     uint64_t moved_ns;
     uint64_t now_ns;
@@ -36,6 +38,8 @@ void wait_end(struct waiter *waiter);
             while (!(condition));                                                                  \
             wait_end(&waiter_);                                                                    \
         }                                                                                          \
+        if ((bytes) > 0 && UNLIKELY(profile.is_on))                                                \
+            profile_notice_memory((const void *)(memory), bytes);                                  \
     } while (0)
 
 /* For a call that tested a condition in vain, and that its caller may be repeating in a loop:

@@ -39,7 +39,7 @@ void *access_pointer(const void *local, int rank)
 {
     struct remote remote;
     if (symmetric_find(local, 1, rank, &remote))
-        return rank == engine.rank ? (void *)local : remote.mapped;
+        return rank == engine.rank ? (void *)local : symmetric_map(rank, remote.address);
     return group_has(&coll_world, rank) && symmetric_is_constant(local, 1) ? (void *)local : NULL;
 }
 

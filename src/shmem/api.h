@@ -40,9 +40,6 @@
 #define TYPED_ELEMENT(T, stem, X) X(T, stem, , sizeof(T))
 #define SIZED_ELEMENT(T, stem, bits, X) X(T, stem, bits, (bits) / CHAR_BIT)
 
-/* For code that many typed functions share: each of them is then a jump, not a copy. */
-#define OUT_OF_LINE static __attribute__((noinline))
-
 #define UNUSED __attribute__((unused))
 
 /* What a call that returns a status gives when it fails. */

@@ -1,4 +1,5 @@
 /* Contiguous puts and gets, of one element or many. */
+#include "base/copy.h"
 #include "shmem/access.h"
 
 /* The network needs the address of an element. Taking it out here keeps the callers' same-host
@@ -37,20 +38,6 @@
 
 SINEW_RMA_TYPES(DEFINE_ELEMENT, )
 
-/* Programs put single words as flags. memmove stores such a word twice, and the second store
- * could undo the receiver's reset of the flag; a constant size is one move, and quicker too. */
-ALWAYS_INLINE void copy(void *to, const void *from, size_t bytes)
-{
-    if (bytes == sizeof(uint64_t))
-        memmove(to, from, sizeof(uint64_t));
-    else if (bytes == sizeof(uint32_t))
-        memmove(to, from, sizeof(uint32_t));
-    else if (bytes == sizeof(uint16_t))
-        memmove(to, from, sizeof(uint16_t));
-    else
-        memmove(to, from, bytes);
-}
-
 ALWAYS_INLINE void put(void *dest, const void *source, size_t bytes, int pe, shmem_ctx_t ctx,
                        const char *call, enum rma_return when)
 {
@@ -61,7 +48,7 @@ ALWAYS_INLINE void put(void *dest, const void *source, size_t bytes, int pe, shm
     struct remote target = access_target(dest, bytes, pe, ctx, call);
     require_pointer(call, "source", source);
     if (LIKELY(target.mapped))
-        copy(target.mapped, source, bytes);
+        copy_once(target.mapped, source, bytes);
     else
         rma_put(context_operations(ctx), target, source, bytes, when);
 }
@@ -76,7 +63,7 @@ ALWAYS_INLINE void get(void *dest, const void *source, size_t bytes, int pe, shm
     require_pointer(call, "dest", dest);
     struct remote from = access_source(source, bytes, pe, ctx, call);
     if (LIKELY(from.mapped))
-        copy(dest, from.mapped, bytes);
+        copy_once(dest, from.mapped, bytes);
     else
         rma_get(context_operations(ctx), from, dest, bytes, when);
 }

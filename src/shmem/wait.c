@@ -109,8 +109,10 @@ static size_t find_some(const struct wait_set *set, size_t *indices)
 }
 
 /* A test may be the only call in the program's loop, so it has to keep things moving. */
-static bool conclude_test(bool succeeded)
+static bool conclude_test(const void *words, size_t bytes, bool succeeded)
 {
+    if (UNLIKELY(profile.is_on) && succeeded)
+        profile_notice_memory(words, bytes);
     if (succeeded)
         flush_batches();
     else
@@ -153,14 +155,14 @@ OUT_OF_LINE size_t wait_some(const struct wait_set *set, size_t *indices)
 OUT_OF_LINE int test_all(const struct wait_set *set)
 {
     check(set);
-    return conclude_test(skip_satisfied(set, 0) == set->count);
+    return conclude_test(set->words, set->count * set->width, skip_satisfied(set, 0) == set->count);
 }
 
 OUT_OF_LINE size_t test_any(const struct wait_set *set)
 {
     check(set);
     size_t index = find_any(set);
-    conclude_test(index != NO_INDEX);
+    conclude_test(set->words, set->count * set->width, index != NO_INDEX);
     return index;
 }
 
@@ -168,7 +170,7 @@ OUT_OF_LINE size_t test_some(const struct wait_set *set, size_t *indices)
 {
     check(set);
     size_t found = find_some(set, indices);
-    conclude_test(found > 0);
+    conclude_test(set->words, set->count * set->width, found > 0);
     return found;
 }
 
@@ -257,7 +259,7 @@ API(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     static THREAD_LOCAL uint64_t last_seen;
     access_word(sig_addr, sizeof *sig_addr, engine.rank, SHMEM_CTX_DEFAULT, CALL);
     uint64_t seen = __atomic_load_n(sig_addr, __ATOMIC_ACQUIRE);
-    conclude_test(seen != last_seen);
+    conclude_test(sig_addr, sizeof seen, seen != last_seen);
     last_seen = seen;
     return seen;
 }

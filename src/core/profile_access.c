@@ -1,0 +1,286 @@
+/* Moves one-sided operations through the shadow networks, and finds the partner behind a wait on
+ * memory.
+ *
+ * Reading the clock costs more than a small put. So in a quick run of small operations most are
+ * only counted, and move the clocks together when the thread next reads one. */
+#include "core/profile_access.h"
+
+#include "core/message.h"
+#include "core/profile_traffic.h"
+#include "core/rma.h"
+
+enum {
+    MOST_UNTIMED_BYTES = 256,
+    SHORTEST_RUN = 8,
+    LONGEST_STRIDE = 255,
+    LONGEST_QUICK_GAP_NS = 1000,
+
+    REMEMBERED_WRITES = 64,
+    MOST_ROUNDS_FOR_STAMPS = 8,
+};
+
+/* Stands for all of MPI's windows, whose waits do not name an address. */
+static const uint64_t window_address = UINT64_MAX / 2;
+
+static struct {
+    struct written {
+        uint64_t address;
+        uint64_t bytes; /* 0 once it has been noticed. */
+    } places[REMEMBERED_WRITES];
+    struct moment arrivals[REMEMBERED_WRITES];
+} writes;
+
+/* Runs */
+
+static bool may_be_awaited(const struct profile_access *access)
+{
+    return access->changed_bytes > 0 && access->rank != engine.rank;
+}
+
+static bool may_skip(const struct timeline *timeline, const struct traffic_peer *peer,
+                     const struct profile_access *access)
+{
+    const struct access_history *history = &timeline->accesses;
+    return history->skipped < history->stride && history->epoch == profile_epoch &&
+           access->bytes <= MOST_UNTIMED_BYTES &&
+           (peer->stamped_epoch == profile_epoch || !may_be_awaited(access)) &&
+           (!access->blocks || engine.neighbour_index[access->rank] >= 0);
+}
+
+static void skip(struct timeline *timeline, const struct traffic_peer *peer,
+                 const struct profile_access *access)
+{
+    struct untimed *untimed = &timeline->accesses.untimed[peer->is_local];
+    *(access->fetches ? &untimed->read_bytes : &untimed->written_bytes) +=
+        access->bytes + TRAFFIC_HEADER_BYTES;
+    untimed->round_trips += access->blocks;
+    timeline->accesses.skipped++;
+    timeline->has_untimed = true;
+}
+
+/* The stride doubles while operations follow each other quickly. */
+static void plan_skips(struct timeline *timeline, bool is_in_run)
+{
+    struct access_history *history = &timeline->accesses;
+    is_in_run &= timeline->since_ns - history->timed_ns <
+                 (uint64_t)(history->skipped + 1) * LONGEST_QUICK_GAP_NS;
+    history->run_length = is_in_run ? MIN(history->run_length + 1, SHORTEST_RUN) : 0;
+    history->stride =
+        history->run_length == SHORTEST_RUN ? MIN(2 * history->stride + 1, LONGEST_STRIDE) : 0;
+    history->skipped = 0;
+    history->timed_ns = timeline->since_ns;
+    history->epoch = profile_epoch;
+}
+
+static void settle_stream(struct moment *done, struct moment *queue,
+                          const struct shadow_route *route, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    struct moment time;
+    timeline_read(&time);
+    traffic_pass(&time, queue, route, bytes);
+    moment_add(&time, &route->latency, 2);
+    moment_raise(done, &time);
+}
+
+void accesses_settle(struct timeline *timeline)
+{
+    for (int is_local = 0; is_local < 2; is_local++) {
+        struct untimed *untimed = &timeline->accesses.untimed[is_local];
+        struct shadow_route *route = traffic_route(is_local);
+        settle_stream(&timeline->writes_done, &route->bulk_out, route, untimed->written_bytes);
+        if (untimed->round_trips == 0) {
+            settle_stream(&timeline->reads_done, &route->small_in, route, untimed->read_bytes);
+        } else {
+            moment_add(&timeline->delay, &route->latency, 2 * (double)untimed->round_trips);
+            moment_add(&timeline->delay, &route->byte, (double)untimed->read_bytes);
+        }
+        *untimed = (struct untimed){0};
+    }
+    timeline->has_untimed = false;
+}
+
+/* Operations */
+
+static void model(struct timeline *timeline, const struct traffic_peer *peer,
+                  const struct profile_access *access)
+{
+    struct shadow_route *route = peer->route;
+    struct moment time;
+    timeline_read(&time);
+    if (!access->fetches)
+        traffic_pass(&time, &route->bulk_out, route, access->bytes);
+    moment_add(&time, &route->latency, 1);
+    if (may_be_awaited(access) && traffic_deserves_stamp(peer, access->bytes, timeline->since_ns))
+        traffic_stamp_write(access, &time);
+
+    moment_add(&time, &route->latency, 1);
+    if (access->fetches) {
+        bool is_stream = access->bytes > RMA_LONGEST_SMALL_BYTES;
+        traffic_pass(&time, is_stream ? &route->bulk_in : &route->small_in, route, access->bytes);
+    }
+    if (access->blocks)
+        timeline_reach(&time);
+    else
+        moment_raise(access->fetches ? &timeline->reads_done : &timeline->writes_done, &time);
+}
+
+static bool begin(const struct profile_access *access)
+{
+    traffic_count(access->call, access->bytes);
+    if (!traffic_is_modelled(access->rank))
+        return false;
+    struct timeline *timeline = timeline_of_caller();
+    struct traffic_peer *peer = traffic_peer(access->rank);
+    tally_add(&peer->tally, access->bytes);
+    if (may_skip(timeline, peer, access)) {
+        skip(timeline, peer, access);
+        return false;
+    }
+    bool is_in_run = timeline->accesses.epoch == profile_epoch;
+    timeline_enter();
+    model(timeline, peer, access);
+    plan_skips(timeline, is_in_run);
+    return true;
+}
+
+bool profile_begin_access(const struct profile_access *access)
+{
+    lock_acquire(message_lock());
+    bool is_timed = begin(access);
+    lock_release(message_lock());
+    return is_timed;
+}
+
+static void begin_polling(struct timeline *timeline, struct polled_word *polled)
+{
+    timeline_enter();
+    polled->since_ns = timeline->since_ns;
+    polled->computing_ns = timeline->computing_ns;
+    polled->delay = timeline->delay;
+    timeline_leave();
+}
+
+/* On a faster network the loop would only have turned more often, so it takes as long on each. */
+static void end_polling(struct timeline *timeline, const struct polled_word *polled)
+{
+    timeline_enter();
+    if (timeline->computing_ns - polled->computing_ns < polled->repeats * LONGEST_POLLING_GAP_NS)
+        timeline->computing_ns = polled->computing_ns;
+    double waited_ns = (double)(timeline->since_ns - polled->since_ns) -
+                       (double)(timeline->computing_ns - polled->computing_ns);
+    EACH_SHADOW (k)
+        timeline->delay.ns[k] = polled->delay.ns[k] + waited_ns;
+    timeline_leave();
+}
+
+/* A thread that reads one word again and again, until it changes, is waiting for a partner. */
+static void notice_polling(const struct profile_access *access)
+{
+    struct timeline *timeline = timeline_of_caller();
+    struct polled_word *polled = &timeline->accesses.polled;
+    uint64_t value = 0;
+    memcpy(&value, access->result, access->bytes);
+    bool is_again = polled->address == access->address && polled->rank == access->rank &&
+                    polled->call_number + 1 == traffic_call_number();
+    if (is_again && value == polled->value) {
+        if (polled->repeats++ == 0)
+            begin_polling(timeline, polled);
+    } else {
+        if (is_again && polled->repeats > 0)
+            end_polling(timeline, polled);
+        polled->repeats = 0;
+    }
+    polled->rank = access->rank;
+    polled->address = access->address;
+    polled->value = value;
+    polled->call_number = traffic_call_number();
+}
+
+void profile_end_access(const struct profile_access *access, bool is_timed)
+{
+    bool has_read_word = access->blocks && access->result && access->bytes <= sizeof(uint64_t);
+    if (!is_timed && !has_read_word)
+        return;
+    lock_acquire(message_lock());
+    if (is_timed && access->blocks)
+        timeline_leave();
+    else if (is_timed)
+        traffic_leave(traffic_peer(access->rank)->route, access->bytes);
+    if (has_read_word)
+        notice_polling(access);
+    lock_release(message_lock());
+}
+
+void profile_fence(void)
+{
+    lock_acquire(message_lock());
+    profile_epoch++;
+    lock_release(message_lock());
+}
+
+void profile_complete(bool includes_writes)
+{
+    lock_acquire(message_lock());
+    struct timeline *timeline = timeline_enter();
+    timeline_reach(&timeline->reads_done);
+    if (includes_writes)
+        timeline_reach(&timeline->writes_done);
+    timeline_leave();
+    lock_release(message_lock());
+}
+
+/* Waits on memory */
+
+void accesses_remember_write(uint64_t address, uint64_t bytes, const struct moment *arrival)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    if (address_region(address) > REGION_HEAP)
+        address = window_address;
+    size_t slot = (address * golden_ratio >> 32) % REMEMBERED_WRITES;
+    if (writes.places[slot].bytes > 0 && writes.places[slot].address == address) {
+        moment_raise(&writes.arrivals[slot], arrival);
+    } else {
+        writes.places[slot] = (struct written){address, bytes};
+        writes.arrivals[slot] = *arrival;
+    }
+}
+
+static bool reach_writes(uint64_t address, size_t bytes)
+{
+    bool has_found = false;
+    for (size_t slot = 0; slot < REMEMBERED_WRITES; slot++) {
+        struct written *place = &writes.places[slot];
+        if (place->bytes > 0 && place->address < address + bytes &&
+            address < place->address + place->bytes) {
+            timeline_reach(&writes.arrivals[slot]);
+            place->bytes = 0;
+            has_found = true;
+        }
+    }
+    return has_found;
+}
+
+void profile_notice_memory(const void *memory, size_t bytes)
+{
+    struct remote here;
+    uint64_t address =
+        symmetric_find(memory, bytes, engine.rank, &here) ? here.address : window_address;
+
+    /* The write's stamp has come before it, but may not have been read. */
+    profile_enter();
+    for (int round = 0; round < MOST_ROUNDS_FOR_STAMPS && progress_poll(); round++)
+        continue;
+
+    lock_acquire(message_lock());
+    struct timeline *timeline = timeline_of_caller();
+    profile_epoch++;
+    /* Nothing tells why a write without a stamp was late, so no network gets the credit. */
+    if (!reach_writes(address, bytes))
+        EACH_SHADOW (k)
+            timeline->delay.ns[k] += (double)timeline->watched_ns;
+    timeline->watched_ns = 0;
+    timeline_leave();
+    lock_release(message_lock());
+}
