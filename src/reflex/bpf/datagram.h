@@ -35,12 +35,12 @@ SHARED_INLINE bool headers_load(struct __sk_buff *skb, struct headers *headers)
 {
     if (skb->pkt_type != PACKET_HOST || skb->vlan_present)
         return false;
+    headers->is_ipv6 = skb->protocol == bpf_htons(ETH_P_IPV6);
     if (skb->protocol == bpf_htons(ETH_P_IP))
         return bpf_skb_load_bytes(skb, 0, &headers->ethernet, ETH_HLEN + sizeof headers->v4) == 0 &&
                headers->v4.ip.protocol == IPPROTO_UDP && headers->v4.ip.ihl == 5 &&
                !(headers->v4.ip.frag_off & bpf_htons(IPV4_FRAGMENT_BITS));
-    headers->is_ipv6 = true;
-    return skb->protocol == bpf_htons(ETH_P_IPV6) &&
+    return headers->is_ipv6 &&
            bpf_skb_load_bytes(skb, 0, &headers->ethernet, ETH_HLEN + sizeof headers->v6) == 0 &&
            headers->v6.ip.nexthdr == IPPROTO_UDP;
 }
@@ -87,10 +87,11 @@ SHARED_INLINE uint16_t datagram_sum(struct scratch *scratch, struct udphdr udp, 
 
 /* A datagram that never crossed a wire (loopback, veth) holds just its pseudo-header's sum, and one
  * that the kernel merged was checked first. Otherwise the device has checked it, or this does. */
-SHARED_INLINE bool checksum_is_good(struct visit *visit, const struct headers *headers)
+VERIFIED_ONCE(checksum_is_good, unused)
 {
     struct __sk_buff *skb = visit->skb;
     struct scratch *scratch = visit->scratch;
+    const struct headers *headers = &scratch->arrived;
     struct udphdr udp = headers_udp(headers);
     uint16_t pseudo = pseudo_header_sum(headers);
     if (skb->gso_size || udp.check == pseudo)
@@ -158,7 +159,7 @@ SHARED_INLINE void headers_set_length(struct headers *headers, uint32_t payload_
 }
 
 /* Makes the datagram into the scratch's `headers` and one of its packets, of whole words. Returns 0
- * if that left it unfit to send. A global function is verified once instead of at each call. */
+ * if that left it unfit to send. Global, to be verified once. */
 __attribute__((noinline)) int sinew_rewrite(struct __sk_buff *skb, uint64_t packet_offset,
                                             uint64_t length)
 {

@@ -40,6 +40,8 @@ struct headers {
  * its values, and checks each loop's body once instead of once for each count. */
 struct scratch {
     /* The datagram. Offsets count from the start of the Ethernet frame. */
+    struct headers arrived;
+    struct reflex_port port;
     uint32_t offset; /* Of the packet being handled. */
     uint32_t end;
     uint32_t segment_bytes;
@@ -61,8 +63,9 @@ struct scratch {
     uint32_t relay_waits; /* Its cell has nothing for the host to do yet. */
     uint32_t hops_taken;
     uint32_t is_rewritten;
+    uint32_t cell;
     uint64_t record_position;
-    struct headers headers;
+    struct headers headers; /* To send with. */
     struct {
         struct wire_header header;
         uint8_t body[2 * RELAY_MAX_ARGUMENT_BYTES + 512];
@@ -83,11 +86,40 @@ struct scratch {
 struct visit {
     struct __sk_buff *skb;
     struct scratch *scratch;
-    const struct reflex_port *port;
     struct reflex_rank *rank;
     struct reflex_counters *counters;
-    struct intake *intake;
 };
+
+/* The verifier follows every call of a static function, and each loop several times over, which
+ * every job would wait for as it starts. A global function it checks once, by itself. So this
+ * defines NAME(visit, number) as one, with the body that follows. */
+#define VERIFIED_ONCE(name, number)                                                                \
+    SHARED_INLINE int name##_body(struct visit *visit, uint32_t number);                           \
+    __attribute__((noinline)) int sinew_##name(struct __sk_buff *skb, struct scratch *scratch,     \
+                                               struct reflex_rank *rank,                           \
+                                               struct reflex_counters *counters, uint32_t number)  \
+    {                                                                                              \
+        KEEP_BOUNDS(number); /* Callers would not set an argument that is never used. */           \
+        if (!scratch || !rank || !counters)                                                        \
+            return false;                                                                          \
+        return name##_body(&(struct visit){skb, scratch, rank, counters}, number);                 \
+    }                                                                                              \
+    SHARED_INLINE bool name(struct visit *visit, uint32_t number)                                  \
+    {                                                                                              \
+        return sinew_##name(visit->skb, visit->scratch, visit->rank, visit->counters, number);     \
+    }                                                                                              \
+    SHARED_INLINE int name##_body(struct visit *visit, __attribute__((unused)) uint32_t number)
+
+/* The same for the body of a loop, which returns whether to go on. REPEAT runs it. */
+#define LOOP_BODY(name, index)                                                                     \
+    SHARED_INLINE bool name(struct visit *visit, uint32_t index);                                  \
+    static long name##_step(uint32_t index, void *visit)                                           \
+    {                                                                                              \
+        return name(visit, index) ? LOOP_CONTINUE : LOOP_STOP;                                     \
+    }                                                                                              \
+    VERIFIED_ONCE(name, index)
+
+#define REPEAT(name, visit, most) bpf_loop(most, name##_step, visit, 0)
 
 struct chunk {
     uint8_t bytes[REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES];
@@ -156,6 +188,12 @@ struct {
     __type(key, uint32_t);
     __type(value, struct scratch);
 } scratches SEC(".maps");
+
+SHARED_INLINE struct intake *intake_from(const struct visit *visit, uint32_t peer)
+{
+    uint32_t number = visit->scratch->port.index * config.peer_count + peer;
+    return bpf_map_lookup_elem(&intakes, &number);
+}
 
 /* bpf_skb_load_bytes, for a length that the verifier cannot see is that of part of a packet. */
 SHARED_INLINE bool load_bytes(struct __sk_buff *skb, uint32_t offset, void *to, uint64_t length)

@@ -12,9 +12,9 @@ SHARED_INLINE uint64_t offset_in_chunk(uint64_t address)
 SHARED_INLINE uint8_t *chunk_at(struct visit *visit, uint64_t address)
 {
     uint32_t first = 0;
-    uint32_t number =
-        reflex_first_chunk(visit->port->index, config.chunks_per_rank, address_region(address)) +
-        (uint32_t)(address_offset(address) / REFLEX_CHUNK_BYTES);
+    uint32_t number = reflex_first_chunk(visit->scratch->port.index, config.chunks_per_rank,
+                                         address_region(address)) +
+                      (uint32_t)(address_offset(address) / REFLEX_CHUNK_BYTES);
     void *array = bpf_map_lookup_elem(&chunks, &number);
     return array ? bpf_map_lookup_elem(array, &first) : NULL;
 }
@@ -103,21 +103,19 @@ SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operat
     }
 }
 
-/* A step of bpf_loop. Sets is_served once it has passed the last operation. */
-static long survey_operation(uint32_t index, void *context)
+/* Sets is_served once it has passed the last operation. */
+LOOP_BODY(survey_operation, index)
 {
-    (void)index;
-    struct visit *visit = context;
     struct scratch *scratch = visit->scratch;
     struct operation operation;
     const uint64_t *word = word_at_cursor(scratch);
     if (!word || !decode_at_cursor(scratch, word, &operation) ||
         !can_serve(visit, &operation, word))
-        return LOOP_STOP;
+        return false;
     scratch->reply_bytes += operation.reply_bytes;
     scratch->cursor += operation_bytes(&operation);
     scratch->is_served = scratch->cursor >= scratch->packet.header.length;
-    return scratch->is_served ? LOOP_STOP : LOOP_CONTINUE;
+    return !scratch->is_served;
 }
 
 /* Takes the next `bytes` of the reply. */
@@ -175,20 +173,21 @@ SHARED_INLINE void apply_atomic(struct visit *visit, const struct operation *ope
             : atomic_apply_32((uint32_t *)(chunk + (offset & ~UINT64_C(3))), kind, word[1],
                               word[2]);
     uint8_t *reply = take_reply(visit->scratch, operation->reply_bytes);
-    if (reply && operation->reply_bytes)
-        *(uint64_t *)reply = intake_save_reply(visit->intake, operation, earlier);
+    if (!reply || !operation->reply_bytes)
+        return;
+    struct intake *intake = intake_from(visit, visit->scratch->packet.header.source);
+    if (intake)
+        *(uint64_t *)reply = intake_save_reply(intake, operation, earlier);
 }
 
-/* A step of bpf_loop, over a frame that was surveyed. */
-static long apply_operation(uint32_t index, void *context)
+/* For a frame that was surveyed. */
+LOOP_BODY(apply_operation, index)
 {
-    (void)index;
-    struct visit *visit = context;
     struct scratch *scratch = visit->scratch;
     struct operation operation;
     const uint64_t *word = word_at_cursor(scratch);
     if (!word || !decode_at_cursor(scratch, word, &operation))
-        return LOOP_STOP;
+        return false;
     order_stores(scratch);
     if (operation.kind == OPERATION_PUT)
         apply_put(visit, &operation, word);
@@ -197,12 +196,11 @@ static long apply_operation(uint32_t index, void *context)
     else if (operation.kind == OPERATION_ATOMIC)
         apply_atomic(visit, &operation, word);
     scratch->cursor += operation_bytes(&operation);
-    return scratch->cursor >= scratch->packet.header.length ? LOOP_STOP : LOOP_CONTINUE;
+    return scratch->cursor < scratch->packet.header.length;
 }
 
-SHARED_INLINE void for_each_operation(struct visit *visit, long (*step)(uint32_t, void *))
+SHARED_INLINE void rewind_frame(struct scratch *scratch)
 {
-    visit->scratch->cursor = WIRE_HEADER_BYTES;
-    visit->scratch->reply_bytes = 0;
-    bpf_loop(WIRE_MAX_PACKET_BYTES / WIRE_WORD_BYTES, step, visit, 0);
+    scratch->cursor = WIRE_HEADER_BYTES;
+    scratch->reply_bytes = 0;
 }

@@ -11,6 +11,7 @@
 enum {
     PREFIX_BYTES = WIRE_HEADER_BYTES + WIRE_WORD_BYTES,
     MOST_SEGMENTS = 1024,
+    MOST_OPERATIONS = WIRE_MAX_PACKET_BYTES / WIRE_WORD_BYTES,
 };
 
 char reflex_license[] SEC("license") = "Dual MIT/GPL";
@@ -23,7 +24,7 @@ SHARED_INLINE bool is_last_packet(const struct scratch *scratch)
 /* An answer that comes twice does no harm, so a sleeping rank simply gets it by the socket. */
 SHARED_INLINE bool queue_answer(struct visit *visit)
 {
-    if (visit->port->flow != URGENT_FLOW || rank_sleeps(visit->rank))
+    if (visit->scratch->port.flow != URGENT_FLOW || rank_sleeps(visit->rank))
         return false;
     uint64_t *record = inbox_fill(visit);
     if (!record)
@@ -36,9 +37,9 @@ SHARED_INLINE bool queue_answer(struct visit *visit)
 SHARED_INLINE void prepare_answer(struct visit *visit, uint32_t acknowledged, uint32_t reply_bytes)
 {
     struct scratch *scratch = visit->scratch;
-    scratch->answer.header =
-        header_answer(&scratch->packet.header, reply_bytes ? PACKET_REPLY : PACKET_ACK, reply_bytes,
-                      config.job_key, visit->port->rank, acknowledged, visit->rank->credit_kib, 0);
+    scratch->answer.header = header_answer(
+        &scratch->packet.header, reply_bytes ? PACKET_REPLY : PACKET_ACK, reply_bytes,
+        config.job_key, visit->scratch->port.rank, acknowledged, visit->rank->credit_kib, 0);
     scratch->answer_bytes = WIRE_HEADER_BYTES + reply_bytes;
 }
 
@@ -53,12 +54,10 @@ SHARED_INLINE bool answer_poll(struct visit *visit, uint64_t *flow)
     return true;
 }
 
-/* A step of bpf_loop: serves the next packet if it differs from the last only by being the next
- * frame and putting the next bytes. That is most of bulk, and needs no further checks. */
-static long continue_stream(uint32_t index, void *context)
+/* Serves the next packet if it differs from the last only by being the next frame and putting the
+ * next bytes. That is most of bulk, and needs no further checks. */
+LOOP_BODY(continue_stream, index)
 {
-    (void)index;
-    struct visit *visit = context;
     struct scratch *scratch = visit->scratch;
     const uint64_t *last = (const uint64_t *)&scratch->packet;
     uint32_t offset = scratch->offset + scratch->segment_bytes;
@@ -69,7 +68,7 @@ static long continue_stream(uint32_t index, void *context)
     } next;
     if (offset + scratch->segment_bytes > scratch->end ||
         bpf_skb_load_bytes(visit->skb, offset, &next, sizeof next) != 0)
-        return LOOP_STOP;
+        return false;
     next.header.sequence--;
     const uint64_t *words = (const uint64_t *)&next;
     struct operation put;
@@ -77,7 +76,7 @@ static long continue_stream(uint32_t index, void *context)
     put.memory_bytes = length;
     if (words[0] != last[0] || words[1] != last[1] || words[2] != last[2] ||
         words[3] != last[3] + length || put.detail != length || !is_served(visit, &put))
-        return LOOP_STOP;
+        return false;
 
     copy_in(visit, put.address, offset + PREFIX_BYTES, length);
     scratch->offset = offset;
@@ -86,7 +85,7 @@ static long continue_stream(uint32_t index, void *context)
     scratch->written_end = put.address + length;
     visit->counters->reflex_puts++;
     visit->counters->reflex_frames++;
-    return LOOP_CONTINUE;
+    return true;
 }
 
 /* Returns whether the frame is one long put, which goes straight from the datagram to memory, as
@@ -104,28 +103,31 @@ SHARED_INLINE bool serve_long_put(struct visit *visit)
     note_written(scratch, &put);
     copy_in(visit, put.address, scratch->offset + PREFIX_BYTES, put.detail);
     visit->counters->reflex_puts++;
-    bpf_loop(MOST_SEGMENTS, continue_stream, visit, 0);
+    REPEAT(continue_stream, visit, MOST_SEGMENTS);
     return true;
 }
 
-SHARED_INLINE bool serve_operations(struct visit *visit)
+SHARED_INLINE bool serve_operations(struct visit *visit, struct intake *intake)
 {
     struct scratch *scratch = visit->scratch;
     if (!load_bytes(visit->skb, scratch->offset, &scratch->packet, scratch->packet.header.length))
         return false;
     scratch->is_served = false;
-    for_each_operation(visit, survey_operation);
+    rewind_frame(scratch);
+    REPEAT(survey_operation, visit, MOST_OPERATIONS);
     if (!scratch->is_served || scratch->reply_bytes > WIRE_MAX_PACKET_BYTES - WIRE_HEADER_BYTES ||
         (scratch->reply_bytes && !is_last_packet(scratch)) ||
-        ((scratch->reply_bytes || scratch->has_messages) && visit->port->flow != URGENT_FLOW))
+        ((scratch->reply_bytes || scratch->has_messages) &&
+         visit->scratch->port.flow != URGENT_FLOW))
         return false;
 
     uint64_t *record = NULL;
     if (scratch->has_messages && !(record = inbox_fill(visit)))
         return false;
-    for_each_operation(visit, apply_operation);
+    rewind_frame(scratch);
+    REPEAT(apply_operation, visit, MOST_OPERATIONS);
     if (record) {
-        visit->intake->frames_queued++;
+        intake->frames_queued++;
         visit->counters->reflex_messages++;
         if (!scratch->relays)
             inbox_publish(record, RECORD_RECEIVED, scratch->packet.header.length, 0);
@@ -143,7 +145,7 @@ SHARED_INLINE bool frame_wakes_rank(const struct visit *visit)
            scratch->written_end > rank->watched_start;
 }
 
-SHARED_INLINE bool serve_frame(struct visit *visit, uint64_t *flow)
+SHARED_INLINE bool serve_frame(struct visit *visit, struct intake *intake, uint64_t *flow)
 {
     struct scratch *scratch = visit->scratch;
     const struct wire_header *header = &scratch->packet.header;
@@ -152,12 +154,12 @@ SHARED_INLINE bool serve_frame(struct visit *visit, uint64_t *flow)
     scratch->has_messages = scratch->has_relay = scratch->reply_bytes = 0;
     scratch->written_start = UINT64_MAX;
     scratch->written_end = 0;
-    if (!serve_long_put(visit) && !serve_operations(visit)) {
+    if (!serve_long_put(visit) && !serve_operations(visit, intake)) {
         intake_release(flow, header->sequence);
         return false;
     }
-    if (visit->port->flow == URGENT_FLOW)
-        intake_note_ack(visit->intake, header->acknowledged);
+    if (visit->scratch->port.flow == URGENT_FLOW)
+        intake_note_ack(intake, header->acknowledged);
     intake_release(flow, header->sequence + 1);
     visit->counters->reflex_frames++;
 
@@ -176,38 +178,34 @@ SHARED_INLINE bool handle_packet(struct visit *visit, uint32_t length)
     if (length < WIRE_HEADER_BYTES ||
         !load_bytes(visit->skb, scratch->offset, &scratch->packet,
                     length < PREFIX_BYTES ? length : PREFIX_BYTES) ||
-        header_check(header, length, wire_key(config.job_key, visit->port->rank),
+        header_check(header, length, wire_key(config.job_key, visit->scratch->port.rank),
                      config.peer_count) != HEADER_GOOD)
         return false;
     uint64_t flow = header_flow(header);
     KEEP_BOUNDS(flow);
-    if (flow >= FLOWS || flow != visit->port->flow)
+    if (flow >= FLOWS || flow != visit->scratch->port.flow)
         return false;
     if (header_type(header) == PACKET_ACK || header_type(header) == PACKET_REPLY)
         return queue_answer(visit);
 
-    uint32_t number = visit->port->index * config.peer_count + header->source;
-    struct visit with_peer = *visit;
-    with_peer.intake = bpf_map_lookup_elem(&intakes, &number);
-    if (!with_peer.intake)
+    struct intake *intake = intake_from(visit, header->source);
+    if (!intake)
         return false;
-    uint64_t *state = &with_peer.intake->flows[flow];
-    return header_type(header) == PACKET_POLL ? answer_poll(&with_peer, state)
-                                              : serve_frame(&with_peer, state);
+    uint64_t *state = &intake->flows[flow];
+    return header_type(header) == PACKET_POLL ? answer_poll(visit, state)
+                                              : serve_frame(visit, intake, state);
 }
 
-/* A step of bpf_loop, over the packets of a datagram that segmentation or merging made large. */
-static long handle_segment(uint32_t index, void *context)
+/* Over the packets of a datagram that segmentation or merging made large. */
+LOOP_BODY(handle_segment, index)
 {
-    (void)index;
-    struct visit *visit = context;
     struct scratch *scratch = visit->scratch;
     uint32_t length = scratch->end - scratch->offset;
     if (!handle_packet(visit, length < scratch->segment_bytes ? length : scratch->segment_bytes))
-        return LOOP_STOP;
+        return false;
     scratch->offset += scratch->segment_bytes;
     scratch->goes_up = scratch->offset < scratch->end;
-    return scratch->goes_up ? LOOP_CONTINUE : LOOP_STOP;
+    return scratch->goes_up != 0;
 }
 
 /* For a datagram that was served whole. Only a change is written, to keep the line in the rank's
@@ -226,20 +224,24 @@ SHARED_INLINE void note_sighting(struct visit *visit, const struct headers *head
 }
 
 /* Returns whether the datagram is for a port of this job. */
-SHARED_INLINE bool begin_visit(struct visit *visit, const struct headers *headers)
+SHARED_INLINE bool begin_visit(struct visit *visit)
 {
     uint32_t first = 0;
-    uint32_t port = bpf_ntohs(headers_udp(headers).dest);
-    if (!(visit->port = bpf_map_lookup_elem(&ports, &port)))
+    struct __sk_buff *skb = visit->skb;
+    struct scratch *scratch = visit->scratch = bpf_map_lookup_elem(&scratches, &first);
+    if (!scratch || !headers_load(skb, &scratch->arrived))
         return false;
-    uint32_t index = visit->port->index;
+    const struct headers *headers = &scratch->arrived;
+    uint32_t number = bpf_ntohs(headers_udp(headers).dest);
+    const struct reflex_port *port = bpf_map_lookup_elem(&ports, &number);
+    if (!port)
+        return false;
+    uint32_t index = port->index;
     if (!(visit->rank = bpf_map_lookup_elem(&ranks, &index)) ||
-        !(visit->counters = bpf_map_lookup_elem(&counters, &index)) ||
-        !(visit->scratch = bpf_map_lookup_elem(&scratches, &first)))
+        !(visit->counters = bpf_map_lookup_elem(&counters, &index)))
         return false;
 
-    struct __sk_buff *skb = visit->skb;
-    struct scratch *scratch = visit->scratch;
+    scratch->port = *port;
     scratch->offset = headers_bytes(headers);
     scratch->end = skb->gso_size ? skb->len
                                  : scratch->offset - sizeof(struct udphdr) +
@@ -258,32 +260,32 @@ int sinew_reflex(struct __sk_buff *skb)
         skb->mark = 0;
         return (int)bpf_redirect_neigh(skb->ifindex, NULL, 0, 0);
     }
-    struct headers headers = {0};
     struct visit visit = {.skb = skb};
-    if (!headers_load(skb, &headers) || !begin_visit(&visit, &headers))
+    if (!begin_visit(&visit))
         return TC_ACT_UNSPEC;
-    if (!checksum_is_good(&visit, &headers)) {
+    struct scratch *scratch = visit.scratch;
+    if (!checksum_is_good(&visit, 0)) {
         visit.counters->reflex_bad_checksums++;
         return TC_ACT_UNSPEC;
     }
 
     /* To the host, packets that were applied here are duplicates, which it answers. */
-    bpf_loop(MOST_SEGMENTS, handle_segment, &visit, 0);
-    if (!visit.scratch->goes_up)
-        note_sighting(&visit, &headers);
-    if (visit.scratch->relays && !visit.scratch->goes_up && !relay(&visit, &headers))
+    REPEAT(handle_segment, &visit, MOST_SEGMENTS);
+    if (!scratch->goes_up)
+        note_sighting(&visit, &scratch->arrived);
+    if (scratch->relays && !scratch->goes_up && !relay(&visit, 0))
         return TC_ACT_SHOT;
-    if (visit.scratch->goes_up || visit.scratch->wakes) {
-        if (visit.scratch->wakes)
-            mark_applied(skb, &headers);
+    if (scratch->goes_up || scratch->wakes) {
+        if (scratch->wakes)
+            mark_applied(skb, &scratch->arrived);
         visit.counters->reflex_passed_up++;
         return TC_ACT_UNSPEC;
     }
-    if (visit.scratch->answer_bytes == 0)
+    if (scratch->answer_bytes == 0)
         return TC_ACT_SHOT; /* tcx has no other way to say that it was consumed. */
-    visit.scratch->headers = headers;
-    headers_reverse(&visit.scratch->headers);
-    if (!sinew_rewrite(skb, offsetof(struct scratch, answer), visit.scratch->answer_bytes))
+    scratch->headers = scratch->arrived;
+    headers_reverse(&scratch->headers);
+    if (!sinew_rewrite(skb, offsetof(struct scratch, answer), scratch->answer_bytes))
         return TC_ACT_SHOT;
     visit.counters->reflex_answers++;
     return (int)bpf_redirect(skb->ifindex, 0);

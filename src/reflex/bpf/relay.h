@@ -16,11 +16,12 @@ enum {
     MOST_CHILDREN = 32,
 };
 
-struct relaying {
-    struct visit *visit;
-    const struct headers *arrived;
-    struct relay_cell *cell;
-};
+SHARED_INLINE struct relay_cell *cell_in_hand(const struct visit *visit)
+{
+    uint64_t index = visit->scratch->cell;
+    KEEP_BOUNDS(index);
+    return &visit->rank->cells[index & (RELAY_CELLS - 1)];
+}
 
 SHARED_INLINE uint32_t clone_mark(void)
 {
@@ -34,15 +35,13 @@ SHARED_INLINE struct relay_header *relay_header_in(uint8_t *body)
 
 /* Sends the relay operation in the scratch's `forward` to a rank. Returns whether the frame is now
  * the protocol's to deliver. */
-SHARED_INLINE bool forward(struct relaying *relaying, uint32_t peer)
+VERIFIED_ONCE(forward, peer)
 {
-    struct visit *visit = relaying->visit;
     struct scratch *scratch = visit->scratch;
-    uint32_t number = visit->port->index * config.peer_count + peer;
     const struct reflex_peer *address = bpf_map_lookup_elem(&peers, &peer);
-    struct intake *intake = bpf_map_lookup_elem(&intakes, &number);
+    struct intake *intake = intake_from(visit, peer);
     if (!address || !intake || address->interface != visit->skb->ifindex ||
-        address->is_ipv6 != relaying->arrived->is_ipv6)
+        address->is_ipv6 != scratch->arrived.is_ipv6)
         return false;
 
     struct relay_header *relay = relay_header_in(scratch->forward.body);
@@ -57,14 +56,14 @@ SHARED_INLINE bool forward(struct relaying *relaying, uint32_t peer)
         .key = wire_key(config.job_key, peer),
         .sequence = intake_take_sequence(intake),
         .acknowledged = intake_next(&intake->flows[URGENT_FLOW]),
-        .source = visit->port->rank,
+        .source = scratch->port.rank,
         .length = (uint16_t)length,
         .control = wire_control(PACKET_FRAME, URGENT_FLOW),
     };
     copy_words(copy_word_of_relay, record + 1, &scratch->forward, length);
     inbox_publish(record, RECORD_SENT, length, peer);
 
-    scratch->headers = *relaying->arrived;
+    scratch->headers = scratch->arrived;
     headers_readdress(&scratch->headers, address);
     scratch->is_rewritten = true;
     visit->skb->mark = clone_mark();
@@ -74,12 +73,10 @@ SHARED_INLINE bool forward(struct relaying *relaying, uint32_t peer)
     return true;
 }
 
-/* A step of bpf_loop, over the ranks that this one passes a broadcast to. */
-static long pass_on(uint32_t index, void *context)
+/* Over the ranks that this one passes a broadcast to. */
+LOOP_BODY(pass_on, index)
 {
-    (void)index;
-    struct relaying *relaying = context;
-    struct scratch *scratch = relaying->visit->scratch;
+    struct scratch *scratch = visit->scratch;
     const struct relay_header *relay = relay_header_in(scratch->packet.body);
     uint64_t hops_offset = RELAY_VALUE_OFFSET + wire_padded(relay->value_bytes);
     uint64_t hop_offset = hops_offset + scratch->hops_taken * sizeof(struct relay_hop);
@@ -88,22 +85,22 @@ static long pass_on(uint32_t index, void *context)
     if (scratch->hops_taken >= relay->hop_count ||
         hop_offset > RELAY_MAX_ARGUMENT_BYTES + WIRE_WORD_BYTES ||
         hops_offset > RELAY_MAX_ARGUMENT_BYTES + WIRE_WORD_BYTES)
-        return LOOP_STOP;
+        return false;
     const struct relay_hop *hop = (const struct relay_hop *)(scratch->packet.body + hop_offset);
     if (!relay_hop_is_good(*hop, scratch->hops_taken, relay->hop_count, config.peer_count))
-        return LOOP_STOP;
+        return false;
 
     copy_words(copy_word_of_relay, scratch->forward.body, scratch->packet.body, hops_offset);
     copy_words(copy_word_of_relay, scratch->forward.body + hops_offset, hop + 1,
                hop->hops_beyond * sizeof *hop);
     relay_header_in(scratch->forward.body)->hop_count = hop->hops_beyond;
-    if (!forward(relaying, hop->rank))
-        return LOOP_STOP;
+    if (!forward(visit, hop->rank))
+        return false;
     scratch->hops_taken += 1 + hop->hops_beyond;
-    return LOOP_CONTINUE;
+    return true;
 }
 
-/* A global function is verified once, by itself, instead of at each of its calls. */
+/* Global, to be verified once. */
 __attribute__((noinline)) uint64_t sinew_arithmetic(uint32_t packed, uint64_t a, uint64_t b)
 {
     return arithmetic_apply((struct arithmetic){packed, packed >> 8, packed >> 16}, a, b);
@@ -115,52 +112,46 @@ SHARED_INLINE uint64_t apply_out_of_line(struct arithmetic arithmetic, uint64_t 
         arithmetic.operation | arithmetic.number_class << 8 | arithmetic.bits << 16, a, b);
 }
 
-/* A step of bpf_loop. */
-static long combine_element(uint32_t element, void *context)
+LOOP_BODY(combine_element, element)
 {
-    struct relay_cell *cell = ((struct relaying *)context)->cell;
+    struct relay_cell *cell = cell_in_hand(visit);
     const struct relay_step *step = relay_ready_step(cell);
     if (step)
         relay_combine_element(cell, step, element, apply_out_of_line);
-    return LOOP_CONTINUE;
+    return true;
 }
 
-/* A step of bpf_loop. */
-static long run_step(uint32_t index, void *context)
+LOOP_BODY(run_step, index)
 {
-    (void)index;
-    struct relaying *relaying = context;
-    struct relay_cell *cell = relaying->cell;
-    struct scratch *scratch = relaying->visit->scratch;
+    struct relay_cell *cell = cell_in_hand(visit);
+    struct scratch *scratch = visit->scratch;
     const struct relay_step *step = relay_ready_step(cell);
     if (!step)
-        return LOOP_STOP;
+        return false;
     if (step->kind == RELAY_SEND) {
         /* The value's size is that of the packet that arrived, which was checked. */
         *relay_header_in(scratch->forward.body) = *relay_header_in(scratch->packet.body);
         relay_copy_value((uint64_t *)(scratch->forward.body + RELAY_VALUE_OFFSET),
                          relay_value(cell, step->left));
-        if (step->rank >= config.peer_count || !forward(relaying, step->rank))
-            return LOOP_STOP;
+        if (step->rank >= config.peer_count || !forward(visit, step->rank))
+            return false;
     } else if (step->kind == RELAY_COMBINE) {
-        bpf_loop(relay_element_count(&cell->program), combine_element, relaying, 0);
-        relaying->visit->counters->reflex_combined++;
+        REPEAT(combine_element, visit, relay_element_count(&cell->program));
+        visit->counters->reflex_combined++;
     }
     cell->next_step++;
-    return LOOP_CONTINUE;
+    return true;
 }
 
-/* A step of bpf_loop, over a cell's inputs. */
-static long deposit_if_source(uint32_t input, void *context)
+LOOP_BODY(deposit_if_source, input)
 {
-    struct relaying *relaying = context;
-    struct scratch *scratch = relaying->visit->scratch;
-    struct relay_cell *cell = relaying->cell;
+    struct scratch *scratch = visit->scratch;
+    struct relay_cell *cell = cell_in_hand(visit);
     input &= RELAY_INPUTS - 1;
     if (cell->program.sources[input] != scratch->packet.header.source)
-        return LOOP_CONTINUE;
+        return true;
     relay_deposit(cell, input, (const uint64_t *)(scratch->packet.body + RELAY_VALUE_OFFSET));
-    return LOOP_STOP;
+    return false;
 }
 
 SHARED_INLINE bool cell_awaits(const struct relay_cell *cell, const struct relay_header *relay)
@@ -169,38 +160,46 @@ SHARED_INLINE bool cell_awaits(const struct relay_cell *cell, const struct relay
            cell->program.value_bytes == relay->value_bytes;
 }
 
-/* A step of bpf_loop, over the cells. */
-static long try_cell(uint32_t index, void *context)
+/* Over the cells: claims the one that awaits the packet, or leaves `cell` past the last. */
+LOOP_BODY(find_cell, index)
 {
-    struct relaying relaying = *(struct relaying *)context;
-    struct scratch *scratch = relaying.visit->scratch;
+    struct scratch *scratch = visit->scratch;
     const struct relay_header *relay = relay_header_in(scratch->packet.body);
-    struct relay_cell *cell = relaying.cell =
-        &relaying.visit->rank->cells[index & (RELAY_CELLS - 1)];
-    if (!cell_awaits(cell, relay) || !relay_cell_claim(cell))
-        return LOOP_CONTINUE;
-    if (cell_awaits(cell, relay)) {
-        bpf_loop(cell->program.input_count, deposit_if_source, &relaying, 0);
-        bpf_loop(RELAY_STEPS, run_step, &relaying, 0);
+    struct relay_cell *cell = cell_in_hand(visit);
+    if (cell_awaits(cell, relay) && relay_cell_claim(cell))
+        return false;
+    scratch->cell++;
+    return true;
+}
+
+SHARED_INLINE void run_cell(struct visit *visit)
+{
+    struct scratch *scratch = visit->scratch;
+    scratch->cell = 0;
+    REPEAT(find_cell, visit, RELAY_CELLS);
+    if (scratch->cell == RELAY_CELLS)
+        return;
+    struct relay_cell *cell = cell_in_hand(visit);
+    if (cell_awaits(cell, relay_header_in(scratch->packet.body))) {
+        REPEAT(deposit_if_source, visit, cell->program.input_count);
+        REPEAT(run_step, visit, RELAY_STEPS);
         scratch->relay_waits = !relay_is_finished(cell) && !relay_ready_step(cell);
     }
     relay_cell_release(cell);
-    return LOOP_STOP;
 }
 
 /* For a datagram of one frame with one relay operation, whose record is still to be published.
  * Returns false if that left the datagram unfit to go on. */
-SHARED_INLINE bool relay(struct visit *visit, const struct headers *headers)
+VERIFIED_ONCE(relay, unused)
 {
     struct scratch *scratch = visit->scratch;
-    struct relaying relaying = {visit, headers, NULL};
     bool is_broadcast = relay_header_in(scratch->packet.body)->hop_count > 0;
     uint32_t mark = visit->skb->mark;
     scratch->hops_taken = scratch->is_rewritten = scratch->relay_waits = 0;
     if (is_broadcast)
-        bpf_loop(MOST_CHILDREN, pass_on, &relaying, 0);
+        REPEAT(pass_on, visit, MOST_CHILDREN);
     else
-        bpf_loop(RELAY_CELLS, try_cell, &relaying, 0);
+        run_cell(visit);
     uint32_t length = scratch->packet.header.length;
     inbox_publish(inbox_record(visit->rank, scratch->record_position), RECORD_RECEIVED, length,
                   scratch->hops_taken);
@@ -211,6 +210,6 @@ SHARED_INLINE bool relay(struct visit *visit, const struct headers *headers)
     if (!scratch->is_rewritten)
         return true;
     visit->skb->mark = mark;
-    scratch->headers = *headers;
+    scratch->headers = scratch->arrived;
     return !scratch->wakes || sinew_rewrite(visit->skb, offsetof(struct scratch, packet), length);
 }
