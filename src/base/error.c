@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static struct {
@@ -92,5 +93,15 @@ void *allocate(size_t count, size_t size)
     void *memory = calloc(MAX(count, 1), MAX(size, 1));
     if (!memory)
         fatal(NULL, "out of memory: cannot allocate %zu times %zu bytes", count, size);
+    return memory;
+}
+
+void *allocate_sparse(size_t count, size_t size)
+{
+    void *memory = mmap(NULL, count * size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        fatal(NULL, "out of memory: cannot reserve %zu times %zu bytes", count, size);
+    madvise(memory, count * size, MADV_NOHUGEPAGE);
     return memory;
 }

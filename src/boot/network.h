@@ -5,6 +5,7 @@
 
 #include <netinet/in.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     NETWORK_MAX_ADDRESSES = 8,
@@ -39,6 +40,11 @@ struct network_route {
     struct network_address local;
     struct network_address remote;
 };
+
+static inline bool network_is_same_host(const struct network_host *a, const struct network_host *b)
+{
+    return memcmp(&a->identity, &b->identity, sizeof a->identity) == 0;
+}
 
 /* Describes this host. `selection` is SINEW_INTERFACE; one that is malformed or matches nothing
  * is an error. Having no address is not, since a job on one host needs none. */

@@ -49,9 +49,10 @@ static void build(struct schedule *schedule, const struct coll_group *group,
                               .thresholds = &coll_thresholds,
                               .member = group->member,
                               .crowded = host_is_crowded,
-                              .reproducible = job_is_reproducible};
+                              .reproducible = job_is_reproducible || group->spans_jobs};
     schedule_build(schedule, &setting, call);
-    if (!job_is_profiled) /* A relay carries no times. */
+    /* A relay carries no times, and names the ranks of one job. */
+    if (!job_is_profiled && !group->spans_jobs)
         relay_substitute(schedule, group, call, blocks);
 }
 
@@ -110,7 +111,7 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
                     "give each thread its own");
     if (UNLIKELY(profile.is_on))
         profile_count_collective(call->bytes);
-    else if (relay_suits_broadcast(&state->shape, call))
+    else if (relay_suits_broadcast(&state->shape, call) && !group->spans_jobs)
         pace_broadcasts(group);
     struct execution *execution = &state->execution;
     execution_begin(execution, find_schedule(group, call), group, call, next_tag(&state->calls),

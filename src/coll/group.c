@@ -1,20 +1,23 @@
 /* Makes groups, and gives them contexts.
  *
  * A context is 0 for the world. A fresh one holds the rank that minted it and that rank's count of
- * them, so threads and disjoint teams need no agreement beyond a broadcast. An active set's has the
- * top bit set, and spells out the set. */
+ * them, so threads and disjoint teams need no agreement beyond a broadcast. Both are offset by the
+ * job's key, so two contexts of different jobs are equal once in 2^56 times. An active set's has
+ * the top bit set, and spells out the set. */
 #include "coll/coll.h"
 #include "coll/state.h"
 
 #include "base/hash.h"
 #include "base/lock.h"
 #include "core/engine.h"
+#include "core/job.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     RANK_BITS = 17, /* Holds a rank or a count of them. */
+    FIRST_COUNT_BITS = 39,
     ACTIVE_SET_BUCKETS = 61,
 };
 
@@ -36,7 +39,9 @@ static struct {
 
 uint64_t coll_mint_context(void)
 {
-    return (++contexts_minted << RANK_BITS | (uint64_t)engine.rank) << 1;
+    uint64_t count = (job.key >> (64 - FIRST_COUNT_BITS)) + ++contexts_minted;
+    uint64_t rank = (job.key + (uint64_t)engine.rank) % (1U << RANK_BITS);
+    return (count << RANK_BITS | rank) << 1;
 }
 
 uint64_t coll_named_context(const char *name)
@@ -60,9 +65,11 @@ static void add_state(struct coll_group *group)
 {
     struct coll_state *state = allocate(1, sizeof *state);
     int *numbers = allocate((size_t)group->size, sizeof *numbers);
-    for (int member = 0; member < group->size; member++)
+    for (int member = 0; member < group->size; member++) {
         numbers[member] = engine.leader_of[coll_group_rank(group, member)];
-    shape_init(&state->shape, group->size, numbers, engine.size);
+        group->spans_jobs |= engine_is_guest(numbers[member]);
+    }
+    shape_init(&state->shape, group->size, numbers, engine.peer_count);
 
     if (group->ranks) {
         for (int member = 0; member < group->size; member++)

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct coll_group {
@@ -14,6 +15,7 @@ struct coll_group {
     int first;
     int stride;
     int *ranks;
+    bool spans_jobs; /* Some are guests, so members know each other by different numbers. */
 
     /* Keeps this group's messages apart from those of every other group that shares a rank with
      * it. Always even: the odd context after it is free for the front end's own messages. */

@@ -306,11 +306,10 @@ static void *thread_main(void *unused)
     progress_own_this_thread();
     prctl(PR_SET_NAME, "sinew-progress");
     ask_for_short_slices();
-    uint64_t guard_ns = progress.has_network ? 0 : NEVER_NS;
-    for (;;) {
-        unsigned ready = sleep_until(guard_ns);
+    for (uint64_t guard_ns = 0;;) {
+        unsigned ready = sleep_until(progress.has_network ? guard_ns : NEVER_NS);
         serve(ready);
-        if (guard_ns != NEVER_NS && clock_now_ns() >= guard_ns) {
+        if (progress.has_network && clock_now_ns() >= guard_ns) {
             stand_in_if_neglected();
             guard_ns = liveness_check(clock_now_ns());
         }
@@ -333,6 +332,23 @@ void progress_start_thread(const char *call, void *(*run)(void *unused))
     pthread_detach(thread);
 }
 
+static void watch_network(void)
+{
+    watch_sockets(EPOLL_CTL_ADD, true);
+    watch(EPOLL_CTL_ADD, network.guard.listener, EPOLLIN, SOURCE_GUARD);
+}
+
+void attention_add_network(void)
+{
+    /* A thread that sees the network must not move the sockets before they are in the set. */
+    pthread_mutex_lock(&state.sockets_lock);
+    progress.has_network = true;
+    watch_network();
+    pthread_mutex_unlock(&state.sockets_lock);
+    settle_sockets();
+    doorbell_ring(doorbells.my_index, BELL_THREAD);
+}
+
 void progress_start(const char *call)
 {
     doorbells_open(call);
@@ -345,9 +361,7 @@ void progress_start(const char *call)
     watch(EPOLL_CTL_ADD, state.timer, EPOLLIN | EPOLLET, SOURCE_TIMER);
     if (job.launcher.fd >= 0)
         watch(EPOLL_CTL_ADD, job.launcher.fd, EPOLLRDHUP | EPOLLONESHOT, SOURCE_LAUNCHER);
-    if (progress.has_network) {
-        watch_sockets(EPOLL_CTL_ADD, true);
-        watch(EPOLL_CTL_ADD, network.guard.listener, EPOLLIN, SOURCE_GUARD);
-    }
+    if (progress.has_network)
+        watch_network();
     progress_start_thread(call, thread_main);
 }

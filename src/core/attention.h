@@ -8,6 +8,9 @@
 /* Collective among neighbours. Starts the progress thread. */
 void progress_start(const char *call);
 
+/* After network_start_late: sets progress.has_network, while threads may be making progress. */
+void attention_add_network(void);
+
 /* One round of the network and the hooks; `now_ns` is needed only with a network. Returns whether
  * anything moved. */
 bool progress_round(uint64_t now_ns, bool thorough);

@@ -22,10 +22,14 @@ static void deliver(void *owner, uint32_t peer, const void *bytes, size_t length
 
 void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t length))
 {
-    if (!progress.has_network)
-        return;
-    struct lane *lane = network_lock(LANE_URGENT);
     receiver = receive;
+    if (progress.has_network)
+        carrier_connect();
+}
+
+void carrier_connect(void)
+{
+    struct lane *lane = network_lock(LANE_URGENT);
     lane->wire.config.events.message = deliver;
     if (offload.reflex.rank)
         SHARED_STORE(&offload.reflex.rank->accepts_messages, 1);

@@ -18,6 +18,9 @@
  * `bytes` is 8-byte aligned. Call this while the engine starts. */
 void carrier_set_receiver(void (*receive)(int rank, const void *bytes, size_t length));
 
+/* Gives that function the messages of a network that has started later. */
+void carrier_connect(void);
+
 /* Sends a copy of `head` followed by `body`. A prompt message wakes the target's progress thread
  * if the program there is computing. */
 void carrier_send(int rank, const void *head, size_t head_length, const void *body,

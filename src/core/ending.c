@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "core/doorbell.h"
-#include "core/engine.h"
+#include "core/guests.h"
 #include "core/liveness.h"
 #include "core/network.h"
 #include "core/statistics.h"
@@ -18,6 +18,7 @@ static const uint64_t patience_ns = SECOND_NS;
 
 static _Atomic bool begun;
 static _Atomic bool left_launcher;
+static _Atomic int asking_guest; /* 0 for none. */
 static struct ledger exits_sent;
 
 void ending_leave_launcher(void)
@@ -52,8 +53,10 @@ static void ask(struct doorbell *doorbell, int status)
     atomic_compare_exchange_strong(&doorbell->exit_stage, &none, EXIT_ASKED);
 }
 
-void ending_ask(int status)
+void ending_ask(int peer, int status)
 {
+    if (engine_is_guest(peer) && atomic_load(&doorbells.mine->exit_stage) == EXIT_NONE)
+        asking_guest = peer;
     ask(doorbells.mine, status);
 }
 
@@ -75,6 +78,17 @@ static void flush_files_before_exit(int status)
     fflush(NULL);
 }
 
+/* The guest need not know every rank of this job, so the launcher ends the others. */
+static _Noreturn void obey_guest(int peer, int status)
+{
+    notice("rank %d of a connected job, on %s, has ended this one with status %d",
+           peer_rank_in_job(peer), peer_host_name(peer), status);
+    flush_files_before_exit(status);
+    if (!atomic_exchange(&left_launcher, true))
+        launcher_abort(&job.launcher, status);
+    _exit(status);
+}
+
 void ending_obey_if_asked(void)
 {
     struct doorbell *mine = doorbells.mine;
@@ -83,9 +97,12 @@ void ending_obey_if_asked(void)
         return;
     flush_streams();
     statistics_report();
+    int status = atomic_load(&mine->exit_status);
+    guests_send_exit(NULL, status); /* One that misses this finds out by the silence. */
+    if (asking_guest)
+        obey_guest(asking_guest, status);
     ending_leave_launcher();
     atomic_store(&mine->exit_stage, EXIT_OBEYED);
-    int status = atomic_load(&mine->exit_status);
     flush_files_before_exit(status);
     _exit(status);
 }
@@ -107,6 +124,7 @@ static void tell_network(int status)
         if (engine.neighbour_index[rank] < 0)
             wire_exit(&lane->wire, &exits_sent, (uint32_t)rank, status);
     network_send_and_unlock(lane);
+    guests_send_exit(&exits_sent, status);
 }
 
 void engine_exit_job(int status)
@@ -156,6 +174,7 @@ static void abort_job_at_exit(int status, void *unused)
  * registered from here runs after every destructor, so none is cut short. */
 ENGINE_DESTRUCTOR static void notice_unfinalized_exit(void)
 {
-    if (job.host_count > 1 && engine_is_intact() && !ending_has_left_launcher())
+    if ((job.host_count > 1 || engine_has_guests()) && engine_is_intact() &&
+        !ending_has_left_launcher())
         on_exit(abort_job_at_exit, NULL);
 }

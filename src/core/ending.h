@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-/* Records that another rank has asked this one to exit. Safe under any lock. */
-void ending_ask(int status);
+/* Records that a peer has asked this rank to exit. Safe under any lock. */
+void ending_ask(int peer, int status);
 
 /* Exits if that has been asked. Call it holding no lock. */
 void ending_obey_if_asked(void);

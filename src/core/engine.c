@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "core/attention.h"
 #include "core/ending.h"
+#include "core/guests.h"
 #include "core/liveness.h"
 #include "core/network.h"
 #include "core/offload.h"
@@ -35,15 +36,13 @@ static void become_forked_child(void)
 
 static bool join_job(struct error *error)
 {
-    struct network_host here;
-    if (!job_open(&here, error))
+    if (!job_open(error))
         return false;
     if (engine.settings.transport == TRANSPORT_OFI)
         return error_set(error, "SINEW_TRANSPORT=ofi is not built yet; use auto or udp");
     if (engine.rank == 0)
         settings_notice_unknown();
-    if (!network_open(&here, error) || !job_gather(&here, network.sockets.ports, error) ||
-        !network_start(error))
+    if (!network_open(error) || !job_gather(network.sockets.ports, error) || !network_start(error))
         return false;
     job_forget_addresses();
     return true;
@@ -61,7 +60,7 @@ void engine_start(const char *call)
         pthread_atfork(NULL, NULL, become_forked_child);
         has_joined = true;
     }
-    if (starts++ == 0 && progress.has_network)
+    if (starts++ == 0)
         liveness_require(true);
 }
 
@@ -75,6 +74,7 @@ void engine_stop(const char *call)
         network_solicit(NULL);
         uint64_t give_up_ns = has_launcher ? NEVER_NS : clock_now_ns() + linger_ns;
         WAIT_UNTIL(network_is_drained() || clock_now_ns() > give_up_ns, NULL, 0);
+        guests_take_leave();
         if (!has_launcher)
             liveness_take_leave();
         attention_hand_over();
@@ -82,8 +82,7 @@ void engine_stop(const char *call)
     struct error error;
     if (has_launcher && !launcher_barrier(&job.launcher, &error))
         fatal(call, "%s", error.text);
-    if (progress.has_network)
-        liveness_require(false);
+    liveness_require(false);
     ending_leave_launcher();
 }
 

@@ -9,23 +9,43 @@
 /* Runs after the front ends' destructors, which have no priority and may stop the engine. */
 #define ENGINE_DESTRUCTOR __attribute__((destructor(1000)))
 
+/* How many processes of other jobs this one may meet in its life: see core/guests.h. */
+#define ENGINE_MAX_GUESTS (1 << 18)
+
 struct engine {
     int rank;
     int size;
+    _Atomic int peer_count; /* The ranks, and then the guests so far. */
     struct settings settings;
 
     /* Neighbours are the ranks that share memory with this one, itself included, in rank order.
      * With SINEW_TRANSPORT=udp a rank is its own only neighbour. */
     int neighbour_count;
     const int *neighbours;
-    const int *neighbour_index; /* By rank: its place in `neighbours`, or -1. */
-    const int *leader_of;       /* By rank: the lowest of that rank's neighbours. */
+    int *neighbour_index; /* By peer: its place in `neighbours`, or -1. */
+    int *leader_of;       /* By peer: the lowest of that peer's neighbours. */
 
-    bool oversubscribed; /* This machine runs more of the job's ranks than they have CPUs. */
+    _Atomic bool oversubscribed; /* This machine runs more peers than they have CPUs. */
 };
 
-/* Written by engine_start, then constant. */
+/* Written by engine_start. After that only guests change it. */
 extern INTERNAL struct engine engine;
+
+static inline bool engine_is_guest(int peer)
+{
+    return peer >= engine.size;
+}
+
+static inline bool engine_has_guests(void)
+{
+    return engine.peer_count > engine.size;
+}
+
+/* Zeroed memory with an element for each rank, and for each guest that may come. */
+static inline void *engine_table_by_peer(size_t element_bytes)
+{
+    return allocate_sparse((size_t)engine.size + ENGINE_MAX_GUESTS, element_bytes);
+}
 
 /* Collective. Joins the job, or ends it with a message that names `call`. Calls nest, and one
  * may follow the last engine_stop. */

@@ -11,10 +11,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum {
-    CPU_MASK_WORDS = 8
-};
-
 struct card {
     char version[16];
     uint64_t key; /* Rank 0's becomes the job's. */
@@ -50,20 +46,19 @@ static void abort_through_launcher(int status)
     launcher_abort(&job.launcher, status);
 }
 
-bool job_open(struct network_host *here, struct error *error)
+bool job_open(struct error *error)
 {
     error_identify(launcher_hints().rank, NULL);
     if (!launcher_open(&job.launcher, error))
         return false;
     engine.rank = job.launcher.rank;
-    engine.size = job.launcher.size;
+    engine.peer_count = engine.size = job.launcher.size;
     error_identify(engine.rank, abort_through_launcher);
     return settings_load(&engine.settings, error) &&
-           network_describe_host(here, engine.settings.interface, error);
+           network_describe_host(&job.here, engine.settings.interface, error);
 }
 
-static bool write_card(struct card *card, const struct network_host *here, const uint16_t *ports,
-                       struct error *error)
+static bool write_card(struct card *card, const uint16_t *ports, struct error *error)
 {
     memset(card, 0, sizeof *card);
     strncpy(card->version, SINEW_VERSION, sizeof card->version - 1);
@@ -76,40 +71,40 @@ static bool write_card(struct card *card, const struct network_host *here, const
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (!known || CPU_ISSET(cpu, &allowed))
-            card->cpus[cpu / 64 % CPU_MASK_WORDS] |= UINT64_C(1) << cpu % 64;
+            job.cpus[cpu / 64 % CPU_MASK_WORDS] |= UINT64_C(1) << cpu % 64;
 
+    memcpy(card->cpus, job.cpus, sizeof card->cpus);
     memcpy(card->ports, ports, sizeof card->ports);
     card->transport = (uint32_t)engine.settings.transport;
-    card->host = *here;
+    card->host = job.here;
     return true;
-}
-
-static bool same_host(const struct network_host *a, const struct network_host *b)
-{
-    return memcmp(&a->identity, &b->identity, sizeof a->identity) == 0;
 }
 
 static int find_or_add_host(struct gathering *gathering, int rank, const struct card *card)
 {
     for (int host = job.host_count - 1; host >= 0; host--)
-        if (same_host(&job.hosts[host], &card->host))
+        if (network_is_same_host(&job.hosts[host], &card->host))
             return host;
     job.hosts[job.host_count] = card->host;
     gathering->tallies[job.host_count] = (struct host_tally){rank, 0, card->memory_bytes};
-    if (same_host(&card->host, &gathering->mine->host))
+    if (network_is_same_host(&card->host, &gathering->mine->host))
         gathering->first_group_name = card->group_name;
     return job.host_count++;
 }
 
 /* Namespaces of one machine are separate hosts, but compete for its CPUs. */
-static void count_rival(struct gathering *gathering, const struct card *card)
+bool job_is_rival(const struct network_host *host, const uint64_t cpus[CPU_MASK_WORDS])
 {
-    const struct card *mine = gathering->mine;
     uint64_t common = 0;
     for (int word = 0; word < CPU_MASK_WORDS; word++)
-        common |= card->cpus[word] & mine->cpus[word];
-    if (!common || memcmp(card->host.identity.boot_id, mine->host.identity.boot_id,
-                          sizeof mine->host.identity.boot_id) != 0)
+        common |= cpus[word] & job.cpus[word];
+    return common && memcmp(host->identity.boot_id, job.here.identity.boot_id,
+                            sizeof host->identity.boot_id) == 0;
+}
+
+static void count_rival(struct gathering *gathering, const struct card *card)
+{
+    if (!job_is_rival(&card->host, card->cpus))
         return;
     gathering->rivals++;
     for (int word = 0; word < CPU_MASK_WORDS; word++)
@@ -151,8 +146,8 @@ static void describe_neighbours(const struct host_tally *tallies)
 {
     bool shares_memory = engine.settings.transport == TRANSPORT_AUTO;
     int *neighbours = allocate((size_t)tallies[job.host_of[engine.rank]].ranks, sizeof(int));
-    int *neighbour_index = allocate((size_t)engine.size, sizeof(int));
-    int *leader_of = allocate((size_t)engine.size, sizeof(int));
+    int *neighbour_index = engine_table_by_peer(sizeof(int));
+    int *leader_of = engine_table_by_peer(sizeof(int));
     for (int rank = 0; rank < engine.size; rank++)
         leader_of[rank] = shares_memory ? tallies[job.host_of[rank]].first_rank : rank;
     for (int rank = 0; rank < engine.size; rank++) {
@@ -173,7 +168,8 @@ static bool conclude(const struct gathering *gathering, struct error *error)
     int cpus = 0;
     for (int word = 0; word < CPU_MASK_WORDS; word++)
         cpus += __builtin_popcountll(gathering->rivals_cpus[word]);
-    engine.oversubscribed = gathering->rivals > cpus;
+    job.spare_cpus = cpus - gathering->rivals;
+    engine.oversubscribed = job.spare_cpus < 0;
 
     job.memory_per_rank = SIZE_MAX;
     for (int host = 0; host < job.host_count; host++) {
@@ -189,22 +185,20 @@ static bool conclude(const struct gathering *gathering, struct error *error)
                            gathering->first_group_name, job.key, error);
 }
 
-bool job_gather(const struct network_host *here, const uint16_t ports[PORTS_PER_RANK],
-                struct error *error)
+bool job_gather(const uint16_t ports[PORTS_PER_RANK], struct error *error)
 {
     struct card mine;
-    if (!write_card(&mine, here, ports, error) ||
-        !host_group_listen(&job.group, mine.group_name, error))
+    if (!write_card(&mine, ports, error) || !host_group_listen(&job.group, mine.group_name, error))
         return false;
 
     size_t ranks = (size_t)engine.size;
     job.hosts = allocate(ranks, sizeof *job.hosts); /* Only what is filled is ever resident. */
-    job.host_of = allocate(ranks, sizeof *job.host_of);
-    job.ports = allocate(ranks, sizeof *job.ports);
+    job.host_of = engine_table_by_peer(sizeof *job.host_of);
+    job.ports = engine_table_by_peer(sizeof *job.ports);
     struct gathering gathering = {
         .mine = &mine, .tallies = allocate(ranks, sizeof(struct host_tally)), .error = error};
     size_t length = offsetof(struct card, host.addresses) +
-                    here->address_count * sizeof(struct network_address);
+                    job.here.address_count * sizeof(struct network_address);
     bool gathered = launcher_exchange(&job.launcher, &mine, length, read_card, &gathering, error) &&
                     !gathering.failed && conclude(&gathering, error);
     free(gathering.tallies);

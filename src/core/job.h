@@ -9,15 +9,23 @@
 
 #include <stdint.h>
 
+enum {
+    CPU_MASK_WORDS = 8
+};
+
 struct job {
     struct launcher launcher;
     uint64_t key; /* Random, and known only to the job's ranks. */
 
+    struct network_host here;
+    uint64_t cpus[CPU_MASK_WORDS]; /* Where this rank may run. */
+    int spare_cpus;                /* Those of its rivals, less the rivals. */
+
     int host_count;
     struct network_host *hosts;        /* Until job_forget_addresses. */
     char *host_names;                  /* One string after another. */
-    uint16_t *host_of;                 /* By rank. */
-    uint16_t (*ports)[PORTS_PER_RANK]; /* By rank. */
+    uint16_t *host_of;                 /* By peer. */
+    uint16_t (*ports)[PORTS_PER_RANK]; /* By peer. */
     size_t memory_per_rank;            /* The least, over hosts, of memory divided by ranks. */
 
     /* The ranks on this host, whether or not the settings let them be neighbours. */
@@ -27,11 +35,13 @@ struct job {
 extern INTERNAL struct job job;
 
 /* Opens the launcher's connection, and learns this rank's number and host. */
-bool job_open(struct network_host *here, struct error *error);
+bool job_open(struct error *error);
 
 /* Collective. Tells the others about this rank, and fills in `job` and `engine`. */
-bool job_gather(const struct network_host *here, const uint16_t ports[PORTS_PER_RANK],
-                struct error *error);
+bool job_gather(const uint16_t ports[PORTS_PER_RANK], struct error *error);
+
+/* Whether a process may run on one of this rank's CPUs. */
+bool job_is_rival(const struct network_host *host, const uint64_t cpus[CPU_MASK_WORDS]);
 
 /* Keeps only the names of the hosts, once routes have been chosen. */
 void job_forget_addresses(void);

@@ -4,7 +4,7 @@
 #include "core/liveness.h"
 
 #include "base/clock.h"
-#include "core/engine.h"
+#include "core/guests.h"
 #include "core/network.h"
 
 /* The timeout is spent in tenths: up to one until a heartbeat, one of silence, and the guard's
@@ -81,15 +81,26 @@ static _Noreturn void give_up(int rank, const char *cause)
     char my_ports[sizeof their_ports];
     describe_ports(their_ports, sizeof their_ports, rank);
     describe_ports(my_ports, sizeof my_ports, engine.rank);
-    fatal(NULL,
-          "lost rank %d on %s (%s): %s. The job uses UDP ports %s on %s and %s on %s; SINEW_PORTS "
-          "pins them to a range for a firewall, and SINEW_PEER_TIMEOUT (now %.4gs) sets how long "
-          "to wait",
-          rank, job_host_name(rank),
-          network_address_text(&directory_routes(&network.directory, (uint32_t)rank)->remote,
-                               address),
-          cause, their_ports, job_host_name(rank), my_ports, job_host_name(engine.rank),
-          (double)engine.settings.peer_timeout_ns / (double)SECOND_NS);
+    fatal(
+        NULL,
+        "lost rank %d%s on %s (%s): %s. The job uses UDP ports %s on %s and %s on %s; SINEW_PORTS "
+        "pins them to a range for a firewall, and SINEW_PEER_TIMEOUT (now %.4gs) sets how long "
+        "to wait",
+        peer_rank_in_job(rank), engine_is_guest(rank) ? " of a connected job" : "",
+        peer_host_name(rank),
+        network_address_text(&directory_routes(&network.directory, (uint32_t)rank)->remote,
+                             address),
+        cause, their_ports, peer_host_name(rank), my_ports, job_host_name(engine.rank),
+        (double)engine.settings.peer_timeout_ns / (double)SECOND_NS);
+}
+
+/* A guest that nothing ties to this rank may go as it likes. */
+static void lose(int peer, const char *cause)
+{
+    if (engine_is_guest(peer) && !guest_is_tied(peer))
+        guest_dismiss(peer);
+    else if (atomic_load(&state.required))
+        give_up(peer, cause);
 }
 
 static void judge_peers(uint64_t now_ns)
@@ -101,22 +112,30 @@ static void judge_peers(uint64_t now_ns)
         [GUARD_UDP_BLOCKED] = "it answers over TCP but not over UDP, so a firewall drops UDP",
     };
     struct suspect verdict;
-    if (guard_investigate(&network.guard, now_ns, &verdict) && atomic_load(&state.required))
-        give_up((int)verdict.rank, causes[verdict.finding]);
-    int stalled_rank = atomic_load(&state.stalled_rank);
-    if (stalled_rank >= 0 && atomic_load(&state.required))
-        give_up(stalled_rank, "it answers, but one frame never takes effect, so the path's MTU has "
-                              "shrunk, or its symmetric memory is smaller than this rank's");
+    if (guard_investigate(&network.guard, now_ns, &verdict))
+        lose((int)verdict.rank, causes[verdict.finding]);
+    int stalled_rank = atomic_exchange(&state.stalled_rank, -1);
+    if (stalled_rank >= 0)
+        lose(stalled_rank, "it answers, but one frame never takes effect, so the path's MTU has "
+                           "shrunk, or its symmetric memory is smaller than this rank's");
+}
+
+static void ping_next_host(void)
+{
+    if (state.ping_rank < 0)
+        return;
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_ping(&lane->wire, (uint32_t)state.ping_rank);
+    network_send_and_unlock(lane);
 }
 
 uint64_t liveness_check(uint64_t now_ns)
 {
     judge_peers(now_ns);
-    if (state.ping_rank >= 0 && now_ns >= state.ping_ns && atomic_load(&state.required)) {
+    if (now_ns >= state.ping_ns && atomic_load(&state.required)) {
         state.ping_ns = now_ns + liveness_silence_ns() * 4 / 5;
-        struct lane *lane = network_lock(LANE_URGENT);
-        wire_ping(&lane->wire, (uint32_t)state.ping_rank);
-        network_send_and_unlock(lane);
+        ping_next_host();
+        guests_check();
     }
     if (now_ns >= state.trim_ns) {
         state.trim_ns = now_ns + trim_interval_ns;

@@ -16,6 +16,7 @@
 #define LEAST_CREDIT_BYTES (32 * KIB)
 #define MOST_CREDIT_BYTES MIB
 #define MOST_NEIGHBOUR_CREDIT_BYTES (256 * KIB)
+#define GUEST_CREDIT_BYTES (256 * KIB) /* Both ends must agree, whatever their jobs' sizes. */
 #define CREDIT_RETURN_DIVISOR 4
 
 /* Arrivals come from pools whose payloads are powers of two, up to MESSAGE_EAGER_BYTES. */
@@ -81,9 +82,9 @@ static uint32_t price_of(size_t bytes)
 
 static uint32_t credit_limit(int rank)
 {
-    return engine.neighbour_index[rank] < 0
-               ? messages.credit_bytes
-               : MIN(messages.credit_bytes, (uint32_t)MOST_NEIGHBOUR_CREDIT_BYTES);
+    if (engine.neighbour_index[rank] >= 0)
+        return MIN(messages.credit_bytes, (uint32_t)MOST_NEIGHBOUR_CREDIT_BYTES);
+    return engine_is_guest(rank) ? (uint32_t)GUEST_CREDIT_BYTES : messages.credit_bytes;
 }
 
 ALWAYS_INLINE bool can_afford(int rank, size_t bytes)
@@ -245,7 +246,7 @@ void messages_start(const char *call)
 {
     if (messages.credits)
         return;
-    messages.credits = allocate((size_t)engine.size, sizeof *messages.credits);
+    messages.credits = engine_table_by_peer(sizeof *messages.credits);
     messages.credit_bytes = (uint32_t)CLAMP(CREDIT_BUDGET_BYTES / (size_t)engine.size,
                                             LEAST_CREDIT_BYTES, MOST_CREDIT_BYTES);
     for (unsigned i = 0; i < SIZE_CLASSES; i++)

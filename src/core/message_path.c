@@ -144,8 +144,7 @@ void path_start(const char *call)
     /* A neighbour looks at the card only after an offer from this rank. */
     if (engine.neighbour_count > 1)
         cross_memory_offer(&mailbox_of(path.ring)->card);
-    if (progress.has_network)
-        carrier_set_receiver(accept_from_carrier);
+    carrier_set_receiver(accept_from_carrier);
 }
 
 const struct cross_memory_card *path_cross_memory(int rank)

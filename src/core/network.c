@@ -5,6 +5,7 @@
 #include "core/attention.h"
 #include "core/ending.h"
 #include "core/engine.h"
+#include "core/guests.h"
 #include "core/liveness.h"
 #include "core/offload.h"
 #include "core/outbox.h"
@@ -26,9 +27,10 @@ enum {
 
 struct network network;
 
-bool network_open(const struct network_host *here, struct error *error)
+bool network_open(struct error *error)
 {
-    return engine.size == 1 || sockets_open(&network.sockets, here, engine.settings.ports, error);
+    return engine.size == 1 ||
+           sockets_open(&network.sockets, &job.here, engine.settings.ports, error);
 }
 
 static unsigned describe_paths(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
@@ -36,14 +38,15 @@ static unsigned describe_paths(void *owner, uint32_t peer, uint16_t packet_bytes
     const struct directory *directory = owner;
     unsigned count = directory_route_count(directory, peer);
     for (unsigned i = 0; i < count; i++)
-        packet_bytes[i] = directory_routes(directory, peer)[i].packet_bytes;
+        packet_bytes[i] = (uint16_t)MIN(directory_routes(directory, peer)[i].packet_bytes,
+                                        peer_packet_bytes((int)peer));
     return count;
 }
 
-static void take_exit(void *owner, int status)
+static void take_exit(void *owner, uint32_t peer, int status)
 {
     (void)owner;
-    ending_ask(status);
+    ending_ask((int)peer, status);
 }
 
 static void take_trouble(void *owner, uint32_t peer, enum wire_trouble trouble)
@@ -78,19 +81,31 @@ static bool start_lanes(struct error *error)
 
 bool network_start(struct error *error)
 {
+    network.directory.host_of = job.host_of;
+    network.directory.ports = (const uint16_t(*)[PORTS_PER_RANK])job.ports;
     if (engine.neighbour_count == engine.size) {
         if (engine.size > 1)
             sockets_close(&network.sockets);
         return true;
     }
-    network.directory.host_of = job.host_of;
-    network.directory.ports = (const uint16_t(*)[PORTS_PER_RANK])job.ports;
     if (!directory_build(&network.directory, job.hosts, job.host_count, job.host_of[engine.rank],
                          job.group.count > engine.neighbour_count, error) ||
         !offload_start(error) || !start_lanes(error))
         return false;
     liveness_start();
     progress.has_network = true;
+    return true;
+}
+
+bool network_start_late(struct error *error)
+{
+    if (!sockets_open(&network.sockets, &job.here, engine.settings.ports, error))
+        return false;
+    memcpy(job.ports[engine.rank], network.sockets.ports, sizeof *job.ports);
+    network.directory.largest_packet_bytes = WIRE_MAX_PACKET_BYTES;
+    if (!directory_build(&network.directory, &job.here, 1, 0, false, error) || !start_lanes(error))
+        fatal(NULL, "%s", error->text);
+    liveness_start();
     return true;
 }
 
@@ -160,7 +175,9 @@ static bool sockets_are_due(enum lane_id id, uint64_t now_ns)
 {
     static _Atomic uint64_t looked_ns[LANES];
     struct lane *lane = &network.lanes[id];
-    bool is_expected = id == LANE_BULK ? network_is_streaming() : !offload.reflex.rank;
+    bool is_expected = id == LANE_BULK
+                           ? network_is_streaming()
+                           : !offload.reflex.rank && engine.neighbour_count < engine.size;
     if (is_expected || now_ns < atomic_load_explicit(&lane->received_ns, memory_order_relaxed) +
                                     socket_afterglow_ns)
         return true;

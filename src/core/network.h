@@ -18,10 +18,13 @@ struct network {
 extern INTERNAL struct network network;
 
 /* Before the ranks know of each other: opens the sockets, unless the job cannot need them. */
-bool network_open(const struct network_host *here, struct error *error);
+bool network_open(struct error *error);
 
 /* Collective on this host, after job_gather. Sets progress.has_network. */
 bool network_start(struct error *error);
+
+/* For a job that has needed no network, when this rank is to meet guests. Not collective. */
+bool network_start_late(struct error *error);
 
 /* Lets other ranks reach the first `bytes` of a region. */
 void network_expose(enum region_id id, char *base, size_t bytes);

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 struct progress {
-    bool has_network; /* Some rank is not a neighbour. Constant after engine_start. */
+    _Atomic bool has_network; /* Some peer is not a neighbour. Once set, it stays. */
 };
 
 extern INTERNAL struct progress progress;

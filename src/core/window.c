@@ -4,7 +4,7 @@
 #include "base/valgrind.h"
 #include "core/engine.h"
 #include "core/exposed.h"
-#include "core/job.h"
+#include "core/guests.h"
 #include "shm/mapping.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static size_t control_bytes(const struct window *window)
 
 static bool listen_for_members(struct window *window, struct window_card *card, struct error *error)
 {
-    if (window->size == 1 || job.group.count == 1)
+    if (window->size == 1 || (job.group.count == 1 && !engine_has_guests()))
         return true;
     if (getrandom(&card->socket_name, sizeof card->socket_name, 0) < 0)
         return error_set_errno(error, "cannot get random bytes");
@@ -68,7 +68,7 @@ bool window_open(struct window *window, window_arithmetic *arithmetic, struct wi
 static bool is_near(const struct window *window, int member)
 {
     int rank = window->members[member].card.rank;
-    return window->kind == WINDOW_SHARED ? job.host_of[rank] == job.host_of[engine.rank]
+    return window->kind == WINDOW_SHARED ? peer_host(rank) == peer_host(engine.rank)
                                          : engine.neighbour_index[rank] >= 0;
 }
 
@@ -76,20 +76,21 @@ static bool join_near_members(struct window *window, struct error *error)
 {
     int count = 0;
     int index = 0;
-    uint64_t first_name = 0;
+    const struct window_card *first = &window->members[window->me].card;
     for (int member = 0; member < window->size; member++) {
         if (!is_near(window, member))
             continue;
         if (member == window->me)
             index = count;
         if (count++ == 0)
-            first_name = window->members[member].card.socket_name;
+            first = &window->members[member].card;
     }
     if (window->kind == WINDOW_SHARED && count < window->size)
         return error_set(error, "the ranks are not all on one host");
     window->host.count = 1;
     progress_flush(); /* Others may need that to get here, and joining makes no progress. */
-    return count == 1 || host_group_join(&window->host, index, count, first_name, job.key, error);
+    return count == 1 || host_group_join(&window->host, index, count, first->socket_name,
+                                         peer_job_key(first->rank), error);
 }
 
 static bool map_neighbours(struct window *window, struct error *error)

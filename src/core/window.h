@@ -24,7 +24,7 @@ enum window_kind {
 
 /* What each member tells the others. */
 struct window_card {
-    int32_t rank;
+    int32_t rank; /* Each member puts in the number by which it knows the owner. */
     uint32_t id;
     uint64_t bytes;
     uint64_t unit;    /* The front end's. */

@@ -354,7 +354,7 @@ uint32_t window_serve(struct window *window)
     lock_acquire(&service.lock);
     if (!service.has_hook) {
         service.has_hook = true;
-        service.held_in_pass = allocate((size_t)engine.size, sizeof *service.held_in_pass);
+        service.held_in_pass = engine_table_by_peer(sizeof *service.held_in_pass);
         progress_add_hook(make_progress);
     }
     uint32_t id = find_free_id();

@@ -105,8 +105,10 @@ static bool join(struct win *win, struct info *info, MPI_Aint unit, bool is_well
     struct window_card *cards = allocate((size_t)comm->size, sizeof *cards);
     coll_exchange(comm->local, COLL_ALLGATHER, cards, &card, sizeof card);
     bool are_open = true;
-    for (int rank = 0; rank < comm->size; rank++)
+    for (int rank = 0; rank < comm->size; rank++) {
         are_open &= cards[rank].rank >= 0;
+        cards[rank].rank = comm->group->job_ranks[rank];
+    }
     bool is_connected = are_open && window_connect(&win->window, cards, alignment, error);
     free(cards);
     return !is_true_anywhere(comm, !is_connected);

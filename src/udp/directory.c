@@ -7,7 +7,8 @@
 enum {
     IPV4_HEADERS_BYTES = 20 + 8,
     IPV6_HEADERS_BYTES = 40 + 8,
-    LEAST_MTU = 1280
+    LEAST_MTU = 1280,
+    MAX_HOSTS = UINT16_MAX + 1,
 };
 
 static uint8_t local_index(struct directory *directory, const struct network_address *local)
@@ -38,25 +39,32 @@ static bool add_route(struct directory *directory, struct route *route,
     return true;
 }
 
+bool directory_add_host(struct directory *directory, const struct network_host *here,
+                        const struct network_host *host, struct error *error)
+{
+    if (directory->host_count == MAX_HOSTS)
+        return error_set(error, "a process can reach at most %d hosts", MAX_HOSTS);
+    struct network_route chosen[NETWORK_MAX_ROUTES];
+    int count = network_choose_routes(here, host, chosen, error);
+    uint32_t total = directory->first_route[directory->host_count];
+    for (int i = 0; i < count; i++)
+        if (!add_route(directory, &directory->routes[total++], &chosen[i], host->name, error))
+            return false;
+    if (count > 0)
+        directory->first_route[++directory->host_count] = total;
+    return count > 0;
+}
+
 bool directory_build(struct directory *directory, const struct network_host *hosts, int host_count,
                      int here, bool includes_here, struct error *error)
 {
-    /* Only the routes that are written become resident. */
-    directory->routes = allocate((size_t)host_count * NETWORK_MAX_ROUTES, sizeof(struct route));
-    directory->first_route = allocate((size_t)host_count + 1, sizeof(uint32_t));
-    uint32_t total = 0;
+    directory->routes = allocate_sparse(MAX_HOSTS * NETWORK_MAX_ROUTES, sizeof(struct route));
+    directory->first_route = allocate_sparse(MAX_HOSTS + 1, sizeof(uint32_t));
     for (int host = 0; host < host_count; host++) {
-        struct network_route chosen[NETWORK_MAX_ROUTES];
-        bool is_needed = host != here || includes_here;
-        int count =
-            is_needed ? network_choose_routes(&hosts[here], &hosts[host], chosen, error) : 0;
-        if (is_needed && count == 0)
+        if (host == here && !includes_here)
+            directory->first_route[++directory->host_count] = directory->first_route[host];
+        else if (!directory_add_host(directory, &hosts[here], &hosts[host], error))
             return false;
-        for (int i = 0; i < count; i++)
-            if (!add_route(directory, &directory->routes[total++], &chosen[i], hosts[host].name,
-                           error))
-                return false;
-        directory->first_route[host + 1] = total;
     }
     return true;
 }

@@ -25,6 +25,7 @@ struct directory {
     const uint16_t (*ports)[PORTS_PER_RANK]; /* By rank. */
     uint32_t *first_route;                   /* By host, and one more. */
     struct route *routes;
+    uint32_t host_count;
     uint32_t largest_packet_bytes;
 
     /* The addresses of this host that some route uses. */
@@ -41,6 +42,10 @@ union socket_address {
 /* Chooses routes from host number `here` to every other, and to itself if `includes_here`. */
 bool directory_build(struct directory *directory, const struct network_host *hosts, int host_count,
                      int here, bool includes_here, struct error *error);
+
+/* Gives the next number to one more host. Other threads may use the earlier ones meanwhile. */
+bool directory_add_host(struct directory *directory, const struct network_host *here,
+                        const struct network_host *host, struct error *error);
 
 static inline unsigned directory_route_count(const struct directory *directory, uint32_t rank)
 {

@@ -96,6 +96,13 @@ static void listen_to(struct guard_call *call, uint64_t now_ns)
     }
 }
 
+/* No firewall stands in the way of loopback, so there a refusal needs no second thought. */
+static bool is_on_this_host(const struct directory *directory, uint32_t rank)
+{
+    const struct route *route = directory_routes(directory, rank);
+    return IN6_ARE_ADDR_EQUAL(&route->remote, &directory->locals[route->local].address);
+}
+
 static bool investigate(struct guard *guard, struct suspect *suspect, uint64_t now_ns)
 {
     enum guard_finding best = GUARD_UNREACHABLE;
@@ -114,6 +121,8 @@ static bool investigate(struct guard *guard, struct suspect *suspect, uint64_t n
     if (best == GUARD_STOPPED || (best == GUARD_UDP_BLOCKED && suspect->finding < best))
         suspect->verdict_ns = MAX(suspect->verdict_ns, now_ns + grace_ns);
     suspect->finding = best;
+    if (best == GUARD_REFUSED && is_on_this_host(guard->directory, suspect->rank))
+        return true;
     return !is_open && suspect->reported_ns >= suspect->verdict_ns;
 }
 

@@ -109,7 +109,8 @@ static unsigned path_of(const struct lane *lane, const struct datagram *datagram
     if (datagram->length < sizeof header)
         return 0;
     memcpy(&header, datagram->bytes, sizeof header);
-    if (header.source >= lane->wire.config.peer_count)
+    uint32_t peer_limit = wire_translate(&lane->wire, &header);
+    if (header.source >= peer_limit)
         return 0;
     return directory_route_from(lane->directory, header.source, &datagram->source);
 }

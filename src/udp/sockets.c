@@ -73,26 +73,48 @@ static int choose_family(const struct network_host *here)
     return AF_INET;
 }
 
+/* A socket of TCP listens. Returns -1 if it fails. */
+static int open_bound(int family, int type, struct port_range range, uint16_t *port,
+                      struct error *error)
+{
+    int descriptor = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0) {
+        error_set_errno(error, "cannot open a socket");
+        return -1;
+    }
+    socket_set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind_in_range(descriptor, family, range, port, error) &&
+        (type == SOCK_DGRAM || listen(descriptor, SOMAXCONN) == 0 ||
+         error_set_errno(error, "cannot listen on port %u", *port)))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+int socket_listen(const struct network_host *here, struct port_range range, uint16_t *port,
+                  struct error *error)
+{
+    return open_bound(choose_family(here), SOCK_STREAM, range, port, error);
+}
+
 bool sockets_open(struct sockets *sockets, const struct network_host *here, struct port_range range,
                   struct error *error)
 {
     int family = choose_family(here);
     for (unsigned i = 0; i < PORTS_PER_RANK; i++) {
         int type = i == GUARD_PORT ? SOCK_STREAM : SOCK_DGRAM;
-        int descriptor = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-        if (descriptor < 0)
-            return error_set_errno(error, "cannot open a socket");
-        sockets->descriptors[i] = descriptor;
-        socket_set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-        if (i != GUARD_PORT)
-            tune(descriptor, i);
-        if (!bind_in_range(descriptor, family, range, &sockets->ports[i], error))
+        sockets->descriptors[i] = open_bound(family, type, range, &sockets->ports[i], error);
+        if (sockets->descriptors[i] < 0) {
+            while (i > 0)
+                close(sockets->descriptors[--i]);
             return false;
+        }
+        if (i != GUARD_PORT)
+            tune(sockets->descriptors[i], i);
     }
     int buffer_bytes = 0;
     socklen_t length = sizeof buffer_bytes;
-    if (listen(sockets->descriptors[GUARD_PORT], SOMAXCONN) != 0 ||
-        getsockopt(sockets->descriptors[0], SOL_SOCKET, SO_RCVBUF, &buffer_bytes, &length) != 0)
+    if (getsockopt(sockets->descriptors[0], SOL_SOCKET, SO_RCVBUF, &buffer_bytes, &length) != 0)
         return error_set_errno(error, "cannot set up the sockets");
     /* The kernel charges a packet for its whole buffer and for its own bookkeeping. */
     sockets->capacity_bytes = (uint32_t)buffer_bytes / 2;

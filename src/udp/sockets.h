@@ -23,6 +23,10 @@ bool sockets_open(struct sockets *sockets, const struct network_host *here, stru
                   struct error *error);
 void sockets_close(struct sockets *sockets);
 
+/* One more TCP socket, which listens and does not block; or -1. */
+int socket_listen(const struct network_host *here, struct port_range range, uint16_t *port,
+                  struct error *error);
+
 /* Returns false if the host has no room for it now. Any other failure counts as loss. */
 bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst);
 

@@ -242,7 +242,7 @@ void acknowledge_answer(struct wire *wire, const struct wire_header *header, con
 
 void acknowledge_carried(struct wire *wire, struct channel *channel, uint64_t now_ns)
 {
-    uint64_t *carried = &wire->config.intakes[channel->peer].carried_ack;
+    uint64_t *carried = &wire_intake_of(wire, channel->peer)->carried_ack;
     if (!SHARED_LOAD(carried))
         return;
     /* Taking it away keeps an old one from looking new when sequence numbers come round. */

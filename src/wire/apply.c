@@ -191,6 +191,15 @@ static void apply_stream(struct wire *wire, uint32_t peer, const struct cursor *
                 find_symmetric(wire, cursor->operation.address, length), length, false, NULL);
 }
 
+static void apply_exit(struct wire *wire, uint32_t peer, const struct operation *operation)
+{
+    struct wire_guest *guest = wire_guest_of(wire, peer);
+    if (operation->detail != EXIT_ALONE)
+        wire->config.events.exit(wire->config.events.owner, peer, (int)operation->address);
+    if (guest)
+        guest->has_left = true;
+}
+
 static void apply_effect(struct wire *wire, uint32_t peer, const struct cursor *cursor)
 {
     switch (cursor->operation.kind) {
@@ -198,7 +207,7 @@ static void apply_effect(struct wire *wire, uint32_t peer, const struct cursor *
         apply_put(wire, cursor);
         break;
     case OPERATION_ATOMIC:
-        apply_atomic(wire, &wire->config.intakes[peer], cursor);
+        apply_atomic(wire, wire_intake_of(wire, peer), cursor);
         break;
     case OPERATION_MESSAGE:
         apply_message(wire, peer, cursor);
@@ -210,7 +219,7 @@ static void apply_effect(struct wire *wire, uint32_t peer, const struct cursor *
         relay_receive(wire, peer, cursor->arguments);
         break;
     case OPERATION_EXIT:
-        wire->config.events.exit(wire->config.events.owner, (int)cursor->operation.address);
+        apply_exit(wire, peer, &cursor->operation);
         break;
     default:
         break;
@@ -221,7 +230,7 @@ static void apply_effect(struct wire *wire, uint32_t peer, const struct cursor *
 void frame_apply(struct wire *wire, const struct wire_header *header, const char *body,
                  enum apply_mode mode, char *reply)
 {
-    struct intake *intake = &wire->config.intakes[header->source];
+    struct intake *intake = wire_intake_of(wire, header->source);
     struct cursor cursor = cursor_open(header, body);
     while (cursor_advance(&cursor)) {
         const struct operation *operation = &cursor.operation;

@@ -123,6 +123,35 @@ static void channel_close(struct wire *wire, struct channel *channel)
     free(channel);
 }
 
+static void abandon_flow(struct wire *wire, struct flow *flow, uint64_t *incoming)
+{
+    LIST_EACH (struct frame, frame, &flow->frames, link) {
+        struct transfer *transfer = frame->transfer;
+        if (--transfer->frames_unsettled == 0 && transfer->cut == transfer->length)
+            transfer_finish(wire, transfer);
+        list_remove(&frame->link);
+        pool_give(&wire->frames, frame);
+    }
+    if (!flow->gap)
+        return;
+    LIST_EACH (struct wire_answer, held, &flow->gap->held, link)
+        wire->frames_held--;
+    intake_release(incoming, intake_next(incoming));
+}
+
+void channel_abandon(struct wire *wire, struct channel *channel)
+{
+    uint64_t *incoming = wire_intake_of(wire, channel->peer)->flows + wire->first_flow;
+    for (unsigned i = 0; i < wire->flow_count; i++)
+        abandon_flow(wire, &channel->flows[i], &incoming[i]);
+    LIST_EACH (struct transfer, transfer, &channel->queue, link) {
+        list_remove(&transfer->link);
+        transfer_finish(wire, transfer);
+    }
+    channel_release_hold(wire, channel);
+    channel_close(wire, channel);
+}
+
 static bool channel_is_idle(const struct wire *wire, const struct channel *channel)
 {
     for (unsigned i = 0; i < wire->flow_count; i++)
@@ -162,6 +191,7 @@ void wire_destroy(struct wire *wire)
         pool_give(&wire->packets, wire->answer_on_loan);
     landings_destroy(wire);
     relays_destroy(wire);
+    guests_destroy(wire);
     trim_pools(wire);
     free(wire->channels);
     free(wire->next_sequences);

@@ -159,6 +159,29 @@ void channel_set_timer(struct wire *wire, struct channel *channel, uint64_t dead
 void channel_release_hold(struct wire *wire, struct channel *channel);
 void transfer_finish(struct wire *wire, struct transfer *transfer);
 
+/* Closes the channel to a guest that has left, and counts its work as done. */
+void channel_abandon(struct wire *wire, struct channel *channel);
+
+/* NULL for a rank of this job. */
+static inline struct wire_guest *wire_guest_of(const struct wire *wire, uint32_t peer)
+{
+    uint32_t ranks = wire->config.peer_count;
+    return LIKELY(peer < ranks) ? NULL : wire->guests[peer - ranks];
+}
+
+static inline struct intake *wire_intake_of(const struct wire *wire, uint32_t peer)
+{
+    uint32_t ranks = wire->config.peer_count;
+    return LIKELY(peer < ranks) ? &wire->config.intakes[peer] : &wire->guests[peer - ranks]->intake;
+}
+
+static inline uint64_t wire_key_for(const struct wire *wire, uint32_t peer)
+{
+    const struct wire_guest *guest = wire_guest_of(wire, peer);
+    return LIKELY(!guest) ? wire_key(wire->config.job_key, peer)
+                          : wire_key(wire->config.job_key + guest->job_key, guest->rank);
+}
+
 static inline struct channel *channel_of(struct wire *wire, uint32_t peer)
 {
     struct channel *channel = wire->channels[peer];
@@ -183,7 +206,7 @@ static inline uint32_t *channel_sequence(struct wire *wire, const struct channel
                                          const struct flow *flow)
 {
     if (wire->config.lane == LANE_URGENT)
-        return &wire->config.intakes[channel->peer].next_to_send;
+        return &wire_intake_of(wire, channel->peer)->next_to_send;
     return &wire->next_sequences[(size_t)channel->peer * BULK_FLOWS +
                                  (size_t)(flow - channel->flows)];
 }
@@ -198,14 +221,14 @@ static inline uint32_t channel_take_sequence(struct wire *wire, const struct cha
                                              const struct flow *flow)
 {
     if (wire->config.lane == LANE_URGENT)
-        return intake_take_sequence(&wire->config.intakes[channel->peer]);
+        return intake_take_sequence(wire_intake_of(wire, channel->peer));
     return (*channel_sequence(wire, channel, flow))++;
 }
 
 /* The peer's next urgent frame. It moves when the peer sends, whoever applies its frames. */
 static inline uint32_t channel_heard_next(const struct wire *wire, const struct channel *channel)
 {
-    return intake_next(&wire->config.intakes[channel->peer].flows[URGENT_FLOW]);
+    return intake_next(&wire_intake_of(wire, channel->peer)->flows[URGENT_FLOW]);
 }
 
 static inline void wire_count_unfinished(struct wire *wire, int change)
@@ -213,6 +236,9 @@ static inline void wire_count_unfinished(struct wire *wire, int change)
     uint32_t count = atomic_load_explicit(&wire->unfinished, memory_order_relaxed);
     atomic_store_explicit(&wire->unfinished, count + (uint32_t)change, memory_order_relaxed);
 }
+
+/* guests.c */
+void guests_destroy(struct wire *wire);
 
 /* relay.c */
 void relay_receive(struct wire *wire, uint32_t source, const char *arguments);

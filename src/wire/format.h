@@ -37,7 +37,7 @@ enum {
 };
 
 struct wire_header {
-    uint64_t key; /* wire_key of the job and the target. */
+    uint64_t key; /* wire_key of the job and the target; between jobs, of their keys' sum. */
     /* FRAME: its number. POLL: the number of the next frame. REPLY: that of the frame answered.
      * ACK: wire_grant. */
     uint32_t sequence;
@@ -145,13 +145,17 @@ enum operation_kind {
     OPERATION_ATOMIC,  /* Detail: atomic_detail. The operand follows, then any expected value. */
     OPERATION_MESSAGE, /* Detail: a length; address: MESSAGE_ flags. That many bytes follow. */
     OPERATION_STREAM,  /* Asks for a stream from the address. Its length and landing follow. */
-    OPERATION_EXIT,    /* Address: an exit status. */
+    OPERATION_EXIT,    /* Address: an exit status. Detail: EXIT_ALONE, or 0. */
     OPERATION_RELAY,   /* Detail: a length. That many bytes follow: see wire/relay.h. */
 };
 
 enum {
     MESSAGE_CONTINUES = 1, /* The next message operation holds more of the same message. */
     MESSAGE_PROMPT = 2,    /* The reflex leaves it to the host, whose thread then wakes. */
+};
+
+enum {
+    EXIT_ALONE = 1 /* The sender leaves in good order, and the target goes on. */
 };
 
 enum {

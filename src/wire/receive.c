@@ -81,6 +81,7 @@ static void queue_answer(struct arrival *arrival, struct wire_answer *answer,
     uint16_t waited_us = (uint16_t)MIN(arrival->waited_ns / MICROSECOND_NS, UINT16_MAX);
     answer->header = header_answer(question, type, body_bytes, wire->config.job_key,
                                    wire->config.rank, arrival->next, credit_kib(wire), waited_us);
+    answer->header.key = wire_key_for(wire, answer->peer);
     list_append(&wire->answers, &answer->link);
 }
 
@@ -260,8 +261,9 @@ static bool admit(struct wire *wire, const void *packet, size_t length, size_t m
     enum header_fault fault = HEADER_SHORT;
     if (length >= WIRE_HEADER_BYTES) {
         memcpy(header, packet, WIRE_HEADER_BYTES);
+        uint32_t peer_limit = wire_translate(wire, header);
         fault = header_check(header, (uint32_t)MIN(length, UINT32_MAX),
-                             wire_key(config->job_key, config->rank), config->peer_count);
+                             wire_key(config->job_key, config->rank), peer_limit);
     }
     if (fault == HEADER_GOOD &&
         (header_flow(header) - wire->first_flow >= wire->flow_count || length > most_bytes))
@@ -279,7 +281,7 @@ bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, siz
     if (!admit(wire, packet, length, wire->config.max_packet_bytes, &arrival.header))
         return true;
     arrival.body = (const char *)packet + WIRE_HEADER_BYTES;
-    arrival.intake = &wire->config.intakes[arrival.header.source];
+    arrival.intake = wire_intake_of(wire, arrival.header.source);
     uint64_t *flow = &arrival.intake->flows[header_flow(&arrival.header)];
     switch (header_type(&arrival.header)) {
     case PACKET_FRAME:
@@ -306,5 +308,5 @@ void wire_receive_queued(struct wire *wire, const void *packet, size_t length, u
         return;
     }
     frame_apply(wire, &header, body, APPLY_MESSAGES, NULL);
-    wire->config.intakes[header.source].frames_dequeued++;
+    wire_intake_of(wire, header.source)->frames_dequeued++;
 }

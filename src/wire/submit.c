@@ -221,6 +221,11 @@ void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int stat
     append_and_ask(wire, ledger, peer, operation_word(OPERATION_EXIT, 0, (uint32_t)status));
 }
 
+void wire_leave(struct wire *wire, struct ledger *ledger, uint32_t peer)
+{
+    append_and_ask(wire, ledger, peer, operation_word(OPERATION_EXIT, EXIT_ALONE, 0));
+}
+
 void wire_ping(struct wire *wire, uint32_t peer)
 {
     /* Anything unacknowledged does the same job. */

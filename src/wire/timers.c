@@ -79,6 +79,11 @@ void wire_run_timers(struct wire *wire, uint64_t now_ns)
     uint64_t resume_ns = NEVER_NS;
     uint64_t pause_ns = 0;
     LIST_EACH (struct channel, channel, &wire->timed, timed_link) {
+        const struct wire_guest *guest = wire_guest_of(wire, channel->peer);
+        if (guest && guest->has_left) {
+            channel_abandon(wire, channel);
+            continue;
+        }
         uint64_t deadline_ns = run_channel_timers(wire, channel, now_ns);
         if (deadline_ns == NEVER_NS)
             list_remove(&channel->timed_link);

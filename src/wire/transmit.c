@@ -87,7 +87,7 @@ static struct wire_header make_header(const struct sending *sending, uint32_t ty
     const struct wire_config *config = &sending->wire->config;
     bool carries_ack = config->lane == LANE_URGENT;
     return (struct wire_header){
-        .key = wire_key(config->job_key, sending->channel->peer),
+        .key = wire_key_for(sending->wire, sending->channel->peer),
         .sequence = sequence,
         .acknowledged = carries_ack ? channel_heard_next(sending->wire, sending->channel) : 0,
         .source = config->rank,

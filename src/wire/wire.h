@@ -45,15 +45,27 @@ struct wire_events {
     unsigned (*paths)(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS]);
     /* While this is NULL, frames with messages are left for their sender to repeat. */
     void (*message)(void *owner, uint32_t peer, const void *bytes, size_t length);
-    void (*exit)(void *owner, int status);
+    void (*exit)(void *owner, uint32_t peer, int status);
     void (*trouble)(void *owner, uint32_t peer, enum wire_trouble trouble);
+};
+
+/* A peer from another job. Both lanes have the same record. Its flows start from 0. */
+struct wire_guest {
+    uint64_t job_key;
+    uint32_t rank; /* In its job. */
+    uint32_t peer; /* Its number here, from the configuration's peer_count up. */
+
+    /* Once this is set, by the owner or by the guest's last operation, what is sent to the guest
+     * counts as delivered at its first timeout. */
+    _Atomic bool has_left;
+    struct intake intake;
 };
 
 struct wire_config {
     enum lane_id lane;
     uint64_t job_key;
     uint32_t rank;
-    uint32_t peer_count;
+    uint32_t peer_count;       /* The ranks of this job. */
     uint32_t first_sequence;   /* Of every flow; the intakes must start from it too. */
     uint32_t max_packet_bytes; /* No path carries more. */
     uint32_t capacity_bytes;   /* What may wait unread at this rank; senders share it as credit. */
@@ -106,6 +118,10 @@ struct wire {
     struct channel **channels; /* By peer. */
     uint32_t *next_sequences;  /* By peer, then bulk flow. The urgent flow's is in the intake. */
 
+    struct wire_guest **guests; /* By peer, less the job's ranks. */
+    uint32_t guest_room;        /* In this table and in the two above. */
+    void *guests_by_name;       /* A tsearch tree. */
+
     struct list open;    /* Every channel. */
     struct list timed;   /* Channels with a timer running. */
     struct list ready;   /* Channels that may have something to send. */
@@ -142,6 +158,25 @@ void wire_init(struct wire *wire, const struct wire_config *config);
 /* Frees everything, finished or not, without touching any ledger or completion. */
 void wire_destroy(struct wire *wire);
 
+/* The record must stay. Only adding changes what finding reads. */
+void wire_add_guest(struct wire *wire, struct wire_guest *guest);
+struct wire_guest *wire_find_guest(const struct wire *wire, uint64_t job_key, uint32_t rank);
+
+/* Makes a guest's packet look like one of this job's, from the guest's number. Any other header is
+ * left as it is. Returns the limit of the numbers that it may name as its source. */
+static inline uint32_t wire_translate(const struct wire *wire, struct wire_header *header)
+{
+    uint64_t key = wire_key(wire->config.job_key, wire->config.rank);
+    const struct wire_guest *guest = LIKELY(header->key == key)
+                                         ? NULL
+                                         : wire_find_guest(wire, header->key - key, header->source);
+    if (LIKELY(!guest))
+        return wire->config.peer_count;
+    header->key = key;
+    header->source = guest->peer;
+    return guest->peer + 1;
+}
+
 /* Small operations are copied into batches, and wait there for wire_commit. On the urgent lane all
  * take effect in order. On the bulk lane each takes effect after all earlier work for that peer;
  * gets, fetches and messages are for the urgent lane only. */
@@ -154,6 +189,9 @@ void wire_update(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64
 void wire_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
                   const struct iovec parts[2], bool prompt);
 void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int status);
+
+/* Tells a guest that this rank sends nothing more, and may stop answering. */
+void wire_leave(struct wire *wire, struct ledger *ledger, uint32_t peer);
 
 /* An operation that does nothing, so that a dead peer comes to light. */
 void wire_ping(struct wire *wire, uint32_t peer);

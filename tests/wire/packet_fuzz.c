@@ -100,8 +100,9 @@ static void take_message(void *owner, uint32_t peer, const void *bytes, size_t l
     read_all(bytes, length);
 }
 
-static void take_exit(void *owner, int status)
+static void take_exit(void *owner, uint32_t peer, int status)
 {
+    (void)peer;
     (void)owner;
     (void)status;
 }

@@ -49,8 +49,9 @@ static void take_message(void *owner, uint32_t peer, const void *bytes, size_t l
     program->message(program->state, rank, peer, bytes, length);
 }
 
-static void take_exit(void *owner, int status)
+static void take_exit(void *owner, uint32_t peer, int status)
 {
+    (void)peer;
     check_fail("rank %u was told to exit with %d", ((struct rank *)owner)->number, status);
 }
 
