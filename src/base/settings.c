@@ -162,16 +162,78 @@ static const struct setting table[] = {
      "Lets the profile replace a file that exists."},
 };
 
+/* What the program has set itself, which counts before the environment. */
+static char *overrides[COUNT_OF(table)];
+
+int settings_count(void)
+{
+    return (int)COUNT_OF(table);
+}
+
+static enum setting_type type_of(const struct setting *setting)
+{
+    if (setting->parse == parse_choice || setting->parse == parse_flag)
+        return SETTING_CHOICE;
+    if (setting->parse == parse_time || setting->parse == parse_timeout)
+        return SETTING_TIME;
+    return setting->parse == parse_size ? SETTING_SIZE : SETTING_TEXT;
+}
+
+struct setting_facts setting_facts(int index)
+{
+    const struct setting *setting = &table[index];
+    return (struct setting_facts){setting->name, setting->accepts, setting->help, type_of(setting),
+                                  .is_live = setting->offset == FIELD(spin_ns)};
+}
+
+static const char *or_fallback(const struct setting *setting, const char *text)
+{
+    return text && text[strspn(text, blanks)] != '\0' ? text : setting->fallback;
+}
+
+const char *setting_text(int index)
+{
+    return or_fallback(&table[index],
+                       overrides[index] ? overrides[index] : getenv(table[index].name));
+}
+
+static bool parse(const struct setting *setting, const char *text, struct settings *settings)
+{
+    return setting->parse(setting, text, (char *)settings + setting->offset);
+}
+
+bool setting_load(int index, struct settings *settings)
+{
+    return parse(&table[index], setting_text(index), settings);
+}
+
+bool setting_override(int index, const char *text)
+{
+    struct settings trial;
+    if (!parse(&table[index], or_fallback(&table[index], text), &trial))
+        return false;
+    free(overrides[index]);
+    overrides[index] = memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
+    return true;
+}
+
+uint64_t setting_number(int index, const struct settings *settings)
+{
+    const struct setting *setting = &table[index];
+    const void *value = (const char *)settings + setting->offset;
+    if (setting->parse == parse_flag)
+        return *(const bool *)value;
+    if (setting->parse == parse_choice)
+        return (uint64_t) * (const int *)value;
+    return *(const uint64_t *)value;
+}
+
 bool settings_load(struct settings *settings, struct error *error)
 {
-    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++) {
-        const char *text = getenv(setting->name);
-        if (!text || text[strspn(text, blanks)] == '\0')
-            text = setting->fallback;
-        if (!setting->parse(setting, text, (char *)settings + setting->offset))
-            return error_set(error, "%s is \"%.100s\"; it takes %s", setting->name, text,
-                             setting->accepts);
-    }
+    for (int i = 0; i < settings_count(); i++)
+        if (!setting_load(i, settings))
+            return error_set(error, "%s is \"%.100s\"; it takes %s", table[i].name, setting_text(i),
+                             table[i].accepts);
     return true;
 }
 

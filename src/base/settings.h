@@ -45,3 +45,33 @@ void settings_notice_unknown(void);
 
 /* Prints every setting with its values, default and purpose, as a Markdown table. */
 void settings_describe(FILE *out);
+
+/* The rest is for tools that go through the settings one by one, by their place in the table. */
+
+enum setting_type {
+    SETTING_CHOICE, /* Among the words of `accepts`. A flag is one too. */
+    SETTING_SIZE,
+    SETTING_TIME,
+    SETTING_TEXT,
+};
+
+struct setting_facts {
+    const char *name;
+    const char *accepts;
+    const char *help;
+    enum setting_type type;
+    bool is_live; /* One word, which may change while the engine runs. */
+};
+
+int settings_count(void);
+struct setting_facts setting_facts(int index);
+
+/* What a load would read: the override, or else the environment, or else the default. */
+const char *setting_text(int index);
+
+/* Both return false if the text is malformed. An override is copied, and counts in later loads. */
+bool setting_load(int index, struct settings *settings);
+bool setting_override(int index, const char *text);
+
+/* A loaded setting that is not text: its word's place, its bytes or its nanoseconds. */
+uint64_t setting_number(int index, const struct settings *settings);

@@ -69,6 +69,20 @@ struct lock *message_lock(void)
     return &messages.lock;
 }
 
+struct message_queues message_queues(void)
+{
+    struct message_queues queues = {0};
+    if (!messages.credits)
+        return queues;
+    lock_acquire(&messages.lock);
+    for (int pattern = 0; pattern < MATCH_PATTERNS; pattern++)
+        queues.receives += messages.matcher.posted[pattern];
+    LIST_EACH (struct match_message, message, &messages.matcher.arrivals, arrival)
+        queues.arrivals++;
+    lock_release(&messages.lock);
+    return queues;
+}
+
 static unsigned size_class(size_t bytes)
 {
     size_t largest_offset = (bytes - (bytes > 0)) | ((1U << SMALLEST_PAYLOAD_BITS) - 1);

@@ -106,6 +106,15 @@ struct message_counters {
 /* Takes no lock. */
 struct message_counters message_counters(void);
 
+/* What waits to be matched. */
+struct message_queues {
+    uint64_t receives;
+    uint64_t arrivals;
+};
+
+/* Counts them one by one, so that messages pay nothing for it. */
+struct message_queues message_queues(void);
+
 /* What is needed to reach a neighbour's private memory, or NULL if that is forbidden. */
 const struct cross_memory_card *message_cross_memory(int rank);
 

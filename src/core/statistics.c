@@ -1,10 +1,11 @@
-/* Composes the lines of SINEW_STATS. */
+/* Reads the counters, and composes the lines of SINEW_STATS. */
 #include "core/statistics.h"
 
 #include "core/engine.h"
 #include "core/message.h"
 #include "core/network.h"
 #include "core/offload.h"
+#include "core/progress.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -15,6 +16,66 @@
 enum {
     LOCK_ATTEMPTS = 1000
 };
+
+struct readings {
+    struct wire_counters wire;
+    uint64_t frames_bypassed;
+    struct reflex_counters reflex;
+    struct message_counters messages;
+    struct message_queues queues;
+};
+
+#define AT(field) offsetof(struct readings, field)
+#define OF_WIRE(name, help) {#name, help, AT(wire.name), COUNTERS_OF_UDP, false},
+#define OF_REFLEX(name, help) {#name, help, AT(reflex.name), COUNTERS_OF_REFLEX, false},
+
+/* clang-format off */
+const struct counter statistics_counters[] = {
+    WIRE_COUNTERS(OF_WIRE)
+    {"frames_bypassed", "Frames sent past the IP stack.",
+     AT(frames_bypassed), COUNTERS_OF_UDP, false},
+    REFLEX_COUNTERS(OF_REFLEX)
+    {"messages_sent", "Messages sent, those of collectives included.",
+     AT(messages.sent), COUNTERS_OF_MESSAGES, false},
+    {"message_bytes", "Bytes in the messages sent.",
+     AT(messages.bytes_sent), COUNTERS_OF_MESSAGES, false},
+    {"posted_receives", "Receives that wait for a message.",
+     AT(queues.receives), COUNTERS_OF_MESSAGES, true},
+    {"unexpected_messages", "Messages that wait for a receive.",
+     AT(queues.arrivals), COUNTERS_OF_MESSAGES, true},
+};
+/* clang-format on */
+
+const int statistics_counter_count = COUNT_OF(statistics_counters);
+
+/* The lanes' locks are tried, not taken: the process may be exiting under a thread that has one. */
+static void read_lanes(struct readings *readings)
+{
+    for (struct lane *lane = network.lanes; lane < network.lanes + LANES; lane++) {
+        bool locked = false;
+        for (int attempt = 0; attempt < LOCK_ATTEMPTS && !(locked = lock_try(&lane->lock));
+             attempt++)
+            sched_yield();
+#define X(name, help) readings->wire.name += lane->wire.counters.name;
+        WIRE_COUNTERS(X)
+#undef X
+        readings->frames_bypassed += lane->bypass.frames_sent;
+        if (locked)
+            lock_release(&lane->lock);
+    }
+}
+
+uint64_t statistics_read(const struct counter *counter)
+{
+    struct readings readings = {.messages = message_counters()};
+    if (counter->group == COUNTERS_OF_UDP && progress.has_network)
+        read_lanes(&readings);
+    else if (counter->group == COUNTERS_OF_REFLEX && offload.reflex.rank)
+        readings.reflex = reflex_read_counters(&offload.reflex);
+    else if (counter->is_level)
+        readings.queues = message_queues();
+    return *(const uint64_t *)((const char *)&readings + counter->offset);
+}
 
 static void describe_paths(FILE *out)
 {
@@ -30,38 +91,14 @@ static void describe_paths(FILE *out)
         fprintf(out, " (%s)", offload.why_not.text);
 }
 
-/* The lanes' locks are tried, not taken: the process may be exiting under a thread that has one. */
 static void describe_counters(FILE *out)
 {
-    struct wire_counters total = {0};
-    uint64_t frames_bypassed = 0;
-    for (struct lane *lane = network.lanes; lane < network.lanes + LANES; lane++) {
-        bool locked = false;
-        for (int attempt = 0; attempt < LOCK_ATTEMPTS && !(locked = lock_try(&lane->lock));
-             attempt++)
-            sched_yield();
-#define X(name) total.name += lane->wire.counters.name;
-        WIRE_COUNTERS(X)
-#undef X
-        frames_bypassed += lane->bypass.frames_sent;
-        if (locked)
-            lock_release(&lane->lock);
-    }
-    struct reflex_counters reflex = {0};
-    if (offload.reflex.rank)
-        reflex = reflex_read_counters(&offload.reflex);
-
     fprintf(out, "sinew: rank %d counters:", engine.rank);
-#define X(name) fprintf(out, " " #name "=%" PRIu64, total.name);
-    WIRE_COUNTERS(X)
-#undef X
-    fprintf(out, " frames_bypassed=%" PRIu64, frames_bypassed);
-#define X(name) fprintf(out, " " #name "=%" PRIu64, reflex.name);
-    REFLEX_COUNTERS(X)
-#undef X
-    struct message_counters messages = message_counters();
-    fprintf(out, " messages_sent=%" PRIu64 " message_bytes=%" PRIu64, messages.sent,
-            messages.bytes_sent);
+    for (int i = 0; i < statistics_counter_count; i++) {
+        const struct counter *counter = &statistics_counters[i];
+        if (!counter->is_level) /* Those need a lock that an exiting process may never get. */
+            fprintf(out, " %s=%" PRIu64, counter->name, statistics_read(counter));
+    }
 }
 
 void statistics_report(void)

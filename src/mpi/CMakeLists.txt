@@ -24,5 +24,7 @@ add_library(sinew_mpi OBJECT ${mpi_sources})
 target_include_directories(sinew_mpi PUBLIC ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sinew_mpi PUBLIC sinew_options)
+pkg_check_modules(hwloc_headers REQUIRED hwloc>=2.1) # The library is loaded at run time.
+target_include_directories(sinew_mpi SYSTEM PRIVATE ${hwloc_headers_INCLUDE_DIRS})
 target_compile_options(sinew_mpi PRIVATE -fno-semantic-interposition -fno-plt)
 target_sources(sinew PRIVATE $<TARGET_OBJECTS:sinew_mpi>)

@@ -2,10 +2,12 @@
 #include "calls/comm.h"
 #include "coll/coll.h"
 #include "core/engine.h"
+#include "mpi/buffered.h"
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
 #include "mpi/info.h"
 #include "mpi/request.h"
+#include "mpi/tool_event.h"
 #include "mpi/topology.h"
 
 #include <stdlib.h>
@@ -72,6 +74,11 @@ static void dismantle(struct comm *comm)
     object_unregister(&comm->object);
 }
 
+static void announce(enum event_type event, const struct comm *comm)
+{
+    event_raise(event, (int[]){comm->object.handle, comm->size, comm->rank});
+}
+
 struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group,
                       struct group *remote)
 {
@@ -80,6 +87,7 @@ struct comm *comm_new(struct comm *parent, uint64_t context, struct group *group
     comm->object.errhandler = parent ? errhandler_of(&parent->object) : NULL;
     comm->session = parent ? parent->session : group->session;
     object_register(&comm->object, OBJECT_COMM);
+    announce(EVENT_COMMUNICATOR_CREATED, comm);
     return comm;
 }
 
@@ -90,6 +98,7 @@ struct comm *comm_clone(struct comm *comm)
 
 void comm_destroy(struct comm *comm)
 {
+    announce(EVENT_COMMUNICATOR_DESTROYED, comm);
     dismantle(comm);
     free(comm);
 }
@@ -135,6 +144,7 @@ int mpi_comm_free(struct comm **comm)
     if (*comm == &world || *comm == &self)
         return fail(MPI_ERR_COMM, "a predefined communicator cannot be freed");
     TRY(attributes_delete_all(&(*comm)->object));
+    buffer_forget(&(*comm)->object);
     comm_release(*comm);
     *comm = NULL;
     return MPI_SUCCESS;
@@ -216,7 +226,7 @@ int mpi_comm_set_info(struct comm *comm, struct info *info)
 
 int mpi_comm_get_info(struct comm *comm, struct info **info_used)
 {
-    *info_used = info_copy(comm->hints);
+    *info_used = info_report(comm->hints);
     return MPI_SUCCESS;
 }
 

@@ -38,6 +38,7 @@ enum comm_channel {
     CHANNEL_NEIGHBOURS,
     CHANNEL_INTERCOMM_COLLECTIVES,
     CHANNEL_WINDOW,
+    CHANNEL_PARTITIONED,
 };
 
 static inline uint64_t comm_channel(const struct comm *comm, enum comm_channel channel)

@@ -152,24 +152,6 @@ int mpi_comm_split(struct comm *comm, int color, int key, struct comm **newcomm)
     return color == MPI_UNDEFINED ? MPI_SUCCESS : check_natural("color", color, MPI_ERR_ARG);
 }
 
-/* The only resource that Sinew tells apart is memory that processes share. */
-int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info *info,
-                        struct comm **newcomm)
-{
-    char resource[MPI_MAX_INFO_VAL + 1];
-    bool is_by_memory =
-        split_type == MPI_COMM_TYPE_SHARED || (split_type == MPI_COMM_TYPE_HW_GUIDED &&
-                                               info_get(info, "mpi_hw_resource_type", resource) &&
-                                               strcmp(resource, "mpi_shared_memory") == 0);
-    TRY(mpi_comm_split(comm, is_by_memory ? engine.leader_of[engine.rank] : MPI_UNDEFINED, key,
-                       newcomm));
-    if (split_type != MPI_UNDEFINED &&
-        (split_type < MPI_COMM_TYPE_SHARED || split_type > MPI_COMM_TYPE_HW_UNGUIDED))
-        return fail(MPI_ERR_ARG, "split_type is %d; it must be one of the MPI_COMM_TYPE_ constants",
-                    split_type);
-    return *newcomm ? mpi_comm_set_info(*newcomm, info) : MPI_SUCCESS;
-}
-
 int mpi_intercomm_merge(struct comm *intercomm, int high, struct comm **newintracomm)
 {
     struct ballot *ballots = vote(intercomm, 0, high != 0);

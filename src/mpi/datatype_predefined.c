@@ -6,6 +6,7 @@
 #include "mpi/checks.h"
 #include "mpi/datatype_maker.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -181,12 +182,19 @@ static void define_pair(const struct pair_row *row)
     publish(row->handle, row->name);
 }
 
-void datatypes_start(void)
+static void define_all(void)
 {
     for (size_t i = 0; i < COUNT_OF(basics); i++)
         define_basic(&basics[i]);
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         define_pair(&pairs[i]);
+}
+
+/* The tool interface may need them before MPI_Init. */
+void datatypes_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, define_all);
 }
 
 /* Only the pairs that have names exist. */

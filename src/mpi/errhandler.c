@@ -7,6 +7,7 @@
 #include "mpi/error_code.h"
 #include "mpi/failure.h"
 #include "mpi/file_handle.h"
+#include "mpi/tool_event.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,16 +141,20 @@ int raise_error(const char *call, int culprit_handle, int code)
     blamed_handle = 0;
     blamed_handler = NULL;
     error_name_call(code, call);
-    code = run_handler(call, departed.errhandler ? &departed : culprit, code);
+    if (departed.errhandler)
+        culprit = &departed;
+    int elements[EVENT_ELEMENTS] = {code, MPI_ERR_UNKNOWN, culprit ? culprit->handle : 0};
+    mpi_error_class(code, &elements[1]);
+    event_raise(EVENT_ERROR_RAISED, elements);
+    code = run_handler(call, culprit, code);
     errhandler_release(departed.errhandler);
     return code;
 }
 
 int raise_unbuilt(const char *call, int culprit_handle)
 {
-    int code = fail(MPI_ERR_UNSUPPORTED_OPERATION, "this call is not built yet");
-    bool is_for_tools = strncmp(call, "MPI_T_", strlen("MPI_T_")) == 0; /* These have no handler. */
-    return is_for_tools ? MPI_ERR_UNSUPPORTED_OPERATION : raise_error(call, culprit_handle, code);
+    return raise_error(call, culprit_handle,
+                       fail(MPI_ERR_UNSUPPORTED_OPERATION, "this call is not built yet"));
 }
 
 int raise_unsupported(const char *call, int culprit_handle)

@@ -89,6 +89,13 @@ struct info *info_copy(struct info *info)
     return copy;
 }
 
+struct info *info_report(struct info *hints)
+{
+    struct info *report = info_copy(hints);
+    info_set(report, "mpi_memory_alloc_kinds", "mpi,system");
+    return report;
+}
+
 void info_release(struct info *info)
 {
     if (!info || !object_release(&info->object))

@@ -12,6 +12,9 @@ void infos_start(void);
 /* A copy; of NULL, an empty one. */
 struct info *info_copy(struct info *info);
 
+/* A copy of an object's hints for the program, with the kinds of memory that it may use. */
+struct info *info_report(struct info *hints);
+
 /* Ignores NULL. */
 void info_release(struct info *info);
 

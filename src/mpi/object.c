@@ -98,10 +98,26 @@ int mpi_set_name(struct object *object, const char *name)
     return MPI_SUCCESS;
 }
 
-int mpi_get_name(struct object *object, char *name, int *resultlen)
+static int get_name(const struct object *object, const char *null_name, char *name, int *resultlen)
 {
     lock_acquire(&handles.lock);
-    *resultlen = (int)(stpcpy(name, object->name ? object->name : "") - name);
+    const char *text = object ? object->name : null_name;
+    *resultlen = (int)(stpcpy(name, text ? text : "") - name);
     lock_release(&handles.lock);
     return MPI_SUCCESS;
+}
+
+int mpi_comm_get_name(struct object *object, char *name, int *resultlen)
+{
+    return get_name(object, "MPI_COMM_NULL", name, resultlen);
+}
+
+int mpi_type_get_name(struct object *object, char *name, int *resultlen)
+{
+    return get_name(object, "MPI_DATATYPE_NULL", name, resultlen);
+}
+
+int mpi_win_get_name(struct object *object, char *name, int *resultlen)
+{
+    return get_name(object, "MPI_WIN_NULL", name, resultlen);
 }

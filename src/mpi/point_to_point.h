@@ -24,9 +24,6 @@ int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, e
 int receive_nonblocking(struct items items, int source, int tag, struct comm *comm, unsigned flags,
                         struct request **result);
 
-/* Copies the message into the attached buffer, unless it can leave at once. */
-int send_buffered(struct match_key to, struct items items);
-
 /* Operations for a request whose `transit` is in use. */
 bool transit_request_is_done(struct request *request);
 int transit_request_cancel(struct request *request);

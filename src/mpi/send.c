@@ -1,6 +1,7 @@
 /* Sends: blocking, nonblocking and persistent, in every mode. */
 #include "calls/point_to_point.h"
 #include "core/wait.h"
+#include "mpi/buffered.h"
 #include "mpi/point_to_point.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@ ALWAYS_INLINE int begin(struct transit *transit, bool *is_over, struct items ite
         return MPI_SUCCESS;
     struct match_key to = key_for(comm, dest, tag);
     if (mode == SEND_BUFFERED)
-        return send_buffered(to, items);
+        return send_buffered(comm, to, items);
     if (mode == SEND_STANDARD && transit_send_at_once(to, items))
         return MPI_SUCCESS;
     *is_over = false;

@@ -4,6 +4,7 @@
 #include "calls/error.h"
 #include "calls/session.h"
 #include "core/engine.h"
+#include "mpi/buffered.h"
 #include "mpi/checks.h"
 #include "mpi/info.h"
 
@@ -62,6 +63,7 @@ int mpi_session_init(struct info *info, struct errhandler *errhandler, struct se
 
 int mpi_session_finalize(struct session **session)
 {
+    buffer_forget(&(*session)->object);
     object_unregister(&(*session)->object);
     free(*session);
     *session = NULL;
@@ -71,11 +73,10 @@ int mpi_session_finalize(struct session **session)
 
 int mpi_session_get_info(struct session *session, struct info **info_used)
 {
-    *info_used = info_copy(NULL);
+    *info_used = info_report(NULL);
     for (size_t i = 0; i < COUNT_OF(levels); i++)
         if (levels[i].level == session->thread_level)
             info_set(*info_used, level_key, levels[i].name);
-    info_set(*info_used, "mpi_memory_alloc_kinds", "mpi,system");
     return MPI_SUCCESS;
 }
 

@@ -43,11 +43,6 @@ MPI_Fint *MPI_F_STATUSES_IGNORE;
 MPI_F08_status *MPI_F08_STATUS_IGNORE;
 MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 
-static struct MPIR_T_pvar_handle_s {
-    char unused;
-} all_handles;
-struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES = &all_handles;
-
 static void start_engine(const char *call)
 {
     engine_start(call);

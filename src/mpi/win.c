@@ -68,7 +68,7 @@ int mpi_win_set_info(struct win *win, struct info *info)
 
 int mpi_win_get_info(struct win *win, struct info **info_used)
 {
-    *info_used = info_copy(win->hints);
+    *info_used = info_report(win->hints);
     return MPI_SUCCESS;
 }
 

@@ -78,20 +78,20 @@ struct reflex_rank {
 };
 
 #define REFLEX_COUNTERS(X)                                                                         \
-    X(reflex_frames)                                                                               \
-    X(reflex_puts)                                                                                 \
-    X(reflex_gets)                                                                                 \
-    X(reflex_atomics)                                                                              \
-    X(reflex_messages)                                                                             \
-    X(reflex_forwarded)                                                                            \
-    X(reflex_combined)                                                                             \
-    X(reflex_answers)                                                                              \
-    X(reflex_passed_up)                                                                            \
-    X(reflex_bad_checksums)
+    X(reflex_frames, "Frames applied.")                                                            \
+    X(reflex_puts, "Puts stored.")                                                                 \
+    X(reflex_gets, "Gets served.")                                                                 \
+    X(reflex_atomics, "Atomic operations applied.")                                                \
+    X(reflex_messages, "Messages put in the inbox.")                                               \
+    X(reflex_forwarded, "Steps of collectives sent on.")                                           \
+    X(reflex_combined, "Contributions to collectives combined.")                                   \
+    X(reflex_answers, "Packets turned around as answers.")                                         \
+    X(reflex_passed_up, "Packets passed up to the socket.")                                        \
+    X(reflex_bad_checksums, "Packets left for the kernel to check.")
 
 /* For each rank and CPU. */
 struct reflex_counters {
-#define X(name) uint64_t name;
+#define X(name, help) uint64_t name;
     REFLEX_COUNTERS(X)
 #undef X
 };

@@ -212,7 +212,7 @@ struct reflex_counters reflex_read_counters(const struct reflex *reflex)
     if (cpus > 0)
         bpf_map_lookup_elem(reflex->descriptors[REFLEX_COUNTERS_MAP], &reflex->index, each);
     for (int cpu = 0; cpu < cpus; cpu++) {
-#define X(name) total.name += each[cpu].name;
+#define X(name, help) total.name += each[cpu].name;
         REFLEX_COUNTERS(X)
 #undef X
     }

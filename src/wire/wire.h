@@ -79,21 +79,21 @@ struct wire_config {
 };
 
 #define WIRE_COUNTERS(X)                                                                           \
-    X(frames_sent)                                                                                 \
-    X(frames_resent)                                                                               \
-    X(bytes_sent)                                                                                  \
-    X(polls_sent)                                                                                  \
-    X(paths_failed)                                                                                \
-    X(host_frames)                                                                                 \
-    X(frames_out_of_order)                                                                         \
-    X(dropped_short)                                                                               \
-    X(dropped_key)                                                                                 \
-    X(dropped_malformed)                                                                           \
-    X(dropped_duplicate)                                                                           \
-    X(dropped_no_room)
+    X(frames_sent, "Frames sent.")                                                                 \
+    X(frames_resent, "Frames sent again, since they seemed lost.")                                 \
+    X(bytes_sent, "Bytes in the frames sent.")                                                     \
+    X(polls_sent, "Requests for an acknowledgement.")                                              \
+    X(paths_failed, "Times that a route to a peer was given up.")                                  \
+    X(host_frames, "Frames that a thread received, and not the reflex.")                           \
+    X(frames_out_of_order, "Frames that came before an earlier one.")                              \
+    X(dropped_short, "Packets shorter than a header, or than their header says.")                  \
+    X(dropped_key, "Packets without the job's key for this rank.")                                 \
+    X(dropped_malformed, "Packets with a bad field, address or number.")                           \
+    X(dropped_duplicate, "Packets that had been applied already.")                                 \
+    X(dropped_no_room, "Good packets that were left for the sender to repeat.")
 
 struct wire_counters {
-#define X(name) uint64_t name;
+#define X(name, help) uint64_t name;
     WIRE_COUNTERS(X)
 #undef X
 };

@@ -94,6 +94,8 @@ static void names_are_kept(void)
 {
     char name[MPI_MAX_OBJECT_NAME], overlong[2 * MPI_MAX_OBJECT_NAME] = "";
     int length;
+    MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length);
+    CHECK(strcmp(name, "MPI_DATATYPE_NULL") == 0);
     MPI_Comm_get_name(WORLD, name, &length);
     CHECK(strcmp(name, "MPI_COMM_WORLD") == 0 && length == 14);
     MPI_Comm_set_name(WORLD, " all  ");
@@ -141,7 +143,7 @@ static void hints_are_taken(void)
     MPI_Comm_dup_with_info(WORLD, info, &comm);
     MPI_Comm_get_info(comm, &used);
     MPI_Info_get_nkeys(used, &count);
-    CHECK(count == 1);
+    CHECK(count == 2); /* The other tells the kinds of memory. */
     MPI_Alloc_mem(10, info, &memory);
     CHECK((uintptr_t)memory % 4096 == 0);
     MPI_Free_mem(memory);

@@ -81,7 +81,8 @@ class Binding:
             allowed = f" || {given} == {null}" if "optional" in modifiers else ""
             self.first_checks.append(f'check_handle("{label}", {name}_{allowed}, {given}, {null}, '
                                      f'"{kind.c_type}", {kind.error})')
-        self.arguments.append(f"{'&' * parameter.is_written}{name}_")
+        place = f"{name} ? &{name}_ : NULL" if parameter.is_unwanted_if_null else f"&{name}_"
+        self.arguments.append(place if parameter.is_written else f"{name}_")
         if parameter.is_written and "mutable" not in modifiers:
             guard = f"if ({name}) " * parameter.is_unwanted_if_null
             self.results.append(f"{guard}*{name} = {result};")

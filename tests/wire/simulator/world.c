@@ -246,7 +246,7 @@ struct wire_counters world_counters(const struct world *world)
     struct wire_counters sum = {0};
     for (const struct rank *rank = world->ranks; rank < world->ranks + world->plan.rank_count;
          rank++) {
-#define X(name)                                                                                    \
+#define X(name, help)                                                                              \
     sum.name += rank->lanes[LANE_URGENT].counters.name + rank->lanes[LANE_BULK].counters.name;
         WIRE_COUNTERS(X)
 #undef X
