@@ -14,7 +14,7 @@ enum {
 
 _Atomic(window_arithmetic *) window_combine;
 
-static uint64_t load_word(const char *bytes, size_t width)
+ALWAYS_INLINE uint64_t load_word(const char *bytes, size_t width)
 {
     uint64_t wide = 0;
     uint32_t narrow = 0;
@@ -25,7 +25,7 @@ static uint64_t load_word(const char *bytes, size_t width)
     return wide | narrow;
 }
 
-static void store_word(char *bytes, size_t width, uint64_t word)
+ALWAYS_INLINE void store_word(char *bytes, size_t width, uint64_t word)
 {
     if (width == sizeof word)
         memcpy(bytes, &word, sizeof word);
@@ -41,20 +41,39 @@ struct atomic window_atomic(const struct window_operation *operation, const char
         source && operation->kind == ATOMIC_COMPARE_SWAP ? load_word(source + width, width) : 0};
 }
 
-/* Computes a batch at once from a snapshot, and does again each word that has changed since. */
-static void combine_words(const struct window_operation *operation, char *target,
-                          const char *source, char *earlier, size_t bytes)
+ALWAYS_INLINE void read_words(char *to, char *target, size_t bytes, uint32_t width)
 {
-    uint32_t width = operation->element_bytes;
-    _Alignas(16) char values[BATCH_BYTES];
     for (size_t i = 0; i < bytes; i += width)
-        store_word(earlier + i, width, atomic_apply(target + i, (struct atomic){.width = width}));
+        store_word(to + i, width, atomic_apply(target + i, (struct atomic){.width = width}));
+}
+
+/* The next flush orders these stores. */
+ALWAYS_INLINE void replace_words(char *target, const char *source, size_t bytes, uint32_t width)
+{
+    for (size_t i = 0; i < bytes; i += width) {
+        uint64_t word = load_word(source + i, width);
+        if (width == sizeof word)
+            __atomic_store_n((uint64_t *)(target + i), word, __ATOMIC_RELEASE);
+        else
+            __atomic_store_n((uint32_t *)(target + i), (uint32_t)word, __ATOMIC_RELEASE);
+    }
+}
+
+/* Computes a batch at once from a snapshot, and does again each word that has changed since. A word
+ * that the operation leaves as it was needs no store. */
+ALWAYS_INLINE void combine_words(const struct window_operation *operation, char *target,
+                                 const char *source, char *earlier, size_t bytes, uint32_t width)
+{
+    _Alignas(16) char values[BATCH_BYTES];
+    read_words(earlier, target, bytes, width);
     memcpy(values, earlier, bytes);
     window_combine(operation, values, source, bytes);
     for (size_t i = 0; i < bytes; i += width) {
         for (;;) {
             struct atomic swap = {ATOMIC_COMPARE_SWAP, width, load_word(values + i, width),
                                   load_word(earlier + i, width)};
+            if (swap.operand == swap.expected)
+                break;
             uint64_t found = atomic_apply(target + i, swap);
             if (LIKELY(found == swap.expected))
                 break;
@@ -65,16 +84,21 @@ static void combine_words(const struct window_operation *operation, char *target
     }
 }
 
-static void update_words(const struct window_operation *operation, char *target, const char *source,
-                         char *earlier, size_t bytes)
+/* Compiled for each width, since Global Arrays moves all of its data this way. */
+ALWAYS_INLINE void update_words(const struct window_operation *operation, char *target,
+                                const char *source, char *earlier, bool fetches, size_t bytes,
+                                uint32_t width)
 {
     if (operation->kind == ATOMIC_KINDS) {
-        combine_words(operation, target, source, earlier, bytes);
-        return;
-    }
-    for (size_t i = 0; i < bytes; i += operation->element_bytes) {
-        struct atomic atomic = window_atomic(operation, source ? source + i : NULL);
-        store_word(earlier + i, atomic.width, atomic_apply(target + i, atomic));
+        combine_words(operation, target, source, earlier, bytes, width);
+    } else if (operation->kind == ATOMIC_LOAD) {
+        read_words(earlier, target, bytes, width);
+    } else if (operation->kind == ATOMIC_SWAP && !fetches) {
+        replace_words(target, source, bytes, width);
+    } else {
+        for (size_t i = 0; i < bytes; i += width)
+            store_word(earlier + i, width,
+                       atomic_apply(target + i, window_atomic(operation, source + i)));
     }
 }
 
@@ -131,7 +155,10 @@ void window_apply(const struct window_access *access, char *base, struct window_
         size_t whole = operation->is_word ? run_cursor_left_in_block(&cursor) & -width : 0;
         step = MIN(access->bytes - done, whole ? MIN(whole, most) : most);
         if (whole && (address & (width - 1)) == 0) {
-            update_words(operation, (char *)address, source, earlier, step);
+            if (width == sizeof(uint64_t))
+                update_words(operation, (char *)address, source, earlier, fetched, step, 8);
+            else
+                update_words(operation, (char *)address, source, earlier, fetched, step, 4);
             run_cursor_advance(&cursor, step);
         } else {
             update_under_guard(operation, &cursor, &control->guard, source, earlier, step);
