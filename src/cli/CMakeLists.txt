@@ -3,7 +3,7 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c worth/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(sinew_cli STATIC ${cli_sources})
 target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::hwloc PkgConfig::jansson)

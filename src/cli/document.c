@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -82,6 +83,16 @@ json_t *document_load(const char *path, const char *format, int newest, struct e
         return NULL;
     }
     return document;
+}
+
+bool document_unpack(json_t *value, const char *what, struct error *error, const char *format, ...)
+{
+    json_error_t cause;
+    va_list arguments;
+    va_start(arguments, format);
+    int status = json_vunpack_ex(value, &cause, 0, format, arguments);
+    va_end(arguments);
+    return status == 0 || error_set(error, "%s: %s", what, cause.text);
 }
 
 json_t *document_string(const char *bytes)

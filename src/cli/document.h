@@ -12,6 +12,9 @@ json_t *document_create(const char *format, int version);
 /* Returns NULL for a file that is unreadable, cut short, of another format, or past `newest`. */
 json_t *document_load(const char *path, const char *format, int newest, struct error *error);
 
+/* As json_unpack. The error begins with `what`. */
+bool document_unpack(json_t *value, const char *what, struct error *error, const char *format, ...);
+
 /* A JSON string from any bytes, such as a file's name. If they are not UTF-8, each byte outside
  * ASCII becomes a question mark. */
 json_t *document_string(const char *bytes);

@@ -8,6 +8,7 @@
 #include "base/whole_file.h"
 #include "core/engine.h"
 #include "core/job.h"
+#include "core/profile_format.h"
 #include "core/progress.h"
 
 #include <dlfcn.h>
@@ -24,7 +25,6 @@
 #define JANSSON_CALLS(X) X(pack) X(string) X(array_append_new) X(dumps) X(delete)
 
 enum {
-    FORMAT_VERSION = 1,
     MOST_COMMAND_BYTES = 1024,
     SIGNIFICANT_DIGITS = 6,
 };
@@ -161,10 +161,10 @@ static json_t *describe(const struct profile_links *links, struct profile_outcom
     json_t *abort = outcome.ending != PROFILE_ABORTED ? NULL
                                                       : json.pack("{si si}", "rank", outcome.rank,
                                                                   "signal", outcome.signal_number);
-    return json.pack("{ss si ss so sI ss so* so so so}", "format", "sinew-profile", "version",
-                     FORMAT_VERSION, "sinew", SINEW_VERSION, "command", describe_text(file.command),
-                     "started", (json_int_t)file.started_seconds, "state",
-                     ending_names[outcome.ending], "abort", abort, "network",
+    return json.pack("{ss si ss so sI ss so* so so so}", "format", PROFILE_FORMAT, "version",
+                     PROFILE_VERSION, "sinew", SINEW_VERSION, "command",
+                     describe_text(file.command), "started", (json_int_t)file.started_seconds,
+                     "state", ending_names[outcome.ending], "abort", abort, "network",
                      describe_network(links->remote), "factors", factors, "ranks", ranks);
 }
 

@@ -1,25 +1,12 @@
 /* Checks a stored result, so that what reads it afterwards need not. Unknown members pass. */
 #include "cli/bench/result.h"
 
-#include <stdarg.h>
-
-/* As json_unpack. */
-static bool unpack(json_t *value, const char *what, struct error *error, const char *format, ...)
-{
-    json_error_t cause;
-    va_list arguments;
-    va_start(arguments, format);
-    int status = json_vunpack_ex(value, &cause, 0, format, arguments);
-    va_end(arguments);
-    return status == 0 || error_set(error, "%s: %s", what, cause.text);
-}
-
 bool result_network(json_t *library, struct measured_network *network, struct error *error)
 {
     json_t *lines;
-    if (!unpack(library, "a library", error, "{sF sF s{so}}", "latency_seconds",
-                &network->latency_seconds, "bytes_per_second", &network->bytes_per_second, "fit",
-                "lines", &lines))
+    if (!document_unpack(library, "a library", error, "{sF sF s{so}}", "latency_seconds",
+                         &network->latency_seconds, "bytes_per_second", &network->bytes_per_second,
+                         "fit", "lines", &lines))
         return false;
     if (network->latency_seconds <= 0 || network->bytes_per_second <= 0)
         return error_set(error, "a latency or a bandwidth is not positive");
@@ -27,9 +14,9 @@ bool result_network(json_t *library, struct measured_network *network, struct er
         return error_set(error, "a fit does not have %d lines", FIT_LINES);
     for (size_t i = 0; i < FIT_LINES; i++) {
         struct fit_line *line = &network->fit.lines[i];
-        if (!unpack(json_array_get(lines, i), "a fitted line", error, "{sF sF sF}", "from_bytes",
-                    &line->from_bytes, "seconds", &line->seconds, "seconds_per_byte",
-                    &line->seconds_per_byte))
+        if (!document_unpack(json_array_get(lines, i), "a fitted line", error, "{sF sF sF}",
+                             "from_bytes", &line->from_bytes, "seconds", &line->seconds,
+                             "seconds_per_byte", &line->seconds_per_byte))
             return false;
         bool is_in_order = i == 0 ? line->from_bytes == 0 : line->from_bytes > line[-1].from_bytes;
         if (!is_in_order || line->seconds_per_byte < 0 ||
