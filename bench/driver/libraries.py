@@ -38,14 +38,21 @@ class Library(ABC):
         output = self.directory / program
         if program not in self.built:
             output.parent.mkdir(parents=True, exist_ok=True)
-            source = SOURCES / f"{program}.c"
-            sources = [source, source.with_name("api.c"), SOURCES / "harness.c"]
-            compiler = self.compilers[source.parent.name]
+            compiler = self.compilers[Path(program).parent.name]
             options = ["-O2", "-pthread", f"-Wl,-rpath,{compiler.parent.parent / 'lib'}"]
-            subprocess.run([compiler, *options, *sources, "-o", output], check=True,
+            subprocess.run([compiler, *options, *sources_of(program), "-o", output], check=True,
                            env={**os.environ, **SYSTEM_COMPILER})
             self.built.add(program)
         return output
+
+
+def sources_of(program: str) -> list[Path]:
+    """A program that has the name of a folder of examples is built from that folder."""
+    source = SOURCES / f"{program}.c"
+    example = SOURCES.parent / "examples" / source.stem
+    if example.is_dir():
+        return sorted(example.glob("*.c"))
+    return [source, source.with_name("api.c"), SOURCES / "harness.c"]
 
 
 def on_test_hosts(job: Job, verb: str) -> list[str]:
