@@ -15,6 +15,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from chess_rows import CHESS_ROWS
+from file_rows import FILE_ROWS
 from libraries import Sinew
 from measure import Series, measure
 from model import Row, Side
@@ -23,7 +24,7 @@ from peers import Peer, installed_peers
 from report import table
 from shmem_rows import SHMEM_ROWS
 
-ROWS = SHMEM_ROWS + MPI_ROWS + CHESS_ROWS
+ROWS = SHMEM_ROWS + MPI_ROWS + FILE_ROWS + CHESS_ROWS
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""
