@@ -21,6 +21,8 @@ int command_oshcc(int count, char **arguments);
 int command_oshcxx(int count, char **arguments);
 int command_mpicc(int count, char **arguments);
 int command_mpicxx(int count, char **arguments);
+int command_mpifort(int count, char **arguments);
+int command_mpif77(int count, char **arguments);
 int command_version(int count, char **arguments);
 
 /* Prints "sinew: TEXT" to stderr, and returns `status`. */

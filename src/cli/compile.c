@@ -1,5 +1,5 @@
-/* mpicc, oshcc and their C++ forms: run the system's compiler with the headers and library of the
- * tree that this program stands in. */
+/* mpicc, oshcc and their C++ and Fortran forms: run the system's compiler with the headers and
+ * library of the tree that this program stands in. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -33,6 +33,7 @@ struct request {
     enum query query;
     bool has_input;
     bool stops_before_linking;
+    bool is_fortran;
 };
 
 struct words {
@@ -117,6 +118,8 @@ static void add_flags(struct words *words, const struct tree *tree, char **argum
     if (!links)
         return;
 
+    if (request.is_fortran)
+        add(words, "-lsinew_fortran");
     /* -Wl would split the directory at a comma. */
     const char *directory = tree->library_flag + strlen("-L");
     const char *const ending[] = {"-Xlinker", "-rpath", "-Xlinker", directory, "-lsinew", "-lm"};
@@ -172,6 +175,7 @@ static int compile(int count, char **arguments, const char *variable, const char
     if (!locate(&tree, &error))
         return complain(EXIT_FAILURE, "%s", error.text);
     struct request request = read_request(arguments + 1);
+    request.is_fortran = strcmp(fallback, "gfortran") == 0;
     if (request.query == QUERY_VERSION)
         return command_version(count, arguments);
     char compiler[PATH_MAX];
@@ -186,6 +190,9 @@ static int compile(int count, char **arguments, const char *variable, const char
         add(&words, word);
     if (words.count == 0)
         add(&words, fallback);
+    /* A program that includes mpif.h passes buffers of any type to one external procedure. */
+    if (request.is_fortran && (!choice || !*choice || strstr(choice, "gfortran")))
+        add(&words, "-fallow-argument-mismatch");
     if (request.query == QUERY_COMPILE_FLAGS || request.query == QUERY_LINK_FLAGS)
         words.count = 0;
 
@@ -213,4 +220,14 @@ int command_mpicc(int count, char **arguments)
 int command_mpicxx(int count, char **arguments)
 {
     return compile(count, arguments, "MPICH_CXX", "c++");
+}
+
+int command_mpifort(int count, char **arguments)
+{
+    return compile(count, arguments, "MPICH_FC", "gfortran");
+}
+
+int command_mpif77(int count, char **arguments)
+{
+    return compile(count, arguments, "MPICH_F77", "gfortran");
 }

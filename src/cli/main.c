@@ -36,11 +36,19 @@ static const struct command commands[] = {
 };
 
 static const struct command tools[] = {
-    {"oshrun", command_run, NULL},    {"mpiexec", command_run, NULL},
-    {"mpirun", command_run, NULL},    {"oshcc", command_oshcc, NULL},
-    {"oshc++", command_oshcxx, NULL}, {"oshcxx", command_oshcxx, NULL},
-    {"mpicc", command_mpicc, NULL},   {"mpic++", command_mpicxx, NULL},
-    {"mpicxx", command_mpicxx, NULL}, {NULL, NULL, NULL},
+    {"oshrun", command_run, NULL},
+    {"mpiexec", command_run, NULL},
+    {"mpirun", command_run, NULL},
+    {"oshcc", command_oshcc, NULL},
+    {"oshc++", command_oshcxx, NULL},
+    {"oshcxx", command_oshcxx, NULL},
+    {"mpicc", command_mpicc, NULL},
+    {"mpic++", command_mpicxx, NULL},
+    {"mpicxx", command_mpicxx, NULL},
+    {"mpifort", command_mpifort, NULL},
+    {"mpif90", command_mpifort, NULL},
+    {"mpif77", command_mpif77, NULL},
+    {NULL, NULL, NULL},
 };
 
 static void print_usage(FILE *out)

@@ -28,3 +28,5 @@ pkg_check_modules(hwloc_headers REQUIRED hwloc>=2.1) # The library is loaded at 
 target_include_directories(sinew_mpi SYSTEM PRIVATE ${hwloc_headers_INCLUDE_DIRS})
 target_compile_options(sinew_mpi PRIVATE -fno-semantic-interposition -fno-plt)
 target_sources(sinew PRIVATE $<TARGET_OBJECTS:sinew_mpi>)
+
+add_subdirectory(fortran)

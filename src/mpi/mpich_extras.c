@@ -2,15 +2,48 @@
 #include "mpi/mpich_extras.h"
 
 #include "calls/extension.h"
+#include "mpi/export.h"
 #include "mpi/failure.h"
 #include "mpi/request.h"
 
 #include <stdlib.h>
 
+int MPIR_F08_MPI_BOTTOM;
+int MPIR_F08_MPI_IN_PLACE;
+MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+MPI_F08_status MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+
+MPI_F08_status *MPI_F08_STATUS_IGNORE = &MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+MPI_F08_status *MPI_F08_STATUSES_IGNORE = &MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+
+/* The Fortran library fills these in. */
+MPI_Fint *MPI_F_STATUS_IGNORE;
+MPI_Fint *MPI_F_STATUSES_IGNORE;
+
 int MPII_Raise(const char *call, int culprit_handle, int error_class, const char *cause)
 {
     return raise_error(call, culprit_handle, fail(error_class, "%s", cause));
 }
+
+void *MPII_Allocate(size_t bytes)
+{
+    return allocate(1, bytes);
+}
+
+/* MPICH's experimental interface for tools. */
+#define DEFINE_QMPI_CALL(name)                                                                     \
+    static int refuse_##name(void)                                                                 \
+    {                                                                                              \
+        return MPI_ERR_UNSUPPORTED_OPERATION;                                                      \
+    }                                                                                              \
+    EXPORT(refuse_##name, QMPI_##name)
+
+DEFINE_QMPI_CALL(Get_calling_address);
+DEFINE_QMPI_CALL(Get_function);
+DEFINE_QMPI_CALL(Get_tool_storage);
+DEFINE_QMPI_CALL(Register_function);
+DEFINE_QMPI_CALL(Register_tool_name);
+DEFINE_QMPI_CALL(Register_tool_storage);
 
 /* Buffers in a GPU's memory are not supported. */
 int mpi_has_gpu_support(void)

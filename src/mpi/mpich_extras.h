@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define MPII_ERRORS_THROW_EXCEPTIONS ((MPI_Errhandler)0x54000002)
 
@@ -51,5 +52,14 @@ typedef void MPII_Request_hook_function(void *state);
 
 /* Fails a call of another binding as the library's own calls fail, and returns the code. */
 int MPII_Raise(const char *call, int culprit_handle, int error_class, const char *cause);
+
+/* Zeroed memory, for free(). Running out of it ends the job. */
+void *MPII_Allocate(size_t bytes);
+
+/* The special arguments of mpi_f08. MPICH's mpi.h declares them too. */
+extern int MPIR_F08_MPI_BOTTOM;
+extern int MPIR_F08_MPI_IN_PLACE;
+extern MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+extern MPI_F08_status MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 
 #pragma GCC visibility pop

@@ -37,12 +37,6 @@ static int weights_empty;
 int *const MPI_UNWEIGHTED = &unweighted;
 int *const MPI_WEIGHTS_EMPTY = &weights_empty;
 
-/* Fortran's bindings would fill these in. */
-MPI_Fint *MPI_F_STATUS_IGNORE;
-MPI_Fint *MPI_F_STATUSES_IGNORE;
-MPI_F08_status *MPI_F08_STATUS_IGNORE;
-MPI_F08_status *MPI_F08_STATUSES_IGNORE;
-
 static void start_engine(const char *call)
 {
     engine_start(call);

@@ -8,7 +8,7 @@ test_every_export_is_in_a_public_header() {
     holds exported shmem_init
     printf '#include <%s>\n' shmem.h shmemx.h pshmem.h mpi.h | oshcc -E -P -x c - |
         grep -oE '\w+' | sort -u >declared
-    equal "$(comm -23 exported declared | sed '/^P\?MPI[IX]_/d')" ""
+    equal "$(comm -23 exported declared | sed '/^P\?MPI[IRX]_\|^QMPI_/d')" ""
 }
 
 run_tests

@@ -64,8 +64,8 @@ test_prototypes_and_callback_types_agree() {
     {
         echo '#include <mpi.h>'
         preprocess "${ours[@]}" | tr -d '\n' | grep -oP 'typedef [\w ]+_function(_c)?\b[^;]*;'
-        # MPI 4.1 made this one's array const.
-        grep -v MPI_Pready_list "$build/include/sinew/mpi_functions.h"
+        # MPI 4.1 made the first's array const, and the others functions.
+        grep -vE 'MPI_Pready_list|_(c2f|f2c)\(' "$build/include/sinew/mpi_functions.h"
     } | cc "${theirs[@]}" -std=c11 -fsyntax-only -x c -
 }
 

@@ -16,16 +16,20 @@ install(TARGETS sinew_auditor LIBRARY DESTINATION lib/sinew)
 add_dependencies(sinew_command sinew_auditor)
 
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-foreach(name mpi mpich)
+foreach(name mpi mpich mpifort mpichfort)
+    set(library sinew)
+    if(name MATCHES fort)
+        set(library sinew_fortran)
+    endif()
     add_library(soname_${name} MODULE soname.c)
     set_target_properties(soname_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.12
                           BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
     target_link_options(soname_${name} PRIVATE LINKER:-soname,lib${name}.so.12 LINKER:--no-as-needed)
-    target_link_libraries(soname_${name} PRIVATE sinew)
+    target_link_libraries(soname_${name} PRIVATE ${library})
     install(TARGETS soname_${name} LIBRARY DESTINATION lib/sinew)
     add_dependencies(sinew_command soname_${name})
 
     # For a makefile that adds -lmpi to mpicc's own flags.
-    file(CREATE_LINK ../libsinew.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${name}.so SYMBOLIC)
+    file(CREATE_LINK ../lib${library}.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${name}.so SYMBOLIC)
     install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${name}.so DESTINATION lib/sinew)
 endforeach()

@@ -24,15 +24,17 @@ enum {
 enum library {
     LIBRARY_OTHER,
     LIBRARY_MPICH,
+    LIBRARY_MPICH_FORTRAN,
     LIBRARY_OPEN_MPI,
 };
 
 static struct {
     char **arguments;
     char **environment;
-    struct text substitute; /* The path of Sinew's libmpi.so.12. */
-    bool has_started;       /* The libraries that the program starts with are all loaded. */
-    size_t tls_bytes;       /* What those need. */
+    struct text substitute;         /* The path of Sinew's libmpi.so.12. */
+    struct text fortran_substitute; /* That of its libmpifort.so.12. */
+    bool has_started;               /* The libraries that the program starts with are all loaded. */
+    size_t tls_bytes;               /* What those need. */
 } process;
 
 static const char *find_variable(const char *name_and_sign)
@@ -58,6 +60,8 @@ __attribute__((constructor)) static void begin(int count, char **arguments, char
         start--;
     text_add_bytes(&process.substitute, start, (size_t)(end - start));
     text_add(&process.substitute, "/libmpi.so.12");
+    text_add_bytes(&process.fortran_substitute, start, (size_t)(end - start));
+    text_add(&process.fortran_substitute, "/libmpifort.so.12");
 }
 
 static const char *file_name(const char *path)
@@ -70,12 +74,16 @@ static const char *file_name(const char *path)
 static enum library classify_name(const char *name)
 {
     static const struct {
-        char name[16]; /* More version numbers may follow. */
+        char name[20]; /* More version numbers may follow. */
         enum library library;
     } known[] = {
-        {"libmpi.so.12", LIBRARY_MPICH},    {"libmpich.so", LIBRARY_MPICH},
-        {"libmpi.so.20", LIBRARY_OPEN_MPI}, {"libmpi.so.40", LIBRARY_OPEN_MPI},
+        {"libmpi.so.12", LIBRARY_MPICH},
+        {"libmpich.so", LIBRARY_MPICH},
+        {"libmpi.so.20", LIBRARY_OPEN_MPI},
+        {"libmpi.so.40", LIBRARY_OPEN_MPI},
         {"liboshmem.so", LIBRARY_OPEN_MPI},
+        {"libmpifort.so.12", LIBRARY_MPICH_FORTRAN},
+        {"libmpichfort.so", LIBRARY_MPICH_FORTRAN},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *rest = after_prefix(name, known[i].name);
@@ -147,8 +155,9 @@ EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
     enum library library = flag == LA_SER_ORIG ? classify(name) : LIBRARY_OTHER;
     if (library == LIBRARY_OPEN_MPI)
         refuse(name, (const struct link_map *)*cookie);
-    bool substitutes = library == LIBRARY_MPICH && process.substitute.length > 0;
-    return substitutes ? process.substitute.bytes : (char *)name;
+    if (library == LIBRARY_OTHER || process.substitute.length == 0)
+        return (char *)name;
+    return library == LIBRARY_MPICH ? process.substitute.bytes : process.fortran_substitute.bytes;
 }
 
 /* With an auditor, glibc sizes each thread's static storage before it loads the libraries, and one

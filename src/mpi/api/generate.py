@@ -145,7 +145,7 @@ def blamed(call: Call) -> str:
 
 
 def body(call: Call, large: bool) -> list[str]:
-    name = f'"{call.name}{"_c" * large}"'
+    name = f'"{call.name.replace("MPII_", "MPI_")}{"_c" * large}"'  # As the program knows it.
     culprit = blamed(call)
     if culprit.startswith("*"):
         culprit = f"{culprit[1:]} ? {culprit} : MPI_COMM_NULL"
@@ -199,11 +199,11 @@ def bindings(call: Call) -> str:
     return text
 
 
-def update(path: Path, text: str) -> None:
+def update(path: Path, text: str, notice: str = NOTICE) -> None:
     """Leaves an unchanged file alone, so that nothing is rebuilt for it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists() or path.read_text() != NOTICE + text:
-        path.write_text(NOTICE + text)
+    if not path.exists() or path.read_text() != notice + text:
+        path.write_text(notice + text)
 
 
 def main(public_header: str, directory: str, *chapters: str) -> None:

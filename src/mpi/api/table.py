@@ -24,7 +24,7 @@ def handle(name: str, struct: str = "", error: str = "", check: str = "") -> Kin
 
 KINDS = {
     "int": Kind("int"),
-    "verbatim": Kind("int"),  # Its name does not give it a meaning; see meaning.py.
+    "verbatim": Kind("int"),  # No binding translates it, whatever its name suggests.
     "double": Kind("double"),
     "aint": Kind("MPI_Aint"),
     "offset": Kind("MPI_Offset"),
