@@ -17,6 +17,10 @@ enum {
     LINKS
 };
 
+enum {
+    FIRST_DESCRIPTOR_PAST_SCRIPTS = 10
+};
+
 enum end {
     LAUNCHER_END,
     RANK_END
@@ -45,7 +49,8 @@ static bool set_environment(int rank, int size, int pmi)
            set_number("MPI_LOCALNRANKS", size);
 }
 
-/* Returns the PMI socket's new descriptor: the lowest, which fits under the restored limit. */
+/* Returns the PMI socket's new descriptor: the lowest that a shell script would not redirect, which
+ * fits under the restored limit. */
 static int set_descriptors(int rank, int links[LINKS][2])
 {
     if (dup2(links[CHANNEL_STDOUT][RANK_END], STDOUT_FILENO) < 0 ||
@@ -54,10 +59,12 @@ static int set_descriptors(int rank, int links[LINKS][2])
     if (rank != 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
         return -1;
     int pmi = links[CHANNEL_PMI][RANK_END];
-    for (int fd = STDERR_FILENO + 1; fd < pmi; fd++) /* Keep those that the user passed down. */
-        if (fcntl(fd, F_GETFD) != 0 && fd != links[REPORT][RANK_END])
+    for (int fd = FIRST_DESCRIPTOR_PAST_SCRIPTS;; fd++) {
+        if (fd == pmi)
+            return fcntl(pmi, F_SETFD, 0) == 0 ? pmi : -1;
+        if (fcntl(fd, F_GETFD) != 0 && fd != links[REPORT][RANK_END]) /* Not passed down. */
             return dup2(pmi, fd);
-    return fcntl(pmi, F_SETFD, 0) == 0 ? pmi : -1;
+    }
 }
 
 /* Returns only if it fails. */

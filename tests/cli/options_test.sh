@@ -100,6 +100,10 @@ test_ranks_inherit_limits_signals_and_descriptors() {
     equal "$(wc -l <passed)" 40
 }
 
+test_a_script_may_redirect_the_descriptors_that_shells_reserve_for_it() {
+    expect 0 sinew run -n 2 bash -c 'exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; test -S /dev/fd/$PMI_FD'
+}
+
 test_a_job_too_large_for_the_file_limit_is_refused() {
     ulimit -n 100
     expect 1 sinew run -n 50 true
