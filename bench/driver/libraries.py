@@ -28,7 +28,8 @@ class Library(ABC):
 
     def command(self, job: Job, variant: str) -> list[str]:
         program, *arguments = job.command.split()
-        words = [*self.launcher(job, variant), str(self.build(program)), *arguments]
+        path = SOURCES / program if is_prebuilt(job) else self.build(program)
+        words = [*self.launcher(job, variant), str(path), *arguments]
         if job.cores is None:
             return words
         cores = sorted(os.sched_getaffinity(0))[: job.cores]
@@ -55,6 +56,10 @@ def sources_of(program: str) -> list[Path]:
     return [source, source.with_name("api.c"), SOURCES / "harness.c"]
 
 
+def is_prebuilt(job: Job) -> bool:
+    return job.command.startswith("applications/")
+
+
 def on_test_hosts(job: Job, verb: str) -> list[str]:
     return [str(TESTHOSTS), "--hosts", str(job.ranks), *(job.hosts or "").split(), verb]
 
@@ -70,4 +75,5 @@ class Sinew(Library):
             return [str(self.tools / "sinew"), "run", "-n", str(job.ranks)]
         settings = [f"SINEW_REFLEX={'on' if variant == 'reflex' else 'off'}"]
         settings += ["SINEW_STATS=1"] if job.counters else []
-        return ["env", *settings, *on_test_hosts(job, "hydra")]
+        substitute = [str(self.tools / "sinew"), "exec"] if is_prebuilt(job) else []
+        return ["env", *settings, *on_test_hosts(job, "hydra"), *substitute]

@@ -14,6 +14,7 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
+from application_rows import APPLICATION_ROWS
 from chess_rows import CHESS_ROWS
 from file_rows import FILE_ROWS
 from libraries import Sinew
@@ -24,7 +25,7 @@ from peers import Peer, installed_peers
 from report import table
 from shmem_rows import SHMEM_ROWS
 
-ROWS = SHMEM_ROWS + MPI_ROWS + FILE_ROWS + CHESS_ROWS
+ROWS = SHMEM_ROWS + MPI_ROWS + FILE_ROWS + APPLICATION_ROWS + CHESS_ROWS
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""

@@ -57,6 +57,8 @@ class Mpich(Peer):
         "default": "",
         "large segments": SEGMENTS,
         "progress thread": f"{SEGMENTS} MPIR_CVAR_ASYNC_PROGRESS=1",
+        # With allocated windows, NWChem on one host aborts or gives a wrong energy.
+        "created windows": "ARMCI_USE_WIN_ALLOCATE=0",
     }
 
     def launcher(self, job: Job, variant: str) -> list[str]:
@@ -79,7 +81,8 @@ def installed_peers(build: Path) -> list[Peer]:
         (OpenMpi, "Open MPI", debian / "mpirun.openmpi",
          {"mpi": "mpicc.openmpi", "shmem": "oshcc"}),
         (OpenMpi, "Open MPI", openmpi / "mpirun", {"mpi": "mpicc", "shmem": "oshcc"}),
-        (Mpich, "MPICH", debian / "mpiexec.hydra", {"mpi": "mpicc.mpich"}),
+        (Mpich, "MPICH", debian / "mpiexec.hydra",
+         {"mpi": "mpicc.mpich", "applications": "mpicc.mpich"}),
         (MpichWithOfi, "MPICH", mpich / "mpiexec.hydra", {"mpi": "mpicc"}),
     ]
     return [
