@@ -87,6 +87,19 @@ static int check_own_block(const struct movement *movement, int rank, bool allow
                 room);
 }
 
+/* As in MPICH, an all-to-all may share an own block between different lists of counts. */
+static int check_apart(const struct movement *movement, int rank)
+{
+    const struct spread *out = &movement->out;
+    const struct spread *in = &movement->in;
+    if ((movement->kind == COLL_ALL_TO_ALL && out->counts.values != in->counts.values) ||
+        !spreads_coincide(out, in, rank))
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_BUFFER,
+                "this rank's own block is the same in sendbuf and recvbuf; use MPI_IN_PLACE as %s",
+                movement->kind == COLL_SCATTER ? "recvbuf" : "sendbuf");
+}
+
 /* Points the call at this rank's own block of the hub. */
 static void put_in_place(struct collective *collective, int rank, size_t bytes)
 {
@@ -112,8 +125,10 @@ static int move_within(struct movement *movement, struct comm *comm, struct form
     leaf->blocks = in_place ? 0 : leaf->shape == SPREAD_SINGLE ? 1 : comm->size;
     TRY(spread_check("sendbuf", &movement->out));
     TRY(spread_check("recvbuf", &movement->in));
-    if (has_hub && !in_place)
+    if (has_hub && !in_place) {
         TRY(check_own_block(movement, comm->rank, varies && movement->kind != COLL_ALLGATHER));
+        TRY(check_apart(movement, comm->rank));
+    }
     size_t own_bytes =
         spread_block_bytes(movement->out.blocks > 0 ? &movement->out : &movement->in, comm->rank);
 

@@ -137,6 +137,9 @@ int mpi_exscan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datat
 {
     struct combination combination =
         describe(COLL_EXCLUSIVE_SCAN, sendbuf, recvbuf, count, datatype, op);
+    /* Rank 0 receives nothing, but must not go on alone where the others fail. */
+    if (count > 0 && datatype->size > 0 && sendbuf != MPI_IN_PLACE)
+        TRY(collective_check_apart(sendbuf, recvbuf));
     combination.in.blocks = comm->rank > 0 || sendbuf == MPI_IN_PLACE;
     return combine(&combination, comm, form);
 }

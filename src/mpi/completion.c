@@ -208,7 +208,11 @@ int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
     TRY(check_batch(&batch));
     int next = 0;
     WAIT_UNTIL(all_are_done(&batch, &next), NULL, 0);
-    return collect_all(&batch);
+    TRY(collect_all(&batch));
+    /* The standard would leave these alone. MPICH sets them, and programs read them. */
+    for (int i = 0; array_of_statuses != MPI_STATUSES_IGNORE && i < count; i++)
+        array_of_statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return MPI_SUCCESS;
 }
 
 int mpi_waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Status *status)

@@ -119,7 +119,7 @@ int mpi_file_set_info(struct file *fh, struct info *info)
 
 int mpi_file_get_info(struct file *fh, struct info **info_used)
 {
-    struct info *info = *info_used = info_copy(NULL);
+    struct info *info = *info_used = info_report(NULL);
     char text[MPI_MAX_INFO_VAL];
     for (const struct hint *hint = known_hints; hint < known_hints + COUNT_OF(known_hints);
          hint++) {
@@ -130,7 +130,6 @@ int mpi_file_get_info(struct file *fh, struct info **info_used)
     const long *gathering = fh->hints.gathering;
     info_set(info, BOTH_WAYS_KEY,
              truth_words[gathering[false] != GATHER_NEVER || gathering[true] != GATHER_NEVER]);
-    info_set(info, "mpi_memory_alloc_kinds", "mpi,system");
     if (strlen(fh->storage.path) < sizeof text)
         info_set(info, "filename", fh->storage.path);
     return MPI_SUCCESS;

@@ -28,7 +28,6 @@ static int report_nobody(MPI_Status *status)
 ALWAYS_INLINE int conclude(struct transit *transit, const struct comm *comm, int source,
                            MPI_Status *status)
 {
-    transit_finish(transit);
     const struct message_status *result = &transit->message.status;
     if (status != MPI_STATUS_IGNORE) {
         if (source == MPI_ANY_SOURCE && !result->cancelled)
@@ -36,6 +35,8 @@ ALWAYS_INLINE int conclude(struct transit *transit, const struct comm *comm, int
         status_fill(status, source, result->tag, MIN(result->bytes, transit->message.capacity),
                     result->cancelled);
     }
+    if (UNLIKELY(transit->packed))
+        TRY(transit_unpack(transit));
     return transit_check_length(transit);
 }
 

@@ -90,6 +90,12 @@ size_t spread_block_bytes(const struct spread *spread, int block)
     return count > 0 ? count * type_of(spread, block)->size : 0;
 }
 
+bool spreads_coincide(const struct spread *a, const struct spread *b, int block)
+{
+    return spread_block_bytes(a, block) > 0 && type_of(a, block) == type_of(b, block) &&
+           (uintptr_t)a->buffer + offset_of(a, block) == (uintptr_t)b->buffer + offset_of(b, block);
+}
+
 static void make_copy(struct staging *staging, size_t bytes)
 {
     staging->data = malloc(MAX(bytes, 1));

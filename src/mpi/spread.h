@@ -61,6 +61,9 @@ int spread_check(const char *name, const struct spread *spread);
 
 size_t spread_block_bytes(const struct spread *spread, int block);
 
+/* Whether a block has data, and the same type and address in both. */
+bool spreads_coincide(const struct spread *a, const struct spread *b, int block);
+
 /* The program's own memory if each block is a run, and otherwise a packed copy. Starts zeroed. */
 struct staging {
     char *data;

@@ -39,6 +39,20 @@ void transit_discard_copy(struct transit *transit)
     transit->packed = NULL;
 }
 
+int transit_unpack(struct transit *transit)
+{
+    size_t bytes = transit->message.status.bytes;
+    size_t elements;
+    bool is_whole = bytes >= transit->message.capacity ||
+                    layout_count_elements(transit->target.type->layout, bytes, &elements);
+    transit_discard_copy(transit);
+    return is_whole ? MPI_SUCCESS
+                    : fail(MPI_ERR_TYPE,
+                           "a message of %zu bytes ends inside an element of the datatype; the "
+                           "sender's must have the same signature",
+                           bytes);
+}
+
 bool transit_pack_and_send_at_once(struct match_key to, struct items items)
 {
     char packed[MESSAGE_EAGER_BYTES];

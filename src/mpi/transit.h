@@ -38,6 +38,9 @@ bool transit_pack_and_send_at_once(struct match_key to, struct items items);
 /* Unpacks what a receive has brought, and frees the copy. */
 void transit_discard_copy(struct transit *transit);
 
+/* The same for a receive. It fails if the message ended inside one of the datatype's elements. */
+int transit_unpack(struct transit *transit);
+
 /* Sends a small message, if there is credit for it, with no state to keep. */
 ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
 {

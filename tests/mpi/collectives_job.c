@@ -427,6 +427,12 @@ static void bad_arguments_are_refused(void)
     CHECK_FAILS(MPI_ERR_TYPE, MPI_Alltoall(out, 1, MPI_DATATYPE_NULL, in, 1, MPI_INT, comm));
     CHECK_FAILS(MPI_ERR_TRUNCATE, MPI_Allgather(out, 2, MPI_INT, in, 1, MPI_INT, comm));
     CHECK_FAILS(MPI_ERR_COUNT, MPI_Allgatherv(out, 0, MPI_INT, in, counts, places, MPI_INT, comm));
+    CHECK_FAILS(MPI_ERR_BUFFER, MPI_Exscan(in, in, 1, MPI_INT, MPI_SUM, comm));
+    CHECK_FAILS(MPI_ERR_BUFFER, MPI_Allgather(&in[me], 1, MPI_INT, in, 1, MPI_INT, comm));
+    CHECK_FAILS(MPI_ERR_BUFFER, MPI_Scatter(in, 1, MPI_INT, &in[me], 1, MPI_INT, me, comm));
+    counts[0] = counts[me] = 1;
+    CHECK_FAILS(MPI_ERR_BUFFER,
+                MPI_Alltoallv(in, counts, places, MPI_INT, in, counts, places, MPI_INT, comm));
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
     MPI_Type_free(&loose);
 }

@@ -124,6 +124,23 @@ static void truncation_writes_no_further(int bytes)
     free(out);
 }
 
+static void a_message_must_not_end_inside_a_scattered_element(void)
+{
+    int out[2] = {1, 2};
+    int in[3];
+    MPI_Datatype scattered;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &scattered);
+    MPI_Type_commit(&scattered);
+    MPI_Send(out, sizeof(int) + 1, MPI_BYTE, right, 0, WORLD);
+    MPI_Send(out, 1, MPI_INT, right, 0, WORLD);
+    CHECK_FAILS(MPI_ERR_TYPE, MPI_Recv(in, 1, scattered, left, 0, WORLD, MPI_STATUS_IGNORE));
+    MPI_Request request;
+    MPI_Status status = {.MPI_ERROR = MPI_ERR_OTHER};
+    MPI_Irecv(in, 1, scattered, left, 0, WORLD, &request);
+    CHECK(MPI_Waitall(1, &request, &status) == MPI_SUCCESS && status.MPI_ERROR == MPI_SUCCESS);
+    MPI_Type_free(&scattered);
+}
+
 static void handlers_are_inherited_and_hear_of_requests(void)
 {
     MPI_Errhandler handler;
@@ -172,6 +189,7 @@ int main(void)
     bad_objects();
     truncation_writes_no_further(100);
     truncation_writes_no_further(200000);
+    a_message_must_not_end_inside_a_scattered_element();
     programs_add_codes();
     return finish();
 }
