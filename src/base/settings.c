@@ -96,6 +96,11 @@ static bool parse_size(const struct setting *setting, const char *text, void *va
     return parse_quantity(text, units, value);
 }
 
+static bool parse_cache_size(const struct setting *setting, const char *text, void *value)
+{
+    return parse_size(setting, text, value) && *(uint64_t *)value >= MIB;
+}
+
 static bool parse_time(const struct setting *setting, const char *text, void *value)
 {
     static const struct unit units[] = {
@@ -147,6 +152,9 @@ static const struct setting table[] = {
      "512M",
      "How much of a rank's heap and windows the reflex serves. That part is committed when it is "
      "allocated; the progress thread serves the rest."},
+    {"SINEW_DSM_CACHE", FIELD(dsm_cache_bytes), parse_cache_size, "a size of at least 1M", "1G",
+     "The most that a rank spends on copies of distributed shared memory. It never takes more "
+     "than a quarter of its part of the host's memory."},
     {"SINEW_PEER_TIMEOUT", FIELD(peer_timeout_ns), parse_timeout, "a time of at least 1s", "10s",
      "How long a peer's host may stay silent before the job ends."},
     {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "1ms",

@@ -29,6 +29,7 @@ struct settings {
     const char *interface; /* Empty for all. */
     struct port_range ports;
     uint64_t reflex_memory_bytes;
+    uint64_t dsm_cache_bytes;
     uint64_t peer_timeout_ns;
     uint64_t spin_ns;
     bool reproducible;

@@ -222,7 +222,7 @@ static void hasten_tick(void)
 
 /* Since Linux 6.12 a thread that asks for short slices preempts a computing one when it wakes.
  * Earlier kernels ignore the request. */
-static void ask_for_short_slices(void)
+void progress_ask_for_short_slices(void)
 {
     struct {
         uint32_t size, policy;
@@ -305,7 +305,7 @@ static void *thread_main(void *unused)
 {
     progress_own_this_thread();
     prctl(PR_SET_NAME, "sinew-progress");
-    ask_for_short_slices();
+    progress_ask_for_short_slices();
     for (uint64_t guard_ns = 0;;) {
         unsigned ready = sleep_until(progress.has_network ? guard_ns : NEVER_NS);
         serve(ready);

@@ -12,6 +12,7 @@
 #include "core/liveness.h"
 #include "core/network.h"
 #include "core/offload.h"
+#include "core/paged.h"
 #include "core/statistics.h"
 #include "core/wait.h"
 
@@ -22,8 +23,9 @@
 static const uint64_t linger_ns = SECOND_NS;
 
 struct engine engine;
+struct paged paged;
 
-static int starts;
+static _Atomic int starts;
 static bool has_joined;
 static bool is_forked_child;
 
@@ -84,6 +86,11 @@ void engine_stop(const char *call)
         fatal(call, "%s", error.text);
     liveness_require(false);
     ending_leave_launcher();
+}
+
+bool engine_is_running(void)
+{
+    return starts > 0 && !is_forked_child;
 }
 
 bool engine_is_intact(void)

@@ -59,6 +59,9 @@ void engine_stop(const char *call);
  * This rank leaves through exit(), so its exit handlers run. */
 _Noreturn void engine_exit_job(int status);
 
+/* Whether some front end has started the engine, and not yet stopped it. */
+bool engine_is_running(void);
+
 /* Whether an exit handler may still make collective calls: false in a forked child, and once the
  * job is being ended. */
 bool engine_is_intact(void);

@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -139,6 +140,17 @@ bool exposed_free(void *block)
     return bytes > 0;
 }
 
+void exposed_clear(void *block, size_t bytes)
+{
+    pthread_mutex_lock(&exposed.lock);
+    size_t offset = (uintptr_t)block - (uintptr_t)exposed.base;
+    size_t chunked = CLAMP(exposed.chunk_count * REFLEX_CHUNK_BYTES, offset, offset + bytes);
+    pthread_mutex_unlock(&exposed.lock);
+    bool is_punched = fallocate(exposed.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                (off_t)chunked, (off_t)(offset + bytes - chunked)) == 0;
+    memset(block, 0, is_punched ? chunked - offset : bytes);
+}
+
 bool exposed_find(const void *memory, size_t bytes, uint64_t *address)
 {
     pthread_mutex_lock(&exposed.lock);
@@ -164,38 +176,66 @@ static struct parcel describe(size_t offset, size_t end)
     return parcel;
 }
 
-bool exposed_share(struct host_group *group, int root, uint64_t address, size_t bytes,
-                   char **mapped, struct error *error)
+/* Maps what a parcel describes, from `offset` up to at most `end`. Returns how many bytes that is,
+ * and after a failure sets `*view` to NULL and maps no more. */
+static size_t place(const struct parcel *parcel, size_t offset, size_t end, char **view,
+                    struct error *error)
+{
+    size_t start = offset;
+    for (int i = 0; i < parcel->descriptor_count; i++) {
+        bool is_file = parcel->words[0];
+        size_t inner = is_file ? offset : offset % REFLEX_CHUNK_BYTES;
+        size_t step = is_file ? end - offset : MIN(end - offset, REFLEX_CHUNK_BYTES - inner);
+        bool is_placed = *view && mapping_place(*view, step, parcel->descriptors[i], inner, error);
+        *view = is_placed ? *view + step : NULL;
+        offset += step;
+    }
+    return offset - start;
+}
+
+bool exposed_alias(uint64_t address, size_t bytes, char *view, struct error *error)
+{
+    for (size_t offset = address_offset(address), end = offset + bytes; offset < end;) {
+        struct parcel parcel = describe(offset, end);
+        offset += place(&parcel, offset, end, &view, error);
+    }
+    return view != NULL;
+}
+
+bool exposed_place(struct host_group *group, int root, uint64_t address, size_t bytes, char *view,
+                   struct error *error)
 {
     bool is_root = group->index == root;
-    size_t start = address_offset(address) / page_bytes() * page_bytes();
-    size_t end = ROUND_UP(address_offset(address) + bytes, page_bytes());
-    char *view = NULL;
-    if (!is_root) {
-        view = mmap(NULL, end - start, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (view == MAP_FAILED)
-            return error_set_errno(error, "cannot reserve %zu bytes of address space", bytes);
-        *mapped = view + (address_offset(address) - start);
-    }
-    for (size_t offset = start; offset < end;) {
+    char *next = is_root ? NULL : view;
+    for (size_t offset = address_offset(address), end = offset + bytes; offset < end;) {
         struct parcel parcel = is_root ? describe(offset, end) : (struct parcel){0};
         if (!host_group_broadcast(group, root, &parcel, error))
             return false;
-        for (int i = 0; i < parcel.descriptor_count; i++) {
-            bool is_file = parcel.words[0];
-            size_t inner = is_file ? offset : offset % REFLEX_CHUNK_BYTES;
-            size_t step = is_file ? end - offset : MIN(end - offset, REFLEX_CHUNK_BYTES - inner);
-            if (view &&
-                !mapping_place(view + (offset - start), step, parcel.descriptors[i], inner, error))
-                return false;
-            offset += step;
-        }
-        if (view)
+        offset += place(&parcel, offset, end, &next, error);
+        if (!is_root)
             parcel_close(&parcel);
     }
-    if (view)
-        madvise(view, end - start, MADV_DONTDUMP);
-    return true;
+    if (next)
+        madvise(view, bytes, MADV_DONTDUMP);
+    return is_root || next;
+}
+
+bool exposed_share(struct host_group *group, int root, uint64_t address, size_t bytes,
+                   char **mapped, struct error *error)
+{
+    size_t lead = address_offset(address) % page_bytes();
+    size_t span = ROUND_UP(lead + bytes, page_bytes());
+    char *view = NULL;
+    if (group->index != root) {
+        char *room = mmap(NULL, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (room == MAP_FAILED) {
+            error_set_errno(error, "cannot reserve %zu bytes of address space", bytes);
+        } else {
+            view = room;
+            *mapped = view + lead;
+        }
+    }
+    return exposed_place(group, root, address - lead, span, view, error);
 }
 
 void exposed_unmap(char *mapped, size_t bytes)

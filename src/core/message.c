@@ -6,6 +6,7 @@
 #include "core/engine.h"
 #include "core/message_path.h"
 #include "core/message_transfer.h"
+#include "core/paged.h"
 #include "core/wait.h"
 
 #include <string.h>
@@ -281,6 +282,8 @@ void messages_drain(void)
 static void begin_request(struct message_request *request, const void *buffer, size_t capacity,
                           unsigned flags)
 {
+    if (is_paged(buffer) && capacity > 0)
+        fatal(NULL, "the buffer at %p " PAGED_REFUSAL, buffer);
     atomic_store_explicit(&request->done, false, memory_order_relaxed);
     request->flags = flags;
     request->status.cancelled = false;

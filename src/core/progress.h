@@ -26,6 +26,9 @@ void progress_drop_hooks(void);
 bool progress_is_own_thread(void);
 void progress_own_this_thread(void);
 
+/* For such a thread whose work is brief: lets it preempt a thread that computes. */
+void progress_ask_for_short_slices(void);
+
 /* One round, for calls that test without waiting. Sends whatever is held back for batching.
  * Returns whether anything moved. */
 bool progress_poll(void);

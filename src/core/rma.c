@@ -9,6 +9,7 @@
 #include "base/copy.h"
 #include "core/network.h"
 #include "core/outbox.h"
+#include "core/paged.h"
 
 struct rma_context {
     struct ledger ledgers[LANES];
@@ -254,6 +255,26 @@ ALWAYS_INLINE void get(struct rma_context *context, int rank, uint64_t address, 
         await(arrived);
 }
 
+void rma_network_get_after(struct rma_context *context, struct remote word, struct atomic update,
+                           uint64_t address, void *destination, size_t length)
+{
+    bool is_small = length <= RMA_LONGEST_SMALL_BYTES;
+    struct ledger *ledger = &context->ledgers[LANE_URGENT];
+    empty_outbox(context);
+    await_before_fence(context, LANE_BULK, word.rank);
+    struct lane *lane = network_lock(LANE_URGENT);
+    wire_update(&lane->wire, ledger, (uint32_t)word.rank, word.address, &update);
+    if (is_small)
+        wire_get(&lane->wire, ledger, (uint32_t)word.rank, address, destination, length, NULL);
+    else
+        wire_solicit(&lane->wire, ledger);
+    commit(lane, NULL, word.rank);
+    if (is_small)
+        return;
+    rma_network_fence(context);
+    rma_network_get(context, word.rank, address, destination, length, RMA_LATER);
+}
+
 static bool try_fetch(struct rma_context *context, int rank, uint64_t address,
                       const struct atomic *atomic, void *result, struct completion *arrived)
 {
@@ -353,11 +374,42 @@ OUT_OF_LINE void profile_fetch(struct rma_context *context, struct remote target
     profile_end_access(&access, is_timed);
 }
 
+/* A buffer in paged memory goes through a copy, and the call waits. */
+
+COLD static void put_copy(struct rma_context *context, int rank, uint64_t address,
+                          const void *source, size_t length, uint64_t signal_address,
+                          const struct atomic *update)
+{
+    void *copy = memcpy(allocate(MAX(length, 1), 1), source, length);
+    rma_network_put_signal(context, rank, address, copy, length, signal_address, update,
+                           RMA_REUSABLE);
+    free(copy);
+}
+
+COLD static void get_copy(struct rma_context *context, int rank, uint64_t address,
+                          void *destination, size_t length)
+{
+    void *copy = allocate(MAX(length, 1), 1);
+    rma_network_get(context, rank, address, copy, length, RMA_REUSABLE);
+    memcpy(destination, copy, length);
+    free(copy);
+}
+
+COLD static void fetch_copy(struct rma_context *context, int rank, uint64_t address,
+                            const struct atomic *atomic, void *result)
+{
+    uint64_t copy = 0;
+    rma_network_atomic(context, rank, address, atomic, &copy, RMA_REUSABLE);
+    memcpy(result, &copy, atomic->width);
+}
+
 void rma_network_put_signal(struct rma_context *context, int rank, uint64_t address,
                             const void *source, size_t length, uint64_t signal_address,
                             const struct atomic *update, enum rma_return when)
 {
-    if (UNLIKELY(profile.is_on))
+    if (is_paged(source))
+        put_copy(context, rank, address, source, length, signal_address, update);
+    else if (UNLIKELY(profile.is_on))
         profile_put_signal(context, rank, address, source, length, signal_address, update, when);
     else
         put_signal(context, rank, address, source, length, signal_address, update, when);
@@ -372,7 +424,9 @@ void rma_network_put(struct rma_context *context, int rank, uint64_t address, co
 void rma_network_get(struct rma_context *context, int rank, uint64_t address, void *destination,
                      size_t length, enum rma_return when)
 {
-    if (UNLIKELY(profile.is_on))
+    if (is_paged(destination))
+        get_copy(context, rank, address, destination, length);
+    else if (UNLIKELY(profile.is_on))
         profile_get(context, locate(rank, address), destination, length, when);
     else
         get(context, rank, address, destination, length, when);
@@ -383,6 +437,8 @@ void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
 {
     if (!result)
         rma_network_put_signal(context, rank, 0, NULL, 0, address, atomic, when);
+    else if (is_paged(result))
+        fetch_copy(context, rank, address, atomic, result);
     else if (UNLIKELY(profile.is_on))
         profile_fetch(context, locate(rank, address), atomic, result, when);
     else

@@ -44,6 +44,11 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
 void rma_network_fence(struct rma_context *context);
 void rma_network_quiet(struct rma_context *context, int rank);
 
+/* An atomic update, and then a get, as with RMA_LATER, that is read after the update has taken
+ * effect. A small get shares its frame. */
+void rma_network_get_after(struct rma_context *context, struct remote word, struct atomic update,
+                           uint64_t address, void *destination, size_t length);
+
 ALWAYS_INLINE void rma_put(struct rma_context *context, struct remote target, const void *source,
                            size_t length, enum rma_return when)
 {

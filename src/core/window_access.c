@@ -2,6 +2,7 @@
 #include "core/window_parts.h"
 
 #include "core/engine.h"
+#include "core/paged.h"
 #include "shm/cross_memory.h"
 
 #include <stdlib.h>
@@ -121,10 +122,38 @@ static void access_wire(struct window *window, const struct window_access *acces
         window_flush_local(window, access->member);
 }
 
+static bool has_paged_buffer(const struct window_access *access)
+{
+    for (size_t i = 0; i < access->result.count; i++)
+        if (is_paged((void *)access->result.items[i].start))
+            return true;
+    return is_paged(access->source);
+}
+
+COLD static void access_through_copies(struct window *window, const struct window_access *access)
+{
+    size_t source_bytes =
+        access->source ? window_source_bytes(&access->operation, access->bytes) : 0;
+    size_t result_bytes = access->result.count > 0 ? access->bytes : 0;
+    char *copies = allocate(result_bytes + source_bytes, 1);
+    struct run fetched = {(uintptr_t)copies, result_bytes, 0, 1};
+    struct window_access copied = *access;
+    copied.result = (struct runs){&fetched, result_bytes > 0};
+    if (access->source)
+        copied.source = memcpy(copies + result_bytes, access->source, source_bytes);
+    window_start(window, &copied);
+    window_flush_local(window, access->member);
+    struct run_cursor result = run_cursor_open(access->result, 0);
+    run_cursor_scatter(&result, copies, result_bytes);
+    free(copies);
+}
+
 void window_start(struct window *window, const struct window_access *access)
 {
     struct window_member *member = &window->members[access->member];
-    if (member->is_mapped) {
+    if (has_paged_buffer(access)) {
+        access_through_copies(window, access);
+    } else if (member->is_mapped) {
         access_mapped(window, access);
     } else if (!member->card.is_exposed) {
         if (has_requests(member) || !access_cross_memory(member, access))

@@ -177,6 +177,7 @@ static int attach(int owner, void *memory, MPI_Count size)
     TRY(check_natural("size", size, MPI_ERR_ARG));
     if (!memory && size > 0)
         return fail(MPI_ERR_BUFFER, "the buffer is a null pointer");
+    TRY(check_resident("the buffer", memory, size));
     lock_acquire(&buffers.lock);
     bool has_one = find_buffer(owner);
     if (!has_one) {

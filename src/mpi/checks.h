@@ -42,6 +42,13 @@ ALWAYS_INLINE int check_pointer(const char *name, const void *pointer)
     return LIKELY(pointer) ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is a null pointer", name);
 }
 
+/* For memory that other ranks or the progress thread use after the call. */
+ALWAYS_INLINE int check_resident(const char *name, const void *memory, MPI_Count size)
+{
+    return is_paged(memory) && size > 0 ? fail(MPI_ERR_BUFFER, "%s " PAGED_REFUSAL, name)
+                                        : MPI_SUCCESS;
+}
+
 ALWAYS_INLINE int check_array(const char *name, const void *array, MPI_Count length)
 {
     return length > 0 ? check_pointer(name, array) : MPI_SUCCESS;

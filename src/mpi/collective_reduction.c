@@ -40,6 +40,18 @@ static int check_combination(const struct combination *combination)
     return MPI_SUCCESS;
 }
 
+/* A kernel takes items as they lie in memory, gaps included. */
+static void stage_for_kernel(struct staging *staging, struct spread spread, size_t item_bytes)
+{
+    if (!is_paged(spread.buffer)) {
+        staging->data = spread.blocks ? (char *)spread.buffer : NULL;
+        return;
+    }
+    spread.type = datatype_find(MPI_BYTE);
+    spread.count *= (MPI_Count)item_bytes;
+    staging_open(staging, &spread, false);
+}
+
 /* Returns the bytes that coll sees of one item. */
 static size_t stage_operands(struct collective *collective, const struct combination *combination)
 {
@@ -47,8 +59,8 @@ static size_t stage_operands(struct collective *collective, const struct combina
     const struct coll_reduction *kernel = op_kernels[combination->op->number][type->number];
     if (kernel) {
         collective->call.reduction = kernel;
-        collective->out.data = combination->out.blocks ? (char *)combination->out.buffer : NULL;
-        collective->in.data = combination->in.blocks ? (char *)combination->in.buffer : NULL;
+        stage_for_kernel(&collective->out, combination->out, kernel->element_bytes);
+        stage_for_kernel(&collective->in, combination->in, kernel->element_bytes);
         return kernel->element_bytes;
     }
     collective->packed = op_on_packed(combination->op, type);
@@ -101,7 +113,8 @@ int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct da
 {
     const struct coll_reduction *kernel = op_kernels[op->number][datatype->number];
     if (UNLIKELY(!kernel || form.request || comm->remote || count > INT_MAX || !sendbuf ||
-                 !recvbuf || recvbuf == MPI_IN_PLACE || sendbuf == recvbuf))
+                 !recvbuf || recvbuf == MPI_IN_PLACE || sendbuf == recvbuf || is_paged(sendbuf) ||
+                 is_paged(recvbuf)))
         return allreduce_anything(sendbuf, recvbuf, count, datatype, op, comm, form);
     coll_combine(comm->whole, COLL_ALLREDUCE, recvbuf, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
                  (size_t)count, kernel);

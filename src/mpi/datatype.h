@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "core/paged.h"
 #include "mpi/layout.h"
 #include "mpi/object.h"
 
@@ -68,6 +69,13 @@ ALWAYS_INLINE bool datatype_is_run(const struct datatype *type, size_t count)
 ALWAYS_INLINE char *datatype_run_start(const struct datatype *type, const void *buffer)
 {
     return (char *)((uintptr_t)buffer + (uintptr_t)type->true_lower);
+}
+
+/* Whether the engine cannot use the items where they lie. */
+ALWAYS_INLINE bool datatype_needs_copy(const struct datatype *type, size_t count,
+                                       const void *buffer)
+{
+    return !datatype_is_run(type, count) || is_paged(datatype_run_start(type, buffer));
 }
 
 /* The bytes of `count` items, of which there are some, lie at offsets from `*low` up to `*high`. */

@@ -116,7 +116,7 @@ static void open_whole(struct staging *staging, const struct spread *spread)
     size_t count = (size_t)spread->count * blocks;
     if (count == 0)
         return;
-    if (LIKELY(datatype_is_run(spread->type, count))) {
+    if (LIKELY(!datatype_needs_copy(spread->type, count, spread->buffer))) {
         staging->data = datatype_run_start(spread->type, spread->buffer);
         return;
     }
@@ -129,7 +129,8 @@ static bool has_only_runs(const struct spread *spread)
 {
     for (int block = 0; block < spread->blocks; block++)
         if (spread_block_bytes(spread, block) > 0 &&
-            !datatype_is_run(type_of(spread, block), (size_t)count_of(spread, block)))
+            datatype_needs_copy(type_of(spread, block), (size_t)count_of(spread, block),
+                                (void *)((uintptr_t)spread->buffer + offset_of(spread, block))))
             return false;
     return true;
 }

@@ -47,7 +47,7 @@ ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
     size_t bytes = items_bytes(items);
     if (bytes > MESSAGE_EAGER_BYTES)
         return false;
-    if (UNLIKELY(!datatype_is_run(items.type, items.count)))
+    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer)))
         return transit_pack_and_send_at_once(to, items);
     return message_try_send(to, datatype_run_start(items.type, items.buffer), bytes);
 }
@@ -58,7 +58,7 @@ ALWAYS_INLINE int transit_send(struct transit *transit, struct match_key to, str
 {
     const char *bytes = datatype_run_start(items.type, items.buffer);
     transit->packed = NULL;
-    if (UNLIKELY(!datatype_is_run(items.type, items.count))) {
+    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer))) {
         TRY(transit_pack(transit, items));
         bytes = transit->packed;
     }
@@ -73,7 +73,7 @@ ALWAYS_INLINE int transit_receive(struct transit *transit, struct match_key from
 {
     char *bytes = datatype_run_start(items.type, items.buffer);
     transit->packed = NULL;
-    if (UNLIKELY(!datatype_is_run(items.type, items.count))) {
+    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer))) {
         TRY(transit_stage(transit, items));
         bytes = transit->packed;
     }

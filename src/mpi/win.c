@@ -186,6 +186,7 @@ int mpi_win_create(void *base, MPI_Aint size, MPI_Count disp_unit, struct info *
 {
     if (size > 0)
         TRY(check_pointer("base", base));
+    TRY(check_resident("base", base, size));
     return create(MPI_WIN_FLAVOR_CREATE, base, size, disp_unit, info, comm, win);
 }
 
@@ -237,6 +238,7 @@ int mpi_win_attach(struct win *win, void *base, MPI_Aint size)
     TRY(check_natural("size", size, MPI_ERR_SIZE));
     if (size > 0)
         TRY(check_pointer("base", base));
+    TRY(check_resident("base", base, size));
     if (!window_attach(&win->window, base, (size_t)size))
         return fail(MPI_ERR_RMA_ATTACH, "the memory at %p overlaps some that is attached", base);
     return MPI_SUCCESS;

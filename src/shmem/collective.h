@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coll/coll.h"
+#include "core/paged.h"
 #include "shmem/context.h"
 
 /* Ends the job unless the set's PEs all exist and this one is among them. */
@@ -20,6 +21,8 @@ static inline bool check_buffers(const char *call, const void *dest, const void 
     require_possible_size(call, bytes);
     require_pointer(call, "dest", dest);
     require_pointer(call, "source", source);
+    if (is_paged(dest) || is_paged(source))
+        fatal(call, "%s " PAGED_REFUSAL, is_paged(dest) ? "dest" : "source");
     return true;
 }
 
