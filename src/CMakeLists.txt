@@ -10,7 +10,7 @@ file(GLOB engine_sources CONFIGURE_DEPENDS base/*.c boot/*.c wire/*.c shm/*.c ud
 add_library(sinew_engine STATIC ${engine_sources})
 target_link_libraries(sinew_engine PUBLIC sinew_options m ${CMAKE_DL_LIBS})
 
-foreach(part reflex shmem mpi cli)
+foreach(part reflex shmem mpi dsm cli)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
         add_subdirectory(${part})
     endif()

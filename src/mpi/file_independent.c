@@ -77,7 +77,8 @@ static int move_block(struct mover *mover, struct region block, size_t bytes)
 static void flush(struct mover *mover)
 {
     struct items memory = mover->transfer->memory;
-    size_t most = datatype_is_run(memory.type, memory.count) ? SIZE_MAX : mover->most_bytes;
+    size_t most = datatype_needs_copy(memory.type, memory.count, memory.buffer) ? mover->most_bytes
+                                                                                : SIZE_MAX;
     while (mover->bytes > 0 && !mover->is_over) {
         struct region part = mover->block;
         size_t bytes = MIN(mover->bytes, most);

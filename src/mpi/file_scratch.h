@@ -22,12 +22,12 @@ static inline char *scratch_take(struct scratch *scratch, size_t bytes)
     return scratch->data;
 }
 
-/* Where a range of the items' packed stream is, or is to arrive: in place if they are one run, and
+/* Where a range of the items' packed stream is, or is to arrive: in place if they need no copy, and
  * otherwise in the scratch, which is filled if `packs`. */
 static inline char *scratch_stage(struct scratch *scratch, struct items items, size_t first,
                                   size_t bytes, bool packs)
 {
-    if (datatype_is_run(items.type, items.count))
+    if (!datatype_needs_copy(items.type, items.count, items.buffer))
         return datatype_run_start(items.type, items.buffer) + first;
     char *packed = scratch_take(scratch, bytes);
     if (packs)
@@ -39,6 +39,6 @@ static inline char *scratch_stage(struct scratch *scratch, struct items items, s
 static inline void scratch_deliver(const struct scratch *scratch, struct items items, size_t first,
                                    size_t bytes)
 {
-    if (!datatype_is_run(items.type, items.count))
+    if (datatype_needs_copy(items.type, items.count, items.buffer))
         datatype_unpack(items.type, items.buffer, first, bytes, scratch->data);
 }

@@ -1,0 +1,217 @@
+/* One lock guards the blocks, the groups, the cache and the counters. Its holder may wait for the
+ * network, but never touches an absent page or writes a protected one. */
+#include "dsm/coherence.h"
+
+#include "base/clock.h"
+#include "core/attention.h"
+#include "core/job.h"
+#include "dsm/cache.h"
+#include "dsm/direct.h"
+#include "dsm/directory.h"
+#include "dsm/userfault.h"
+#include "dsm/writes.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <sys/prctl.h>
+
+enum {
+    MEMORY_DIVISOR = 4, /* The cache's part of a rank's memory, at most. */
+    TWIN_DIVISOR = 3,   /* The twins' part of the cache. */
+    /* Less would not hold one group while the next comes in. */
+    LEAST_CACHE_PAGES = 4 * GROUP_PAGES,
+};
+
+static const uint64_t patience_ns = 200 * MICROSECOND_NS;
+
+struct sinew_dsm_counters dsm_counters;
+
+static struct {
+    pthread_mutex_t lock;
+    _Atomic bool is_paging;
+    struct list blocks;
+    void *by_address; /* A tsearch tree of the same. */
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER, .blocks = {&state.blocks, &state.blocks}};
+
+static int compare_blocks(const void *a, const void *b)
+{
+    const struct block *left = a;
+    const struct block *right = b;
+    uintptr_t left_end = (uintptr_t)left->base + left->slice_bytes * (size_t)engine.size;
+    uintptr_t right_end = (uintptr_t)right->base + right->slice_bytes * (size_t)engine.size;
+    if (left->base == right->base)
+        return 0;
+    return (uintptr_t)left->base >= right_end ? 1 : (uintptr_t)right->base >= left_end ? -1 : 0;
+}
+
+static struct block *find(const void *address)
+{
+    struct block **found =
+        tfind(&(struct block){.base = (char *)address}, &state.by_address, compare_blocks);
+    return found ? *found : NULL;
+}
+
+/* Every thread's page is asked for before any is awaited. A fault may be stale, and then needs
+ * nothing but the wake-up. */
+static void serve(const struct fault *faults, int count)
+{
+    struct group *groups[FAULTS_AT_ONCE];
+    unsigned pages[FAULTS_AT_ONCE];
+    if (!engine_is_running())
+        fatal(NULL,
+              "distributed shared memory at %p was used after shmem_finalize or MPI_Finalize; "
+              "copy out what is needed before",
+              (void *)faults[0].page);
+    dsm_counters.faults += (uint64_t)count;
+    for (int i = 0; i < count; i++) {
+        struct block *block = find(faults[i].page);
+        groups[i] = block ? block_locate(block, faults[i].page, &pages[i]) : NULL;
+        if (!block)
+            continue;
+        direct_consider(groups[i], pages[i], faults[i].is_write);
+        cache_request(groups[i], UINT64_C(1) << pages[i]);
+        if (!groups[i]->is_direct)
+            cache_read_ahead(groups[i], pages[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        if (!groups[i] || groups[i]->is_direct)
+            continue;
+        cache_bring(groups[i], pages[i]);
+        if (faults[i].is_write)
+            writes_allow(groups[i], pages[i]);
+    }
+}
+
+/* The lock's holder may be in userfault_cover_at_once, waiting for this thread to read. So it gives
+ * up after a while, and the faults come again. Threads are woken without the lock, since one may
+ * take this thread's processor at once. */
+static void *serve_faults(void *unused)
+{
+    progress_own_this_thread();
+    progress_ask_for_short_slices();
+    prctl(PR_SET_NAME, "sinew-faults");
+    for (;;) {
+        struct fault faults[FAULTS_AT_ONCE];
+        int count = userfault_read(faults);
+        struct timespec limit = clock_timespec(clock_now_ns() + patience_ns);
+        if (count > 0 && pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &limit) == 0) {
+            serve(faults, count);
+            pthread_mutex_unlock(&state.lock);
+        }
+        for (int i = 0; i < count; i++)
+            userfault_wake(faults[i].page);
+    }
+    return unused;
+}
+
+bool coherence_open(const char *call, struct error *error)
+{
+    if (!progress.has_network || state.is_paging)
+        return true;
+    if (!userfault_open(error))
+        return false;
+    size_t bytes = MIN(engine.settings.dsm_cache_bytes, job.memory_per_rank / MEMORY_DIVISOR);
+    bytes = MAX(bytes, LEAST_CACHE_PAGES * space.page_bytes);
+    directory_open();
+    writes_open(bytes / TWIN_DIVISOR);
+    cache_open(bytes - bytes / TWIN_DIVISOR);
+    progress_start_thread(call, serve_faults);
+    state.is_paging = true;
+    return true;
+}
+
+void coherence_attach(struct block *block)
+{
+    pthread_mutex_lock(&state.lock);
+    if (!tsearch(block, &state.by_address, compare_blocks))
+        fatal(NULL, "out of memory");
+    list_append(&state.blocks, &block->link);
+    pthread_mutex_unlock(&state.lock);
+}
+
+void coherence_detach(struct block *block)
+{
+    pthread_mutex_lock(&state.lock);
+    tdelete(block, &state.by_address, compare_blocks);
+    list_remove(&block->link);
+    if (state.is_paging) {
+        cache_drop_block(block);
+        direct_forget_block(block);
+        directory_settle();
+    }
+    pthread_mutex_unlock(&state.lock);
+}
+
+struct block *coherence_find(const void *address)
+{
+    pthread_mutex_lock(&state.lock);
+    struct block *block = find(address);
+    pthread_mutex_unlock(&state.lock);
+    return block;
+}
+
+void coherence_release(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!state.is_paging)
+        return;
+    pthread_mutex_lock(&state.lock);
+    direct_release();
+    writes_publish();
+    pthread_mutex_unlock(&state.lock);
+}
+
+static void invalidate(struct group *group, uint64_t pages)
+{
+    dsm_counters.pages_invalidated += pages_count((group->present | group->coming) & pages);
+    cache_drop(group, pages);
+    directory_leave(group, pages);
+}
+
+void coherence_acquire(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!state.is_paging)
+        return;
+    pthread_mutex_lock(&state.lock);
+    LIST_EACH (struct block, block, &state.blocks, link)
+        directory_take_notices(block, invalidate);
+    pthread_mutex_unlock(&state.lock);
+}
+
+void coherence_prefetch(struct block *block, const char *start, size_t bytes)
+{
+    if (!state.is_paging)
+        return;
+    const char *end = start + MIN(bytes, cache_capacity_pages() / 2 * space.page_bytes);
+    while (start < end) {
+        pthread_mutex_lock(&state.lock);
+        unsigned page;
+        struct group *group = block_locate(block, start, &page);
+        size_t last =
+            MIN((size_t)(end - 1 - group->start) / space.page_bytes + 1, group->page_count);
+        cache_request(group, pages_between(page, (unsigned)last));
+        start = group_page(group, group->page_count);
+        pthread_mutex_unlock(&state.lock);
+    }
+}
+
+void coherence_describe(struct block *block, const void *address, struct sinew_dsm_page *page)
+{
+    *page = (struct sinew_dsm_page){.home = block_master(block, address).rank};
+    if (!state.is_paging)
+        return;
+    pthread_mutex_lock(&state.lock);
+    unsigned number;
+    const struct group *group = block_locate(block, address, &number);
+    directory_describe(group, number, page);
+    pthread_mutex_unlock(&state.lock);
+}
+
+struct sinew_dsm_counters coherence_counters(void)
+{
+    pthread_mutex_lock(&state.lock);
+    struct sinew_dsm_counters counters = dsm_counters;
+    pthread_mutex_unlock(&state.lock);
+    return counters;
+}
