@@ -41,8 +41,8 @@ class Library(ABC):
             output.parent.mkdir(parents=True, exist_ok=True)
             compiler = self.compilers[Path(program).parent.name]
             options = ["-O2", "-pthread", f"-Wl,-rpath,{compiler.parent.parent / 'lib'}"]
-            subprocess.run([compiler, *options, *sources_of(program), "-o", output], check=True,
-                           env={**os.environ, **SYSTEM_COMPILER})
+            subprocess.run([compiler, *options, *sources_of(program), "-o", output, "-lm"],
+                           check=True, env={**os.environ, **SYSTEM_COMPILER})
             self.built.add(program)
         return output
 
@@ -53,6 +53,10 @@ def sources_of(program: str) -> list[Path]:
     example = SOURCES.parent / "examples" / source.stem
     if example.is_dir():
         return sorted(example.glob("*.c"))
+    if source.parent.name == "dsm":
+        solvers = sorted((SOURCES.parent / "examples" / "cg").glob("*.c"))
+        return [source, SOURCES / "shmem" / "api.c", SOURCES / "harness.c",
+                *(each for each in solvers if each.name != "main.c")]
     return [source, source.with_name("api.c"), SOURCES / "harness.c"]
 
 
@@ -67,7 +71,8 @@ def on_test_hosts(job: Job, verb: str) -> list[str]:
 class Sinew(Library):
     def __init__(self, build: Path) -> None:
         self.tools = build / "bin"
-        super().__init__("Sinew", {"shmem": self.tools / "oshcc", "mpi": self.tools / "mpicc"},
+        compilers = {"shmem": "oshcc", "mpi": "mpicc", "dsm": "oshcc"}
+        super().__init__("Sinew", {folder: self.tools / name for folder, name in compilers.items()},
                          build)
 
     def launcher(self, job: Job, variant: str) -> list[str]:

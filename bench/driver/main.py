@@ -16,6 +16,7 @@ from pathlib import Path
 
 from application_rows import APPLICATION_ROWS
 from chess_rows import CHESS_ROWS
+from dsm_rows import DSM_ROWS
 from file_rows import FILE_ROWS
 from libraries import Sinew
 from measure import Series, measure
@@ -25,7 +26,7 @@ from peers import Peer, installed_peers
 from report import table
 from shmem_rows import SHMEM_ROWS
 
-ROWS = SHMEM_ROWS + MPI_ROWS + FILE_ROWS + APPLICATION_ROWS + CHESS_ROWS
+ROWS = SHMEM_ROWS + MPI_ROWS + FILE_ROWS + APPLICATION_ROWS + CHESS_ROWS + DSM_ROWS
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""

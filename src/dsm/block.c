@@ -3,7 +3,6 @@
 
 #include "core/exposed.h"
 #include "core/job.h"
-#include "core/progress.h"
 #include "dsm/directory.h"
 #include "dsm/userfault.h"
 
@@ -32,7 +31,7 @@ static bool plan(struct block *block, size_t bytes)
         return false;
     block->bytes = bytes;
     block->slice_bytes = ROUND_UP(share, space.page_bytes);
-    if (progress.has_network) {
+    if (space.is_paged) {
         block->slice_groups = (block->slice_bytes - 1) / (GROUP_PAGES * space.page_bytes) + 1;
         block->books_bytes = ROUND_UP(directory_bytes(block->slice_groups), space.page_bytes);
     }
@@ -69,7 +68,7 @@ static bool map_home(struct block *block, int index)
 {
     struct error ignored;
     struct remote *home = &block->homes[engine.neighbours[index]];
-    if (progress.has_network)
+    if (space.is_paged)
         return engine.neighbour_count == 1 ||
                exposed_share(&job.group, index, home->address, own_bytes(block), &home->mapped,
                              &ignored);
@@ -97,7 +96,7 @@ struct block *block_open(size_t bytes, bool *is_whole)
     *is_whole = true;
     for (int index = 0; index < engine.neighbour_count; index++)
         *is_whole &= map_home(block, index);
-    if (progress.has_network) {
+    if (space.is_paged) {
         block->groups = calloc(block->slice_groups * (size_t)engine.size, sizeof *block->groups);
         *is_whole &=
             block->groups && userfault_cover(block->base, block->slice_bytes * (size_t)engine.size);
@@ -108,7 +107,7 @@ struct block *block_open(size_t bytes, bool *is_whole)
 void block_close(struct block *block)
 {
     space_give(block->base);
-    for (int rank = 0; rank < engine.size && progress.has_network; rank++)
+    for (int rank = 0; rank < engine.size && space.is_paged; rank++)
         if (block->homes[rank].mapped && rank != engine.rank)
             exposed_unmap(block->homes[rank].mapped, own_bytes(block));
     exposed_free(block->own);

@@ -69,14 +69,15 @@ static void discard(struct group *group, uint64_t pages)
     dsm_counters.pages_cached -= pages_count(pages);
 }
 
-/* The rank stays a sharer of what it evicts, until the next notice for it. */
 static void make_room(size_t pages)
 {
     while (dsm_counters.pages_cached + pages > cache.capacity_pages) {
         struct group *oldest = CONTAINER_OF(cache.groups.next, struct group, link);
-        dsm_counters.pages_evicted += pages_count(oldest->present);
+        uint64_t evicted = oldest->present;
+        dsm_counters.pages_evicted += pages_count(evicted);
         oldest->was_evicted = true;
-        discard(oldest, oldest->present);
+        discard(oldest, evicted);
+        directory_leave(oldest, evicted);
     }
 }
 

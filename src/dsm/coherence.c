@@ -106,7 +106,7 @@ static void *serve_faults(void *unused)
 
 bool coherence_open(const char *call, struct error *error)
 {
-    if (!progress.has_network || state.is_paging)
+    if (!space.is_paged || state.is_paging)
         return true;
     if (!userfault_open(error))
         return false;

@@ -4,7 +4,6 @@
 #include "core/engine.h"
 #include "core/job.h"
 #include "core/paged.h"
-#include "core/progress.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -24,6 +23,7 @@ void space_join(void)
         return;
     space.ranks = coll_group_strided(coll_named_context("sinew_dsm"), 0, 1, engine.size);
     space.page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    space.is_paged = engine.neighbour_count < engine.size;
 }
 
 bool all_ranks(bool mine)
@@ -70,7 +70,7 @@ bool space_reserve(void)
         if (all_ranks(found == address)) {
             space.base = (char *)address;
             arena_init(&space.arena, bytes);
-            if (progress.has_network) {
+            if (space.is_paged) {
                 paged.base = address;
                 paged.bytes = bytes;
             }

@@ -8,13 +8,14 @@
 struct space {
     struct coll_group *ranks; /* All of them, apart from the other front ends' groups. */
     size_t page_bytes;
-    char *base; /* NULL until space_reserve has succeeded. */
+    bool is_paged; /* Some rank is not a neighbour. */
+    char *base;    /* NULL until space_reserve has succeeded. */
     struct arena arena;
 };
 
 extern INTERNAL struct space space;
 
-/* Sets `ranks` and `page_bytes`, the first time. */
+/* Sets the first three fields, the first time. */
 void space_join(void);
 
 /* Collective. Whether every rank says yes. */

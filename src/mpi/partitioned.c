@@ -103,7 +103,8 @@ static int create(const void *buffer, int partitions, MPI_Count count, struct da
     TRY(check_data("buf", buffer, total, type));
     struct items items = items_of(buffer, total, type);
     char *packed = NULL;
-    if (!datatype_is_run(type, items.count) && !(packed = malloc(MAX(items_bytes(items), 1))))
+    if (datatype_needs_copy(type, items.count, buffer) &&
+        !(packed = malloc(MAX(items_bytes(items), 1))))
         return fail(MPI_ERR_NO_MEM, "cannot allocate %zu bytes to pack a message in",
                     items_bytes(items));
 

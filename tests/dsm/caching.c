@@ -171,15 +171,21 @@ static void the_cache_is_bounded_and_loses_no_write(void)
         CHECK(resident_bytes(slice) == counters().pages_cached * page_bytes);
     }
     sinew_dsm_barrier();
-
-    /* A home whose own pages do not fit ends up reading them in place. */
-    for (int pass = 0; pass < 4 && me == 1; pass++) {
-        uint64_t faults = counters().faults;
+    if (me == 1)
         read_all(slice, 5);
-        CHECK(pass < 3 || counters().faults == faults);
-    }
     sinew_dsm_free(slice.block);
     CHECK(counters().pages_cached == 0);
+}
+
+static void a_home_reads_in_place_what_its_cache_cannot_hold(void)
+{
+    struct slice slice = allocate_at_rank_1(CACHE_BYTES / page_bytes);
+    for (int pass = 0; pass < 3 && me == 1; pass++) {
+        uint64_t faults = counters().faults;
+        read_all(slice, 0);
+        CHECK(pass < 2 || counters().faults == faults);
+    }
+    sinew_dsm_free(slice.block);
 }
 
 int main(void)
@@ -193,5 +199,6 @@ int main(void)
     the_directory_records_sharers_and_writers();
     only_scans_and_requests_are_prefetched();
     the_cache_is_bounded_and_loses_no_write();
+    a_home_reads_in_place_what_its_cache_cannot_hold();
     return finish();
 }
