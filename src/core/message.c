@@ -418,7 +418,9 @@ void message_cancel(struct message_request *request)
         request->status = (struct message_status){MATCH_ANY, MATCH_ANY, 0, true};
         request_finish(request);
     } else {
-        transfer_withdraw(request);
+        bool is_to_self = transfer_withdraw(request) && request->transfer.peer == engine.rank;
+        while (is_to_self && !message_is_done(request) && path_progress(deliver))
+            continue;
     }
     lock_release(&messages.lock);
     wait_wake_threads();

@@ -95,7 +95,8 @@ void message_receive_claimed(struct message_request *request, struct message_arr
                              void *buffer, size_t capacity, unsigned flags);
 
 /* Withdraws a request that has not been matched. It is then done without the other rank's program
- * taking part, with `cancelled` set. Any other request goes on as it would have. */
+ * taking part, with `cancelled` set; at once if it is a receive, or a send to this rank. Any
+ * other request goes on as it would have. */
 void message_cancel(struct message_request *request);
 
 struct message_counters {

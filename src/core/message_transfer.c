@@ -179,12 +179,13 @@ void transfer_offer(struct message_request *send, struct match_key to)
     path_send(to.rank, &offer, sizeof offer, NULL, 0, !(send->flags & MESSAGE_EXPECTED));
 }
 
-void transfer_withdraw(struct message_request *request)
+bool transfer_withdraw(struct message_request *request)
 {
     if (request->transfer.stage != STAGE_OFFERED)
-        return;
+        return false;
     struct packet_offer cancel = describe(request, PACKET_CANCEL);
     path_send(request->transfer.peer, &cancel, sizeof cancel, NULL, 0, true);
+    return true;
 }
 
 /* Where this process has a neighbour's buffer mapped, or NULL. */

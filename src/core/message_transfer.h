@@ -25,8 +25,8 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
 /* The request that a packet from `rank` names. Rejects a handle that names none. */
 struct message_request *transfer_find(int rank, uint32_t handle);
 
-/* Asks for a send's offer back. Does nothing to any other request. */
-void transfer_withdraw(struct message_request *request);
+/* Asks for a send's offer back. Does nothing to any other request, and returns false. */
+bool transfer_withdraw(struct message_request *request);
 
 /* Acts on a packet that names a transfer by its handle. */
 void transfer_deliver(int rank, const struct packet_control *packet, size_t bytes);

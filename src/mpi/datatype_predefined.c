@@ -208,7 +208,8 @@ int mpi_type_get_value_index(struct datatype *value_type, struct datatype *index
     return MPI_SUCCESS;
 }
 
-/* Fortran's kinds, smallest first, with their decimal precision and range. */
+/* Fortran's kinds, smallest first, with their decimal precision and range. Compilers select none
+ * of half precision, so those match only by size. */
 static const struct fortran_kind {
     int class;
     MPI_Datatype handle;
@@ -220,10 +221,12 @@ static const struct fortran_kind {
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER4, 0, 9},
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER8, 0, 18},
     {MPI_TYPECLASS_INTEGER, MPI_INTEGER16, 0, 38},
+    {MPI_TYPECLASS_REAL, MPI_REAL2, INT_MIN, INT_MIN},
     {MPI_TYPECLASS_REAL, MPI_REAL4, 6, 37},
     {MPI_TYPECLASS_REAL, MPI_REAL8, 15, 307},
     {MPI_TYPECLASS_REAL, MPI_LONG_DOUBLE, LDBL_DIG, -LDBL_MIN_10_EXP},
     {MPI_TYPECLASS_REAL, MPI_REAL16, 33, 4931},
+    {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX4, INT_MIN, INT_MIN},
     {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX8, 6, 37},
     {MPI_TYPECLASS_COMPLEX, MPI_COMPLEX16, 15, 307},
     {MPI_TYPECLASS_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX, LDBL_DIG, -LDBL_MIN_10_EXP},

@@ -275,7 +275,7 @@ static int check_element(const char *name, struct buffer buffer, const struct da
 static int accumulate(struct win *win, struct transfer transfer, MPI_Op op)
 {
     const struct datatype *element = transfer.target.type->element;
-    if (transfer.target.type->size == 0)
+    if (bytes_of(transfer.target) == 0)
         return perform(win, transfer);
     if (!element)
         return fail(MPI_ERR_TYPE, "target_datatype is not built from one predefined type");

@@ -243,6 +243,8 @@ static void fortran_types(void)
 {
     MPI_Datatype type, again;
     int bytes;
+    MPI_Type_match_size(MPI_TYPECLASS_REAL, 2, &type);
+    CHECK(type == MPI_REAL2);
     MPI_Type_match_size(MPI_TYPECLASS_INTEGER, 2, &type);
     CHECK(type == MPI_INTEGER2);
     MPI_Type_create_f90_real(10, MPI_UNDEFINED, &type);

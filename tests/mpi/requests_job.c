@@ -124,6 +124,19 @@ static void a_send_is_either_cancelled_or_delivered(void)
     CHECK(!flag);
 }
 
+static void a_send_to_this_rank_is_cancelled_at_once(void)
+{
+    for (int i = 0; i < 100; i++) {
+        MPI_Request request;
+        MPI_Status status;
+        int flag;
+        MPI_Issend(&i, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+        MPI_Cancel(&request);
+        MPI_Test(&request, &flag, &status);
+        CHECK(flag && was_cancelled(&status));
+    }
+}
+
 static void freed_requests_still_deliver(void)
 {
     enum {
@@ -218,6 +231,7 @@ int main(void)
     null_and_inactive_requests_are_complete();
     requests_complete_as_their_messages_come();
     persistent_requests_repeat();
+    a_send_to_this_rank_is_cancelled_at_once();
     a_send_is_either_cancelled_or_delivered();
     meet();
     freed_requests_still_deliver();

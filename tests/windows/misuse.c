@@ -48,6 +48,7 @@ static void arguments_are_checked(struct fixture *f)
     FAILS(MPI_ERR_TRUNCATE, MPI_Put(words, 2, MPI_INT, 0, there, 1, MPI_INT, win));
     FAILS(MPI_ERR_TYPE, MPI_Accumulate(words, 1, MPI_INT, 0, there, 1, MPI_FLOAT, MPI_SUM, win));
     FAILS(MPI_ERR_OP, MPI_Accumulate(words, 1, MPI_FLOAT, 0, there, 1, MPI_FLOAT, MPI_BOR, win));
+    FAILS(MPI_SUCCESS, MPI_Accumulate(words, 0, MPI_BYTE, 0, there, 0, MPI_BYTE, MPI_SUM, win));
     FAILS(MPI_ERR_TYPE, MPI_Compare_and_swap(words, words, words + 1, MPI_FLOAT, 0, there, win));
     if (f->kind != DYNAMIC) {
         FAILS(MPI_ERR_RMA_RANGE, MPI_Put(words, 2, MPI_INT, 0, 1, 2, MPI_INT, win));
