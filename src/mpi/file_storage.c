@@ -175,8 +175,10 @@ int storage_lock(struct storage *storage, struct region region, bool writes)
     pthread_mutex_lock(&storage->mutex);
     if (set_lock(storage, region, writes ? F_WRLCK : F_RDLCK))
         return MPI_SUCCESS;
-    int code = fail(MPI_ERR_IO, "cannot lock \"%.150s\": %m; its file system needs fcntl's locks",
-                    storage->path);
+    int code = fail(MPI_ERR_IO,
+                    "cannot lock \"%.100s\": %s; without fcntl's locks, give the hint "
+                    "sinew_locking=nothing and leave atomic mode off",
+                    storage->path, strerror(errno));
     pthread_mutex_unlock(&storage->mutex);
     return code;
 }
