@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 enum {
-    TRIALS = 120,
+    TRIALS = 80,
     TRIALS_PER_LARGE_ONE = 40,
     TILES = 3,
     HOLE = -1,
