@@ -38,6 +38,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(bench)
 
 option(SINEW_TESTS "Build the tests" OFF)
 if(SINEW_TESTS)

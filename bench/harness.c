@@ -47,6 +47,13 @@ void report(const char *name, double value)
     fflush(stdout);
 }
 
+void report_complete(void)
+{
+    if (me == 0)
+        puts("complete");
+    fflush(stdout);
+}
+
 void finish_with(const char *name, double value)
 {
     if (me == 0)

@@ -49,6 +49,9 @@ static inline void require(bool holds, const char *what)
 
 void report(const char *name, double value);
 
+/* Rank 0 prints `complete`: all is measured and checked, and only the library's end is left. */
+void report_complete(void);
+
 /* Reports rank 0's value, and finishes. */
 void finish_with(const char *name, double value);
 

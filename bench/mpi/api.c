@@ -24,6 +24,7 @@ void start_threaded(int least_ranks)
 void finish(void)
 {
     barrier();
+    report_complete();
     MPI_Finalize();
 }
 

@@ -11,41 +11,70 @@ static const double head_start_seconds = 0.005;
 /* The target computes a little longer than operations begin, so that all of them meet it busy. */
 static const double busy_margin = 1.1;
 
-static void fetch_add(MPI_Win window, long expected)
+static MPI_Win window;
+static long increments;
+
+static void fetch_adds(long count)
 {
-    long one = 1, fetched = -1;
-    MPI_Fetch_and_op(&one, &fetched, MPI_LONG, 1, 0, MPI_SUM, window);
-    MPI_Win_flush(1, window);
-    require(fetched == expected, "a fetch-and-op returned the wrong value");
+    for (long i = 0; i < count && me == 0; i++) {
+        long one = 1, fetched = -1;
+        MPI_Fetch_and_op(&one, &fetched, MPI_LONG, 1, 0, MPI_SUM, window);
+        MPI_Win_flush(1, window);
+        require(fetched == increments++, "a fetch-and-op returned the wrong value");
+    }
+}
+
+/* Rank 0 gets a lock on a word of rank 1's. */
+static void open_window(void)
+{
+    start(2);
+    long *word;
+    MPI_Win_allocate(sizeof *word, sizeof *word, MPI_INFO_NULL, MPI_COMM_WORLD, &word, &window);
+    *word = 0;
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    if (me == 0)
+        MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+    fetch_adds(1);
+    barrier();
+}
+
+static void close_window(void)
+{
+    if (me == 0)
+        MPI_Win_unlock(1, window);
+    barrier();
+    MPI_Win_free(&window);
+}
+
+static void check_each_as_it_returns(long count)
+{
+    (void)count;
+}
+
+/* The target waits inside the library. */
+static void idle(const struct options *options)
+{
+    open_window();
+    double mean = time_steps(options->seconds, fetch_adds, check_each_as_it_returns);
+    close_window();
+    finish_with("mean", mean);
 }
 
 static void passive(const struct options *options)
 {
-    start(2);
-    long *word, done = 0;
-    MPI_Win window;
-    MPI_Win_allocate(sizeof *word, sizeof *word, MPI_INFO_NULL, MPI_COMM_WORLD, &word, &window);
-    *word = 0;
-    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
-    if (me == 0) {
-        MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
-        fetch_add(window, done++);
-    }
-    barrier();
+    open_window();
     if (me == 1)
         compute_seconds(options->seconds * busy_margin);
     if (me == 0) {
         compute_seconds(head_start_seconds);
         double began = now_seconds(), elapsed = 0;
         while (elapsed < options->seconds) {
-            fetch_add(window, done++);
+            fetch_adds(1);
             elapsed = now_seconds() - began;
         }
-        report("mean", elapsed / (double)(done - 1));
-        MPI_Win_unlock(1, window);
+        report("mean", elapsed / (double)(increments - 1));
     }
-    barrier();
-    MPI_Win_free(&window);
+    close_window();
     finish();
 }
 
@@ -109,6 +138,7 @@ static void overlap(const struct options *options)
 int main(int argc, char **argv)
 {
     static const struct bench_case cases[] = {
+        {"idle", idle},
         {"passive", passive},
         {"overlap", overlap},
         {NULL, NULL},

@@ -1,4 +1,4 @@
-/* The round trip of 4 bytes while 16 MiB messages with another tag fill the link. */
+/* The round trip of 4 bytes while large messages with another tag fill the link. */
 #include "api.h"
 
 #include <pthread.h>
@@ -16,12 +16,19 @@ enum {
     STOP,
 };
 
-static const size_t bulk_bytes = 16 * MIB;
-static const double gap_seconds = 100e-6;
+enum {
+    CALIBRATIONS = 3,
+    RAMPS_IN_TRANSFER = 16,
+    GAPS_IN_TRANSFER = 32,
+};
+
+/* These suit a gigabit link. any_link scales them. */
+static size_t bulk_bytes = 16 * MIB;
+static double gap_seconds = 100e-6;
 /* Lets the handshake pass, so that no probe is timed before the data is on its way. */
-static const double ramp_seconds = 10e-3;
+static double ramp_seconds = 10e-3;
 /* A gigabit link cannot carry the bulk sooner. A later probe might find the link idle. */
-static const double busy_seconds = 0.13;
+static double busy_seconds = 0.13;
 
 static uint64_t *bulk;
 static struct round_trips trips;
@@ -92,10 +99,8 @@ static double probe_one_transfer(int turn)
     return now_seconds() - transfer_began;
 }
 
-static void same_thread(const struct options *options)
+static void probe_transfers(const struct options *options)
 {
-    start(2);
-    prepare();
     if (me == 0) {
         double seconds = 0;
         int turns = 0;
@@ -107,6 +112,45 @@ static void same_thread(const struct options *options)
         echo_probes();
     }
     check_and_finish();
+}
+
+static void same_thread(const struct options *options)
+{
+    start(2);
+    prepare();
+    probe_transfers(options);
+}
+
+static double shortest_transfer(void)
+{
+    double seconds[CALIBRATIONS];
+    for (int i = 0; i < CALIBRATIONS; i++) {
+        double began = now_seconds();
+        if (me == 0)
+            MPI_Send(bulk, (int)bulk_bytes, MPI_BYTE, 1, BULK_TAG, MPI_COMM_WORLD);
+        else
+            MPI_Recv(bulk, (int)bulk_bytes, MPI_BYTE, 0, BULK_TAG, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        barrier();
+        seconds[i] = now_seconds() - began;
+    }
+    return quantile(seconds, CALIBRATIONS, 0);
+}
+
+/* As same_thread, with messages of BYTES and a link of unknown speed. */
+static void any_link(const struct options *options)
+{
+    start(2);
+    bulk_bytes = options->bytes;
+    prepare();
+    busy_seconds = shortest_transfer();
+    ramp_seconds = busy_seconds / RAMPS_IN_TRANSFER;
+    if (gap_seconds > busy_seconds / GAPS_IN_TRANSFER)
+        gap_seconds = busy_seconds / GAPS_IN_TRANSFER;
+    fill_pattern(bulk, bulk_bytes, (uint64_t)me);
+    if (me == 0)
+        report("alone", busy_seconds);
+    probe_transfers(options);
 }
 
 /* An empty message ends the stream. */
@@ -161,6 +205,7 @@ int main(int argc, char **argv)
 {
     static const struct bench_case cases[] = {
         {"same-thread", same_thread},
+        {"any-link", any_link},
         {"other-thread", other_thread},
         {NULL, NULL},
     };

@@ -27,6 +27,7 @@ void start_threaded(int least_ranks)
 void finish(void)
 {
     shmem_barrier_all();
+    report_complete();
     shmem_finalize();
 }
 

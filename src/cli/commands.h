@@ -16,6 +16,7 @@ enum {
 
 int command_run(int count, char **arguments);
 int command_exec(int count, char **arguments);
+int command_bench(int count, char **arguments);
 int command_worth(int count, char **arguments);
 int command_oshcc(int count, char **arguments);
 int command_oshcxx(int count, char **arguments);

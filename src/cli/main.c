@@ -25,6 +25,7 @@ static int command_settings(int count, char **arguments)
 static const struct command commands[] = {
     {"run", command_run, "Start a job on this host: sinew run -n N PROGRAM [ARGUMENT...]"},
     {"exec", command_exec, "Run a program built for MPICH on Sinew, under another launcher"},
+    {"bench", command_bench, "Measure the network: sinew bench --out DIR"},
     {"worth", command_worth, "Tell from a profile whether a faster network would pay"},
     {"settings", command_settings, "List the SINEW_* environment variables"},
     {"version", command_version, "Print the version"},

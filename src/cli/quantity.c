@@ -218,14 +218,25 @@ struct shown show_bytes(double bytes)
     return scale(bytes, 1024, units);
 }
 
+struct shown show_bandwidth(double bytes_per_second)
+{
+    static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL};
+    return scale(bytes_per_second, 1000, units);
+}
+
+struct shown show_frequency(double per_second)
+{
+    static const char *const units[] = {"/s", "k/s", "M/s", "G/s", NULL};
+    return scale(per_second, 1000, units);
+}
+
 struct shown show_rate(double bytes_per_second)
 {
     static const char *const bits[] = {"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s", NULL};
-    static const char *const bytes[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL};
     struct shown shown;
     snprintf(shown.text, sizeof shown.text, "%.20s (%.20s)",
              scale(bytes_per_second * BITS_PER_BYTE, 1000, bits).text,
-             scale(bytes_per_second, 1000, bytes).text);
+             show_bandwidth(bytes_per_second).text);
     return shown;
 }
 

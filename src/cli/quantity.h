@@ -18,6 +18,8 @@ struct shown {
 
 struct shown show_seconds(double seconds);
 struct shown show_bytes(double bytes);
+struct shown show_bandwidth(double bytes_per_second);
+struct shown show_frequency(double per_second);
 struct shown show_rate(double bytes_per_second); /* Both in bits and in bytes. */
 struct shown show_share(double share);
 struct shown show_speedup(double ratio);
