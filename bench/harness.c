@@ -83,6 +83,15 @@ void compute_seconds(double seconds)
         continue;
 }
 
+void compute_steps(double steps)
+{
+    static volatile uint64_t sink;
+    uint64_t state = sink;
+    for (long left = (long)steps; left > 0; left--)
+        next_random(&state);
+    sink = state;
+}
+
 void *allocate_private(size_t bytes)
 {
     void *memory = calloc(1, bytes);

@@ -61,6 +61,10 @@ void sleep_seconds(double seconds);
 /* Keeps the core busy, with no call to the library. */
 void compute_seconds(double seconds);
 
+/* The same, counted in steps and not in time, so that it takes longer when the library takes CPU.
+ */
+void compute_steps(double steps);
+
 /* The CPU time of all threads during the action, over the time that it took. */
 double core_share(void (*action)(void));
 

@@ -10,6 +10,7 @@
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -137,6 +138,8 @@ static void forward(struct relay *relay, int from, int to, bool impaired)
 static _Noreturn void serve(struct relay *relay, struct pollfd *taps, int tap_count)
 {
     prctl(PR_SET_TIMERSLACK, 1);
+    /* Behind a spinning rank a frame would be late by a time slice. Only root can prevent that. */
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     for (;;) {
         int64_t in_order_ns = release(&relay->in_order);
         int64_t held_back_ns = release(&relay->held_back);

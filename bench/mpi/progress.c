@@ -78,22 +78,12 @@ static void passive(const struct options *options)
     finish();
 }
 
-/* Work is counted in steps and not in time, so that it takes longer when the library takes CPU. */
-static void work(double steps)
-{
-    static volatile uint64_t sink;
-    uint64_t state = sink;
-    for (long left = (long)steps; left > 0; left--)
-        next_random(&state);
-    sink = state;
-}
-
 static double steps_per_second(void)
 {
     double seconds[CALIBRATIONS];
     for (int i = 0; i < CALIBRATIONS; i++) {
         double began = now_seconds();
-        work(CALIBRATION_STEPS);
+        compute_steps(CALIBRATION_STEPS);
         seconds[i] = now_seconds() - began;
     }
     return CALIBRATION_STEPS / quantile(seconds, CALIBRATIONS, 0.25);
@@ -111,7 +101,7 @@ static double time_transfers(uint64_t *data, size_t bytes, double steps)
             MPI_Isend(data, (int)bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
         else
             MPI_Irecv(data, (int)bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
-        work(steps);
+        compute_steps(steps);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         seconds[turn] = max_over_ranks(now_seconds() - began);
         require_pattern(data, bytes, (uint64_t)turn);

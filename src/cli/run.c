@@ -1,6 +1,7 @@
 /* The command line of `sinew run`. */
 #include "cli/run.h"
 
+#include "base/clock.h"
 #include "boot/pmi.h"
 #include "cli/commands.h"
 #include "cli/document.h"
@@ -10,6 +11,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_RANKS 4096
@@ -69,6 +71,23 @@ static bool ask_for_profile(const char *path, bool force, struct error *error)
     return true;
 }
 
+/* Tells one file at a path from the next, since a profile is written anew each time. */
+static uint64_t identify_file(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 ? clock_ns_of(status.st_mtim) ^ status.st_ino : 0;
+}
+
+static int launch_for_profile(struct program *program, const char *path)
+{
+    pid_t launcher = getpid();
+    uint64_t before = identify_file(path);
+    int status = launch(program); /* The job's keeper returns from it too. */
+    if (path && status == 0 && getpid() == launcher && identify_file(path) == before)
+        complain(0, "no profile was recorded, since no rank started Sinew's MPI or OpenSHMEM");
+    return status;
+}
+
 int command_run(int count, char **arguments)
 {
     const char *values[OPTION_IDS] = {[OPTION_RANKS] = "1", [OPTION_BIND_TO] = "share"};
@@ -93,6 +112,8 @@ int command_run(int count, char **arguments)
     if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))
         return complain(STATUS_USAGE, "a job has one program; start several with mpiexec.hydra, "
                                       "or put -- before PROGRAM if \":\" is its argument");
+    if (values[OPTION_FORCE] && !values[OPTION_PROFILE]) /* Or another launcher's -f HOSTFILE. */
+        return complain(STATUS_USAGE, "--force, or -f, is only for --profile");
     if (values[OPTION_PROFILE] &&
         !ask_for_profile(values[OPTION_PROFILE], values[OPTION_FORCE], &error))
         return complain(EXIT_FAILURE, "%s", error.text);
@@ -103,7 +124,7 @@ int command_run(int count, char **arguments)
     if (placement_plan(&program.placement, values[OPTION_BIND_TO], program.size, &error)) {
         if (values[OPTION_REPORT_BINDINGS])
             placement_report(&program.placement, stderr);
-        status = launch(&program);
+        status = launch_for_profile(&program, values[OPTION_PROFILE]);
     } else {
         status = complain(STATUS_USAGE, "%s", error.text);
     }

@@ -72,7 +72,7 @@ static double measure_latency(const struct probe *probe)
     while (count < LEAST_PINGS || (count < MOST_PINGS && clock_now_ns() < end_ns))
         times[count++] = time_round_trip(probe, 0);
     qsort(times, count, sizeof *times, compare_times);
-    return times[count / 2] / 2;
+    return times[count / 4] / 2; /* A stall of the machine must not pass for the link. */
 }
 
 static double best_round_trip(const struct probe *probe, size_t bytes)

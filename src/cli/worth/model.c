@@ -9,14 +9,23 @@ enum {
     BISECTIONS = 30
 };
 
-/* A cause that takes less of the run does not bound it, unless computing takes less still. */
+/* A cause that takes less of the explained time does not bound it, unless computing takes less
+ * still. */
 static const double least_binding_share = 0.2;
 
 /* How far the range allows for a link's figures to be off. */
 static const double link_error = 0.1;
 
+/* A link may be this much slower under a program's traffic than under the probe's, as when both
+ * directions are busy; or faster, as when a shaper lets bursts through. */
+static const double most_congestion = 2;
+static const double least_load = 0.5;
+
 /* The range lets unexplained time follow the network, up to this many times what is explained. */
 static const double most_hidden_share = 1;
+
+/* Unexplained time up to this share of the rest is the machine's noise. */
+static const double noise_share = 0.02;
 
 static double on_line(const double *x, const double *y, size_t first, double at)
 {
@@ -90,16 +99,37 @@ static double find_most_sharing(const struct recording *recording)
     return rank_bytes > 0 ? host_bytes / rank_bytes : 1;
 }
 
-/* The sharing with which the shadow clocks come nearest to the real one. */
-static double find_sharing(const struct recording *recording, double most)
+/* A factor between two bounds. It slows bytes that have `load` already, and perhaps the latency. */
+struct unknown {
+    double least;
+    double most;
+    double load;
+    bool slows_latency;
+};
+
+/* The factor with which the shadow clocks come nearest to this time. */
+static double solve(const struct recording *recording, struct unknown factor, double seconds)
 {
-    double least = 1;
     for (int step = 0; step < BISECTIONS; step++) {
-        double middle = (least + most) / 2;
-        bool is_short = read_shadow(recording, 1, middle).likely < recording->elapsed_seconds;
-        *(is_short ? &least : &most) = middle;
+        double middle = (factor.least + factor.most) / 2;
+        struct estimate time =
+            read_shadow(recording, factor.slows_latency ? middle : 1, factor.load * middle);
+        *(time.likely < seconds ? &factor.least : &factor.most) = middle;
     }
-    return least;
+    return factor.least;
+}
+
+/* Sharing slows only bytes. Of what is left after that, they get no more than their part. */
+static double find_load(const struct model *model)
+{
+    const struct recording *recording = model->recording;
+    double elapsed = recording->elapsed_seconds, noise = noise_share * model->floor;
+    if (recording->host_count > 1 && read_shadow(recording, 1, 1).likely > elapsed + noise)
+        return solve(recording, (struct unknown){least_load, 1, 1, false}, elapsed + noise);
+    double sharing =
+        solve(recording, (struct unknown){1, model->most_sharing, 1, false}, elapsed - noise);
+    return sharing *
+           solve(recording, (struct unknown){1, most_congestion, sharing, true}, elapsed - noise);
 }
 
 static void divide_by_cause(struct model *model)
@@ -112,13 +142,12 @@ static void divide_by_cause(struct model *model)
     by_cause[CAUSE_IMBALANCE] = fmax(model->floor - by_cause[CAUSE_COMPUTING], 0);
 
     /* Where the two hide behind each other, each gets half of that. */
-    double both = added_by(recording, 1, model->sharing);
-    double latency =
-        (added_by(recording, 1, 0) + both - added_by(recording, 0, model->sharing)) / 2;
+    double both = added_by(recording, 1, model->load);
+    double latency = (added_by(recording, 1, 0) + both - added_by(recording, 0, model->load)) / 2;
     double transfer = fmin(both, recording->elapsed_seconds - model->floor);
     by_cause[CAUSE_LATENCY] = both > 0 ? transfer * CLAMP(latency / both, 0, 1) : 0;
     by_cause[CAUSE_BANDWIDTH] = transfer - by_cause[CAUSE_LATENCY];
-    by_cause[CAUSE_OTHER] = recording->elapsed_seconds - model->floor - transfer;
+    by_cause[CAUSE_OTHER] = fmax(recording->elapsed_seconds - model->floor - transfer, 0);
 }
 
 static enum cause find_bound(const struct model *model)
@@ -128,7 +157,8 @@ static enum cause find_bound(const struct model *model)
     for (enum cause cause = CAUSE_BANDWIDTH; cause <= CAUSE_IMBALANCE; cause++)
         if (by_cause[cause] > by_cause[worst])
             worst = cause;
-    bool binds = by_cause[worst] >= least_binding_share * model->recording->elapsed_seconds ||
+    double explained = model->recording->elapsed_seconds - by_cause[CAUSE_OTHER];
+    bool binds = by_cause[worst] >= least_binding_share * explained ||
                  by_cause[worst] > by_cause[CAUSE_COMPUTING];
     return binds ? worst : CAUSE_COMPUTING;
 }
@@ -143,39 +173,43 @@ struct model model_fit(const struct recording *recording)
         .most_sharing = find_most_sharing(recording),
         .floor = CLAMP(recording->shadow_seconds[0][0], elapsed * least_floor_share, elapsed),
     };
-    model.sharing = find_sharing(recording, model.most_sharing);
+    model.load = find_load(&model);
     divide_by_cause(&model);
     model.bound_by = find_bound(&model);
     return model;
 }
 
-/* The shadow clocks say that the network's part goes from `before` to `after`, but really the run
- * spent `measured` above its floor. Either the difference stays, or it follows the network. The
- * likely answer is the one that promises less: unexplained time is never a gain. */
-static struct estimate reconcile(double measured, double before, double after)
+/* The time above the floor, if the shadow clocks say that the network's part goes from `before` to
+ * `after`. What they got wrong of the real run either stays, or follows the network. */
+static struct estimate reconcile(const struct model *model, double before, double after)
 {
-    double staying = fmax(measured + after - before, 0);
-    double scale = before > 0 ? fmin(measured / before, 1 + most_hidden_share) : 1;
-    double following = fmax(measured + (after - before) * scale, 0);
-    return (struct estimate){fmin(staying, following),
-                             measured < before ? fmax(staying, following) : staying,
-                             fmax(staying, following)};
+    double above = model->recording->elapsed_seconds - model->floor;
+    double scale = before > 0 ? fmin(above / before, 1 + most_hidden_share) : 1;
+    double staying = fmax(above + after - before, 0);
+    double following = fmax(above + (after - before) * scale, 0);
+    struct estimate time = {fmin(staying, following), staying, fmax(staying, following)};
+
+    /* Time that they miss is never a gain, and nor is time that they overstate. On one host they
+     * overstate loads and stores, which says nothing of any network. */
+    if (scale < 1 && after < before)
+        time.likely = following;
+    else if (scale < 1 && model->recording->host_count > 1)
+        time.likely = (staying + following) / 2;
+    return time;
 }
 
-static struct estimate predict_with_sharing(const struct model *model, struct link link,
-                                            double sharing)
+static struct estimate predict_with_load(const struct model *model, struct link link, double load)
 {
     const struct recording *recording = model->recording;
-    double measured = recording->elapsed_seconds - model->floor;
     double floor = recording->shadow_seconds[0][0];
-    struct estimate before = read_shadow(recording, 1, sharing);
+    struct estimate before = read_shadow(recording, 1, load);
     struct estimate after =
         read_shadow(recording, link.latency_seconds / recording->link.latency_seconds,
-                    sharing * recording->link.bytes_per_second / link.bytes_per_second);
+                    load * recording->link.bytes_per_second / link.bytes_per_second);
     return (struct estimate){
-        reconcile(measured, fmax(before.low - floor, 0), fmax(after.low - floor, 0)).low,
-        reconcile(measured, fmax(before.likely - floor, 0), fmax(after.likely - floor, 0)).likely,
-        reconcile(measured, fmax(before.high - floor, 0), fmax(after.high - floor, 0)).high};
+        reconcile(model, fmax(before.low - floor, 0), fmax(after.low - floor, 0)).low,
+        reconcile(model, fmax(before.likely - floor, 0), fmax(after.likely - floor, 0)).likely,
+        reconcile(model, fmax(before.high - floor, 0), fmax(after.high - floor, 0)).high};
 }
 
 static void widen(struct estimate *range, struct estimate other)
@@ -196,15 +230,15 @@ static struct link misjudge(struct link link, struct link recorded, double slown
 
 struct estimate model_predict(const struct model *model, struct link link)
 {
-    double likely = predict_with_sharing(model, link, model->sharing).likely;
+    double likely = predict_with_load(model, link, model->load).likely;
     struct estimate added = {likely, likely, likely};
-    const double sharings[] = {1, model->sharing, model->most_sharing};
+    const double loads[] = {1, model->load, model->most_sharing};
     const double slownesses[] = {1 / (1 + link_error), 1 + link_error};
-    for (size_t i = 0; i < COUNT_OF(sharings); i++)
+    for (size_t i = 0; i < COUNT_OF(loads); i++)
         for (size_t j = 0; j < COUNT_OF(slownesses); j++)
             widen(&added,
-                  predict_with_sharing(model, misjudge(link, model->recording->link, slownesses[j]),
-                                       sharings[i]));
+                  predict_with_load(model, misjudge(link, model->recording->link, slownesses[j]),
+                                    loads[i]));
     return (struct estimate){model->floor + added.low, model->floor + added.likely,
                              model->floor + added.high};
 }
@@ -213,7 +247,7 @@ bool model_extrapolates(const struct model *model, struct link link)
 {
     const struct recording *recording = model->recording;
     return fmax(link.latency_seconds / recording->link.latency_seconds,
-                model->sharing * recording->link.bytes_per_second / link.bytes_per_second) >
+                model->load * recording->link.bytes_per_second / link.bytes_per_second) >
            recording->factors[recording->factor_count - 1];
 }
 

@@ -21,8 +21,8 @@ enum cause {
 
 struct model {
     const struct recording *recording;
-    double sharing; /* How many ranks at a time seem to have used a host's link, and could have. */
-    double most_sharing;
+    double load;             /* How many times as long as the probe's the program's bytes took. */
+    double most_sharing;     /* How many ranks could have been using a host's link at a time. */
     double floor;            /* The run on a network that takes no time. */
     double by_cause[CAUSES]; /* Means over the ranks, which add up to the run. */
     enum cause bound_by;

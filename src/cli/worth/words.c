@@ -63,10 +63,11 @@ json_t *words_on_run(const struct answer *answer)
     };
     enum cause cause = answer->model.bound_by;
     json_t *sentences = json_array();
-    say(sentences, "Bound by %s: %s of the time %s.", verdicts[cause].name,
-        share_of(answer, cause).text, verdicts[cause].symptom);
+    bool is_sure = answer->model.by_cause[cause] >= answer->model.by_cause[CAUSE_OTHER];
+    say(sentences, "%s by %s: %s of the time %s.", is_sure ? "Bound" : "Probably bound",
+        verdicts[cause].name, share_of(answer, cause).text, verdicts[cause].symptom);
     say(sentences, "%s", verdicts[cause].cure);
-    say(sentences, "On a network that took no time, the speed-up would be %s.",
+    say(sentences, "On a network that took no time, the speed-up would be about %s.",
         show_speedup(answer->best_speedup).text);
     say_what_ran(sentences, answer);
     return sentences;
@@ -77,9 +78,9 @@ static void say_advice(json_t *sentences, const struct answer *answer)
     static const char *const advice[] = {"Worth it", "Too close to call", "Not worth it"};
     double cost = answer->question.cost;
     double gain = answer->speedup.likely / (1 + cost) - 1;
-    say(sentences, "%s: for %s %s money, each unit of it does %s %s work.", advice[answer->advice],
-        show_share(fabs(cost)).text, cost < 0 ? "less" : "more", show_share(fabs(gain)).text,
-        gain < 0 ? "less" : "more");
+    say(sentences, "%s: it costs %s %s, and gives %s %s work for the money.",
+        advice[answer->advice], show_share(fabs(cost)).text, cost < 0 ? "less" : "more",
+        show_share(fabs(gain)).text, gain < 0 ? "less" : "more");
     if (cost > 0)
         say(sentences,
             "The same money in more nodes would run %s more jobs, or speed this one up by about %s "
@@ -154,8 +155,8 @@ json_t *words_of_caution(const struct answer *answer)
         say(sentences,
             "The job ran on one host. The prediction gives each rank a host of its own.");
     if (model->most_sharing >= least_notable_sharing)
-        say(sentences, "Ranks share their host's link. The prediction has %.1f on it at a time.",
-            model->sharing);
+        say(sentences, "Ranks share their host's link. The prediction gives each %s of it.",
+            show_share(1 / fmax(model->load, 1)).text);
     if (model_extrapolates(model, answer->question.link))
         say(sentences, "That network is slower than any that the profile followed, so the time "
                        "may well be longer.");
