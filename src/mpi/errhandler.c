@@ -100,16 +100,21 @@ static void invoke(const struct errhandler *errhandler, struct object *culprit, 
         ((MPIX_Errhandler_function_x *)function)(handle, *code, errhandler->state.value);
 }
 
-/* Returns the code as the handler leaves it. */
-static int run_handler(const char *call, struct object *culprit, int code)
+/* Takes over the reference to the handler. Returns the code as the handler leaves it. */
+static int run_given_handler(const char *call, struct errhandler *errhandler,
+                             struct object *culprit, int code)
 {
-    struct errhandler *errhandler = culprit ? errhandler_of(culprit) : NULL;
     if (!errhandler || errhandler == &errors_are_fatal || errhandler == &errors_abort)
         end_job(call, code);
     if (errhandler->function)
         invoke(errhandler, culprit, &code);
     errhandler_release(errhandler);
     return code;
+}
+
+static int run_handler(const char *call, struct object *culprit, int code)
+{
+    return run_given_handler(call, culprit ? errhandler_of(culprit) : NULL, culprit, code);
 }
 
 /* A failure with no object goes to MPI_COMM_SELF since MPI 4.0, and went to MPI_COMM_WORLD before.
@@ -146,9 +151,8 @@ int raise_error(const char *call, int culprit_handle, int code)
     int elements[EVENT_ELEMENTS] = {code, MPI_ERR_UNKNOWN, culprit ? culprit->handle : 0};
     mpi_error_class(code, &elements[1]);
     event_raise(EVENT_ERROR_RAISED, elements);
-    code = run_handler(call, culprit, code);
-    errhandler_release(departed.errhandler);
-    return code;
+    return departed.errhandler ? run_given_handler(call, departed.errhandler, culprit, code)
+                               : run_handler(call, culprit, code);
 }
 
 int raise_unbuilt(const char *call, int culprit_handle)

@@ -34,6 +34,11 @@ struct access {
     char *converted;    /* Or NULL, in the native representation. */
 };
 
+static struct items plain_bytes(void *buffer, size_t bytes)
+{
+    return (struct items){buffer, bytes, datatype_of_basic((layout_basic)MPI_BYTE)};
+}
+
 /* The bindings leave these to us, so that a collective call fails on every rank. */
 static int check_access(const struct file *file, unsigned how, struct items items)
 {
@@ -75,7 +80,7 @@ static int convert_for_file(struct access *access, size_t bytes)
     access->converted = malloc(bytes);
     if (!access->converted)
         return fail(MPI_ERR_NO_MEM, "no memory to convert %zu bytes", bytes);
-    access->transfer.memory = (struct items){access->converted, bytes, datatype_find(MPI_BYTE)};
+    access->transfer.memory = plain_bytes(access->converted, bytes);
     if (!access->transfer.writes)
         return MPI_SUCCESS;
     return representation_convert(access->representation, true, access->items, access->converted,
@@ -118,7 +123,7 @@ static void begin(struct access *access, struct file *file, unsigned how, MPI_Of
     if (access->code == MPI_SUCCESS)
         access->code = view_locate(&file->view, position, bytes, &access->transfer.stretch);
     if (access->code != MPI_SUCCESS)
-        access->transfer.memory = access->items = items_of(NULL, 0, datatype_find(MPI_BYTE));
+        access->transfer.memory = access->items = plain_bytes(NULL, 0);
 }
 
 static void carry_out(struct worker_task *task)

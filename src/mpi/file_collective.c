@@ -108,6 +108,7 @@ static struct plan cut_domains(const struct file_hints *hints, struct share tota
     struct region all = {total.region.low - total.region.low % hints->stripe_bytes,
                          total.region.high};
     size_t domain = ROUND_UP((region_bytes(all) - 1) / (size_t)hints->aggregators + 1, stripe);
+    size_t domains = (region_bytes(all) - 1) / domain + 1;
     /* Where ranks share bytes, an aggregator holds a copy for each. */
     size_t copies = MAX(total.bytes / region_bytes(total.region), 1);
     size_t window = CLAMP((size_t)hints->buffer_bytes / copies, 1, domain);
@@ -115,7 +116,7 @@ static struct plan cut_domains(const struct file_hints *hints, struct share tota
                          .end = all.high,
                          .domain_bytes = domain,
                          .window_bytes = window > stripe ? window - window % stripe : window,
-                         .aggregators = (int)((region_bytes(all) - 1) / domain + 1)};
+                         .aggregators = (int)domains};
 }
 
 /* Collective. Returns whether to gather. */

@@ -188,14 +188,11 @@ static void check_file(const struct trial *trial)
 /* It may pass the end of the file. */
 static void read_part(MPI_File file, const struct trial *trial)
 {
-    struct part mine = {0};
-    for (int rank = 0; rank < ranks; rank++) {
-        struct part part = draw_part(trial, rank);
-        if (rank == me)
-            mine = part;
-        else
-            free(part.places);
-    }
+    for (int rank = 0; rank < me; rank++)
+        free(draw_part(trial, rank).places);
+    struct part mine = draw_part(trial, me);
+    for (int rank = me + 1; rank < ranks; rank++)
+        free(draw_part(trial, rank).places);
     int step = 1 + below(2);
     int *values = zeros((size_t)(mine.count * step) * sizeof(int));
     for (int i = 0; i < mine.count * step; i++)
