@@ -7,7 +7,7 @@ test_a_moved_tree_builds_and_runs_programs() {
     local tree="$PWD/moved, with spaces"
     expect 0 cmake --install "$build" --prefix "$PWD/first"
     mv first "$tree"
-    for tool in sinew oshcc oshc++ oshrun mpicc mpicxx mpiexec mpirun; do
+    for tool in sinew oshcc oshc++ oshrun mpicc mpicxx mpifort mpiexec mpirun; do
         [[ $(realpath -e "$tree/bin/$tool") == "$tree"/* ]] || fail "$tool is not in the tree"
     done
     cat >root.c <<'PROGRAM'

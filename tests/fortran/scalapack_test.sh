@@ -9,7 +9,8 @@ export SINEW_STATS=1 OPENBLAS_NUM_THREADS=1
 
 # passes PROGRAM INPUT LAUNCHER...
 passes() {
-    cp "$programs/$2" .
+    # ScaLAPACK 2.2's estimates of condition can hang with any MPI, as the stack's address varies.
+    sed '$s/^T/F/' "$programs/$2" >"$2"
     expect 0 "${@:3}" sinew exec "$programs/$1"
     holds err "sinew: rank 3"
     grep -qE '^ *[1-9][0-9]+ tests completed and passed' out || fail "no test passed"

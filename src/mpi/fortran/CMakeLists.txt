@@ -34,7 +34,7 @@ install(TARGETS sinew_fortran LIBRARY DESTINATION lib)
 
 find_program(SINEW_GFORTRAN gfortran DOC "The compiler of the modules mpi and mpi_f08")
 if(NOT SINEW_GFORTRAN)
-    message(STATUS "The Fortran modules mpi and mpi_f08 are left out: install gfortran, or set "
+    message(NOTICE "The Fortran modules mpi and mpi_f08 are left out: install gfortran, or set "
                    "SINEW_GFORTRAN")
     return()
 endif()
