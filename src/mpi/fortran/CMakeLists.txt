@@ -34,8 +34,8 @@ install(TARGETS sinew_fortran LIBRARY DESTINATION lib)
 
 find_program(SINEW_GFORTRAN gfortran DOC "The compiler of the modules mpi and mpi_f08")
 if(NOT SINEW_GFORTRAN)
-    message(NOTICE "The Fortran modules mpi and mpi_f08 are left out: install gfortran, or set "
-                   "SINEW_GFORTRAN")
+    message(NOTICE "sinew: building without the Fortran modules mpi and mpi_f08; install gfortran, "
+                   "or set SINEW_GFORTRAN")
     return()
 endif()
 set(modules ${include}/mpi.mod ${include}/mpi_f08.mod)
