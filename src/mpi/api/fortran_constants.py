@@ -36,8 +36,8 @@ class Constant:
 
 def read_c_constants(text: str) -> dict[str, Constant]:
     found = {}
-    number = r"\(?(?:\((MPI_\w+)\))?(-?(?:0x[0-9a-f]+|\d+))\)?"
-    for name, handle, digits in re.findall(rf"^#define (MPI_\w+) {number}(?: */\*.*)?$", text, re.M):
+    number = r"\(?(?:\((MPI_\w+)\))?(-?(?:0x[0-9a-f]+|\d+))\)?(?: */\*.*)?"
+    for name, handle, digits in re.findall(rf"^#define (MPI_\w+) {number}$", text, re.M):
         value = int(digits, 0)
         if handle in ("", *HANDLES):
             found[name] = Constant(name, value - (1 << 32) * (value >= 1 << 31), handle)
