@@ -17,7 +17,7 @@ enum {
 };
 
 enum {
-    CALIBRATIONS = 3,
+    CALIBRATIONS = 2,
     RAMPS_IN_TRANSFER = 16,
     GAPS_IN_TRANSFER = 32,
 };

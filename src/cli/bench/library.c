@@ -195,6 +195,11 @@ bool library_build(const struct library *library, const char *program, struct er
 {
     struct word_list linked = {0}, products = {0};
     bool is_built = true;
+    if (library->kind != LIBRARY_SINEW) { /* Not every wrapper adds its own run path. */
+        word_list_add(&linked, "-Xlinker");
+        word_list_add(&linked, "-rpath=%.*s/../lib",
+                      (int)(strrchr(library->mpicc, '/') - library->mpicc), library->mpicc);
+    }
     if (!strchr(program, '/')) {
         word_list_add(&linked, "-Wl,--no-as-needed");
         word_list_add(&linked, "-ldl");
@@ -232,7 +237,8 @@ void library_list_settings(const struct library *library, const char *program,
 static void unset_variables(const char *prefix)
 {
     for (size_t i = 0; environ[i];) {
-        char *name = strndupa(environ[i], strcspn(environ[i], "="));
+        char name[NAME_MAX];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(environ[i], "="), environ[i]);
         if (strncmp(name, prefix, strlen(prefix)) != 0 || !getenv(name) || unsetenv(name) != 0)
             i++;
     }
