@@ -58,7 +58,9 @@ static void build(struct schedule *schedule, const struct coll_group *group,
 
 static int next_tag(uint32_t *calls)
 {
-    return (int)((*calls)++ & INT32_MAX);
+    int tag = (int)(*calls & INT32_MAX);
+    *calls += 2;
+    return tag;
 }
 
 static uint64_t traits_of(const struct coll_call *call)
@@ -97,8 +99,10 @@ static void pace_broadcasts(struct coll_group *group)
     struct coll_state *state = group->state;
     if (++state->relayed_broadcasts % BROADCASTS_PER_STRETCH != 0)
         return;
-    if (!state->pacer)
+    if (!state->pacer) {
         state->pacer = coll_prepare(group, &(struct coll_call){.kind = COLL_BARRIER});
+        state->pacer->calls = &state->calls; /* It begins among the blocking calls. */
+    }
     coll_wait(state->pacer);
     coll_begin(state->pacer);
 }
@@ -127,7 +131,7 @@ struct coll_request *coll_prepare(struct coll_group *group, const struct coll_ca
 {
     struct coll_request *request = allocate(1, sizeof *request);
     request->group = *group;
-    request->calls = &group->state->calls;
+    request->calls = &group->state->background_calls;
     request->call = *call;
     build(&request->schedule, group, call, false);
     return request;

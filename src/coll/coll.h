@@ -1,6 +1,6 @@
 /* Collectives: blocking, nonblocking and persistent. The front end checks the arguments. Every
- * member starts a group's collectives in the same order, from one thread at a time; different
- * groups may be used from different threads at once. */
+ * member starts a group's blocking calls in the same order, and likewise its nonblocking ones, from
+ * one thread at a time; different groups may be used from different threads at once. */
 #pragma once
 
 #include "coll/call.h"

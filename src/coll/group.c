@@ -79,6 +79,7 @@ static void add_state(struct coll_group *group)
     } else {
         free(numbers);
     }
+    state->background_calls = 1;
     group->state = state;
 }
 

@@ -22,7 +22,12 @@ struct plan {
 
 struct coll_state {
     struct shape shape;
-    uint32_t calls; /* Started so far. Numbers them alike on every member. */
+
+    /* The tags of the next blocking call, which are even, and of the next nonblocking one, which
+     * are odd. Programs get the order between the two kinds wrong, since other libraries forgive
+     * it. */
+    uint32_t calls;
+    uint32_t background_calls;
 
     /* For a listed group: its members in the order of their ranks. */
     int *by_rank;

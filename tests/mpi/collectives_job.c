@@ -480,6 +480,20 @@ static void a_truncation_goes_to_the_handler(void)
     MPI_Comm_free(&pair);
 }
 
+static void nonblocking_calls_may_pass_blocking_ones(void)
+{
+    int sum = 0;
+    int value = me;
+    MPI_Request request;
+    if (me % 2 == 0)
+        MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+    MPI_Iallreduce(&me, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    if (me % 2 != 0)
+        MPI_Bcast(&value, 1, MPI_INT, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(value == 0 && sum == ranks * (ranks - 1) / 2);
+}
+
 int main(void)
 {
     start();
@@ -496,6 +510,7 @@ int main(void)
     a_barrier_holds_everybody(WORLD);
     a_pending_call_keeps_what_it_uses();
     persistent_calls_start_in_any_order();
+    nonblocking_calls_may_pass_blocking_ones();
     spare_room_keeps_its_contents();
     a_truncation_goes_to_the_handler();
     bad_arguments_are_refused();
