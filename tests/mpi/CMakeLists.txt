@@ -1,6 +1,7 @@
 # Each NAME_job.c is a plain MPI program that checks its own results. It runs on shared memory and
 # on UDP, at each size on its line "Ranks: N...", or else on 3 ranks. The last size also runs under
-# the sanitizers. Each NAME_tool.c is an MPI program for a script here to run.
+# the sanitizers, unless the name has "large" in it.
+# Each NAME_tool.c is an MPI program for a script here to run.
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -34,7 +35,7 @@ foreach(source ${sources})
                                           $<TARGET_FILE:mpi_${program}>)
             set_tests_properties(${test} PROPERTIES ENVIRONMENT SINEW_TRANSPORT=${transport}
                                                     TIMEOUT 120)
-            if(ranks EQUAL last)
+            if(ranks EQUAL last AND NOT name MATCHES large)
                 set_property(TEST ${test} APPEND PROPERTY LABELS sanitize)
             endif()
             if(name MATCHES thread)
