@@ -102,7 +102,7 @@ json_t *document_string(const char *bytes)
         return string;
     char *ascii = allocate(strlen(bytes) + 1, 1);
     for (size_t i = 0; bytes[i]; i++)
-        ascii[i] = (unsigned char)bytes[i] > SCHAR_MAX ? (char)'?' : bytes[i];
+        ascii[i] = (char)((unsigned char)bytes[i] > SCHAR_MAX ? '?' : bytes[i]);
     string = json_string(ascii);
     free(ascii);
     return string;

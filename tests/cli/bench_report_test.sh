@@ -47,7 +47,7 @@ CASES
     holds err "cannot read absent.json"
     expect 2 sinew bench report "$stored"
     holds err "-o FILE"
-    equal "$(ls -A | xargs)" "bad.json err out"
+    equal "$(ls -A)" $'bad.json\nerr\nout'
 }
 
 run_tests

@@ -45,7 +45,7 @@ void library_add_program(const struct library *library, const char *program, int
 
 /* The variables, as NAME=VALUE, that the program gets because the user has not set them. */
 void library_list_settings(const struct library *library, const char *program,
-                           struct word_list *settings);
+                           struct word_list *list);
 
 /* In a child: sets those, and removes what belongs to the crew's own launcher. */
 void library_set_environment(const struct library *library, const char *program);

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from table import Call, read_chapter  # type: ignore[import, unused-ignore]
+from table import Call, read_chapter
 
 # The first pattern that matches a whole name takes it. Otherwise its chapter's heading does.
 MPI_PARTS = {
