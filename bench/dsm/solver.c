@@ -24,12 +24,14 @@ static void iterate(const struct options *options)
     MPI_Init(NULL, NULL);
     struct problem problem =
         make_problem((size_t)sqrt((double)options->bytes / sizeof(double)), ITERATIONS, 0);
+    struct problem unsolved = make_problem(problem.side, 0, 0);
+    double first_error = solve_with_messages(&unsolved).error;
     double shared_seconds = 0, message_seconds = 0, iterations = 0;
     while (from_first_rank(message_seconds) < options->seconds) {
         struct outcome shared = solve_in_shared_memory(&problem);
         struct outcome messages = solve_with_messages(&problem);
         require(agree(shared.residual, messages.residual) && agree(shared.error, messages.error) &&
-                    messages.residual < 1,
+                    messages.error < first_error,
                 "the solvers disagree");
         shared_seconds += shared.seconds;
         message_seconds += messages.seconds;

@@ -13,6 +13,15 @@ static double *make_vector(size_t count)
     return vector;
 }
 
+/* Only for speed: asks for both neighbours' rows at once, before the loads need them. */
+static void prefetch_edges(const struct problem *problem, const double *p)
+{
+    if (problem->first_row > 0)
+        sinew_dsm_prefetch(p - problem->side, problem->side * sizeof *p);
+    if (problem->first_row + problem->rows < problem->side)
+        sinew_dsm_prefetch(p + problem->rows * problem->side, problem->side * sizeof *p);
+}
+
 struct outcome solve_in_shared_memory(const struct problem *problem)
 {
     size_t count = problem->side * problem->side;
@@ -29,6 +38,7 @@ struct outcome solve_in_shared_memory(const struct problem *problem)
     double began = MPI_Wtime();
     while (outcome.iterations < problem->most_iterations && outcome.residual > problem->tolerance) {
         sinew_dsm_barrier();
+        prefetch_edges(problem, p + band);
         multiply(problem, q + band, p + band);
         double alpha = square / sinew_dsm_dot(p, q, count);
         advance(problem, alpha, x + band, r + band, p + band, q + band);

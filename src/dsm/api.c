@@ -47,25 +47,38 @@ static struct block *require_block(const char *call, const void *start)
     return block;
 }
 
-/* The greatest of the words and of their complements are complements only if all are the same. */
-void meet(const char *call, uint64_t first, uint64_t second, uint64_t third)
+struct meeting meeting_begin(const char *call, uint64_t first, uint64_t second, uint64_t third)
 {
+    static uint64_t written_before;
     require_running(call);
     space_join();
-    coherence_release();
+    uint64_t written = coherence_release();
     uint64_t words[] = {hash_text(call), first, second, third};
-    uint64_t digest = hash_bytes(words, sizeof words);
-    uint64_t greatest[] = {digest, ~digest};
-    coll_combine(space.ranks, COLL_ALLREDUCE, greatest, greatest, COUNT_OF(greatest),
-                 coll_reduction(COLL_MAX, COLL_UINT64));
-    if (greatest[0] != ~greatest[1])
+    struct meeting meeting = {hash_bytes(words, sizeof words), written != written_before};
+    written_before = written;
+    return meeting;
+}
+
+void meeting_end(const char *call, bool do_agree)
+{
+    if (!do_agree)
         fatal(call, "another rank made a different collective call, or gave different arguments");
     coherence_acquire();
 }
 
+/* The greatest of the digests and of their complements are complements only if all are the same. */
+static void meet(const char *call, uint64_t argument)
+{
+    uint64_t digest = meeting_begin(call, argument, 0, 0).digest;
+    uint64_t greatest[] = {digest, ~digest};
+    coll_combine(space.ranks, COLL_ALLREDUCE, greatest, greatest, COUNT_OF(greatest),
+                 coll_reduction(COLL_MAX, COLL_UINT64));
+    meeting_end(call, greatest[0] == ~greatest[1]);
+}
+
 void sinew_dsm_barrier(void)
 {
-    meet(__func__, 0, 0, 0);
+    meet(__func__, 0);
 }
 
 /* It is attached before any rank can use it, and so hand its address to a thread here. */
@@ -102,7 +115,7 @@ static bool open_once(const char *call)
 
 void *sinew_dsm_alloc(size_t bytes)
 {
-    meet(__func__, bytes, 0, 0);
+    meet(__func__, bytes);
     if (bytes == 0)
         return NULL;
     struct block *block = open_once(__func__) ? make_block(bytes) : NULL;
@@ -116,7 +129,7 @@ void sinew_dsm_free(void *block)
     struct block *freed = block ? require_block(__func__, block) : NULL;
     if (freed)
         coherence_detach(freed);
-    meet(__func__, (uintptr_t)block, 0, 0);
+    meet(__func__, (uintptr_t)block);
     if (freed)
         block_close(freed);
 }

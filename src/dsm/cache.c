@@ -1,5 +1,5 @@
 /* A fetch gets a run of pages into a buffer, and they are installed when a thread first needs one
- * of them. So a scan faults once for each fetch, and each fault requests another. The group that
+ * of them. A fault in a long scan installs several fetches, and requests as many. The group that
  * has gone longest without a new page is evicted first. */
 #include "dsm/cache.h"
 
@@ -8,9 +8,10 @@
 #include "dsm/writes.h"
 
 enum {
-    FETCHES = 16,
+    FETCHES = 24,
     BUFFER_DIVISOR = 8, /* The buffers' part of the cache, at most. */
-    FETCHES_AHEAD = 4,  /* Of one scan. */
+    FETCHES_AHEAD = 8,  /* Of one scan. */
+    PAGES_BETWEEN_POLLS = 32,
     SHORTEST_SCAN_PAGES = 2,
 };
 
@@ -86,8 +87,15 @@ static void install(struct group *group, uint64_t run, const char *source)
     list_remove(&group->link);
     list_append(&cache.groups, &group->link);
     make_room(pages_count(run));
-    userfault_install(group_page(group, pages_first(run)), source,
-                      pages_count(run) * space.page_bytes);
+    /* Filling pages takes longer than receiving them. A thread that looks at the sockets meanwhile
+     * keeps them, which spares the progress thread a wake-up for every burst. */
+    for (unsigned done = 0, count = pages_count(run); done < count; done += PAGES_BETWEEN_POLLS) {
+        userfault_install(group_page(group, pages_first(run) + done),
+                          source + done * space.page_bytes,
+                          MIN(count - done, PAGES_BETWEEN_POLLS) * space.page_bytes);
+        if (count >= PAGES_BETWEEN_POLLS)
+            progress_poll();
+    }
     group->present |= run;
     dsm_counters.pages_cached += pages_count(run);
 }
@@ -101,7 +109,7 @@ static void finish(struct fetch *fetch)
     list_append(cache.idle.next, &fetch->link);
 }
 
-static void finish_those_of(const struct group *group, uint64_t pages)
+static void finish_those_of(struct group *group, uint64_t pages)
 {
     if (group->coming & pages)
         LIST_EACH (struct fetch, fetch, &cache.begun, link)
@@ -139,30 +147,44 @@ void cache_request(struct group *group, uint64_t pages)
     }
 }
 
-/* The cache itself is the history, so any number of scans and threads are followed. None is
- * followed into the next slice: a rank that sweeps its own would then share its neighbour's. */
-void cache_read_ahead(struct group *group, unsigned page)
+/* How many pages from this one on a scan should have requested. The cache itself is the history, so
+ * any number of scans and threads are followed. */
+static size_t lead_at(const struct group *group, unsigned page)
 {
     size_t most = (size_t)FETCHES_AHEAD * cache.fetch_pages;
     size_t behind = group_pages_behind(group, page, false, most);
-    if (behind < SHORTEST_SCAN_PAGES)
-        return;
-    size_t end = page + MIN(2 * behind, most);
-    if (behind >= cache.fetch_pages)
+    return behind < SHORTEST_SCAN_PAGES ? 0 : MIN(2 * behind, most);
+}
+
+/* No scan is followed into the next slice: a rank that sweeps its own would then share its
+ * neighbour's. Nor into an evicted group of its own, which a fault may make direct. */
+static void go_ahead(struct group *group, unsigned page, size_t count,
+                     void (*visit)(struct group *group, uint64_t pages))
+{
+    size_t end = page + count;
+    if (count >= 2 * (size_t)cache.fetch_pages)
         end -= end % cache.fetch_pages;
     struct block *block = group->block;
     for (;; page = 0, end -= GROUP_PAGES) {
-        cache_request(group, pages_between(page, (unsigned)MIN(end, group->page_count)));
+        visit(group, pages_between(page, (unsigned)MIN(end, group->page_count)));
         if (end <= GROUP_PAGES || group->number + 1 == block->slice_groups)
             return;
         group = block_group(block, (size_t)(group - block->groups) + 1);
         if (group->home == engine.rank && group->was_evicted)
-            return; /* Its own fault may make it direct. */
+            return;
     }
+}
+
+void cache_read_ahead(struct group *group, unsigned page)
+{
+    go_ahead(group, page, lead_at(group, page), cache_request);
 }
 
 void cache_bring(struct group *group, unsigned page)
 {
+    size_t lead = lead_at(group, page);
+    if (group->coming >> page & 1 && lead > 2 * (size_t)cache.fetch_pages)
+        go_ahead(group, page, lead / 2, finish_those_of);
     cache_request(group, UINT64_C(1) << page);
     finish_those_of(group, UINT64_C(1) << page);
 }

@@ -15,7 +15,7 @@ void cache_request(struct group *group, uint64_t pages);
 /* Requests what follows a page, if what precedes it is present. */
 void cache_read_ahead(struct group *group, unsigned page);
 
-/* Returns when the page is present. */
+/* Returns when the page is present, and in a long scan some that follow it. */
 void cache_bring(struct group *group, unsigned page);
 
 /* Afterwards none of the pages is present or coming. What was written to them is published. */

@@ -150,15 +150,17 @@ struct block *coherence_find(const void *address)
     return block;
 }
 
-void coherence_release(void)
+uint64_t coherence_release(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
     if (!state.is_paging)
-        return;
+        return 0;
     pthread_mutex_lock(&state.lock);
     direct_release();
     writes_publish();
+    uint64_t written = dsm_counters.pages_written_back;
     pthread_mutex_unlock(&state.lock);
+    return written;
 }
 
 static void invalidate(struct group *group, uint64_t pages)

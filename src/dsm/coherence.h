@@ -16,8 +16,9 @@ void coherence_detach(struct block *block);
 /* The attached block in whose slices an address lies, or NULL. */
 struct block *coherence_find(const void *address);
 
-/* Returns when whoever acquires next will see this rank's writes. */
-void coherence_release(void);
+/* Returns when whoever acquires next will see this rank's writes, and gives the count of pages
+ * written back as it then stands. */
+uint64_t coherence_release(void);
 
 /* Drops the pages that others had changed when they released. It waits for no other rank, unless
  * such a page is written here too or is on its way. */

@@ -150,6 +150,15 @@ static void reductions_see_earlier_writes_and_move_no_pages(void)
     CHECK(after.faults == before.faults);
     reduce_range(x, xf, 1, ELEMENTS / 2, ELEMENTS / 2);
 
+    /* A late write to another's page, after reductions that saw none. */
+    for (int round = 1; round <= 3; round++) {
+        CHECK(sinew_dsm_min(x, ELEMENTS) == sinew_dsm_min(x, ELEMENTS));
+        if (me == pes - 1) {
+            usleep(2000);
+            x[0] = -100 * round;
+        }
+        CHECK(sinew_dsm_min(x, ELEMENTS) == -100 * round);
+    }
     if (me == 0)
         x[ELEMENTS - 1] = NAN;
     CHECK(isnan(sinew_dsm_min(x, ELEMENTS)) && isnan(sinew_dsm_sum(x, ELEMENTS)));

@@ -33,6 +33,8 @@ static void lock_garbage(void)
       sinew_dsm_alloc(1 + (size_t)shmem_my_pe()))                                                  \
     X(calls, "sinew_dsm_(barrier|free): another rank made a different collective call",            \
       shmem_my_pe() ? sinew_dsm_barrier() : sinew_dsm_free(NULL))                                  \
+    X(counts, "sinew_dsm_max: another rank .* different arguments",                                \
+      sinew_dsm_max((double *)block, 1 + (size_t)shmem_my_pe()))                                   \
     X(inside, "sinew_dsm_free: .* is not an address that sinew_dsm_alloc returned",                \
       sinew_dsm_free(block + 1))                                                                   \
     X(twice, "sinew_dsm_free: the block .* is not in distributed shared memory",                   \
