@@ -23,6 +23,8 @@ struct group {
     unsigned number; /* In its slice. */
     unsigned page_count;
 
+    uint64_t joined_ahead; /* Of directory.c. */
+
     /* Of cache.c. */
     uint64_t present;
     uint64_t coming;

@@ -11,7 +11,7 @@ enum {
     FETCHES = 24,
     BUFFER_DIVISOR = 8, /* The buffers' part of the cache, at most. */
     FETCHES_AHEAD = 8,  /* Of one scan. */
-    PAGES_BETWEEN_POLLS = 32,
+    LEADS_JOINED_AHEAD = 5,
     SHORTEST_SCAN_PAGES = 2,
 };
 
@@ -87,15 +87,8 @@ static void install(struct group *group, uint64_t run, const char *source)
     list_remove(&group->link);
     list_append(&cache.groups, &group->link);
     make_room(pages_count(run));
-    /* Filling pages takes longer than receiving them. A thread that looks at the sockets meanwhile
-     * keeps them, which spares the progress thread a wake-up for every burst. */
-    for (unsigned done = 0, count = pages_count(run); done < count; done += PAGES_BETWEEN_POLLS) {
-        userfault_install(group_page(group, pages_first(run) + done),
-                          source + done * space.page_bytes,
-                          MIN(count - done, PAGES_BETWEEN_POLLS) * space.page_bytes);
-        if (count >= PAGES_BETWEEN_POLLS)
-            progress_poll();
-    }
+    userfault_install(group_page(group, pages_first(run)), source,
+                      pages_count(run) * space.page_bytes);
     group->present |= run;
     dsm_counters.pages_cached += pages_count(run);
 }
@@ -157,9 +150,10 @@ static size_t lead_at(const struct group *group, unsigned page)
 }
 
 /* No scan is followed into the next slice: a rank that sweeps its own would then share its
- * neighbour's. Nor into an evicted group of its own, which a fault may make direct. */
-static void go_ahead(struct group *group, unsigned page, size_t count,
-                     void (*visit)(struct group *group, uint64_t pages))
+ * neighbour's. Nor into an evicted group of its own, which a fault may make direct. Returns
+ * where it stopped. */
+static struct group *go_ahead(struct group *group, unsigned page, size_t count,
+                              void (*visit)(struct group *group, uint64_t pages))
 {
     size_t end = page + count;
     if (count >= 2 * (size_t)cache.fetch_pages)
@@ -168,16 +162,28 @@ static void go_ahead(struct group *group, unsigned page, size_t count,
     for (;; page = 0, end -= GROUP_PAGES) {
         visit(group, pages_between(page, (unsigned)MIN(end, group->page_count)));
         if (end <= GROUP_PAGES || group->number + 1 == block->slice_groups)
-            return;
+            return group;
         group = block_group(block, (size_t)(group - block->groups) + 1);
         if (group->home == engine.rank && group->was_evicted)
-            return;
+            return group;
     }
 }
 
+static void join_ahead(struct group *group, uint64_t pages)
+{
+    directory_join_ahead(group, pages & ~(group->present | group->coming));
+}
+
+/* A stream waits for its join to be acknowledged. So a long scan joins early, for many groups at a
+ * time, whenever what it would request next is not joined. */
 void cache_read_ahead(struct group *group, unsigned page)
 {
-    go_ahead(group, page, lead_at(group, page), cache_request);
+    size_t lead = lead_at(group, page);
+    const struct group *last = go_ahead(group, page, lead, cache_request);
+    bool is_long = lead == (size_t)FETCHES_AHEAD * cache.fetch_pages;
+    if (is_long && last->number + 1 < last->block->slice_groups && !last[1].joined_ahead &&
+        !last->block->homes[last->home].mapped)
+        go_ahead(group, page, LEADS_JOINED_AHEAD * lead, join_ahead);
 }
 
 void cache_bring(struct group *group, unsigned page)

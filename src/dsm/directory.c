@@ -9,6 +9,8 @@ enum {
 /* Nothing but the end of a block waits for these operations. */
 static struct rma_context *leaving;
 
+static struct rma_context *joining_ahead;
+
 static size_t entry_words(void)
 {
     return 2 * (size_t)engine.size;
@@ -37,6 +39,7 @@ size_t directory_bytes(size_t slice_groups)
 void directory_open(void)
 {
     leaving = rma_context_create();
+    joining_ahead = rma_context_create();
 }
 
 static struct remote word_at(const struct block *block, int rank, size_t index)
@@ -54,22 +57,34 @@ static struct atomic setting(uint64_t bits)
     return (struct atomic){ATOMIC_OR, sizeof bits, bits, 0};
 }
 
-const char *directory_join(struct rma_context *context, const struct group *group, uint64_t run,
+const char *directory_join(struct rma_context *context, struct group *group, uint64_t run,
                            char *destination)
 {
     struct remote mine = entry_word(group, engine.rank);
     struct remote master = block_master(group->block, group_page(group, pages_first(run)));
-    if (master.mapped)
+    size_t bytes = pages_count(run) * space.page_bytes;
+    if (master.mapped) {
         atomic_apply(mine.mapped, setting(run));
-    else
-        rma_network_get_after(context, mine, setting(run), master.address, destination,
-                              pages_count(run) * space.page_bytes);
+    } else if (run & ~group->joined_ahead) {
+        rma_network_get_after(context, mine, setting(run), master.address, destination, bytes);
+    } else {
+        rma_quiet(joining_ahead, group->home);
+        rma_get(context, master, destination, bytes, RMA_LATER);
+    }
     return master.mapped;
 }
 
-/* The urgent lane keeps this ahead of a later join. */
-void directory_leave(const struct group *group, uint64_t pages)
+void directory_join_ahead(struct group *group, uint64_t pages)
 {
+    if (pages & ~group->joined_ahead)
+        rma_atomic(joining_ahead, entry_word(group, engine.rank), setting(pages), NULL, RMA_LATER);
+    group->joined_ahead |= pages;
+}
+
+/* The urgent lane keeps this ahead of a later join. */
+void directory_leave(struct group *group, uint64_t pages)
+{
+    group->joined_ahead &= ~pages;
     rma_atomic(leaving, entry_word(group, engine.rank),
                (struct atomic){ATOMIC_AND, sizeof pages, ~pages, 0}, NULL, RMA_LATER);
 }
@@ -77,6 +92,7 @@ void directory_leave(const struct group *group, uint64_t pages)
 void directory_settle(void)
 {
     rma_quiet(leaving, RMA_ALL_RANKS);
+    rma_quiet(joining_ahead, RMA_ALL_RANKS);
 }
 
 /* At the home the atomic operation is also the fence between storing and loading. It pairs with the

@@ -18,13 +18,16 @@ void directory_open(void);
 
 /* Joins the sharers of a run of pages. Returns where their master copy is mapped; or else starts to
  * get it, on the context, and returns NULL. */
-const char *directory_join(struct rma_context *context, const struct group *group, uint64_t run,
+const char *directory_join(struct rma_context *context, struct group *group, uint64_t run,
                            char *destination);
 
-/* Only for pages that are neither present nor coming. */
-void directory_leave(const struct group *group, uint64_t pages);
+/* Starts to join, so that a directory_join for those pages need not. */
+void directory_join_ahead(struct group *group, uint64_t pages);
 
-/* Completes every directory_leave. */
+/* Only for pages that are neither present nor coming. */
+void directory_leave(struct group *group, uint64_t pages);
+
+/* Completes every call of those two. */
 void directory_settle(void);
 
 /* After the context's puts to these pages: joins their writers, and starts to get every rank's word
