@@ -22,10 +22,6 @@ static inline void put_and_signal(void *target, const void *source, size_t bytes
  * OpenSHMEM call that returns at once will do. So a computing rank calls Open MPI's own progress
  * function, which its oshcc does not link. Sinew needs nothing, and the call compiles to nothing.
  */
-#ifndef NODES_BETWEEN_PROGRESS_CALLS
-#define NODES_BETWEEN_PROGRESS_CALLS 64
-#endif
-
 static inline void let_library_progress(void)
 {
 #ifdef OSHMEM_MAJOR_VERSION

@@ -25,7 +25,8 @@ void worker_wait_for_mail(void);
 bool worker_keep_watch(void);
 
 enum {
-    NODES_BETWEEN_WATCHES = 1024
+    NODES_BETWEEN_PROGRESS_CALLS = 64, /* For Open MPI, 16 and 256 are no better. */
+    NODES_BETWEEN_WATCHES = 1024,
 };
 
 /* The inner loop's whole share in the parallel search. False if the search is interrupted. */
