@@ -30,6 +30,7 @@ program with_f08
     right = modulo(rank + 1, ranks)
     call types()
     call callbacks_and_errors()
+    call every_form_of_argument()
     call every_count_of_a_section()
     call items_that_span_gaps()
     call collectives_on_sections()
@@ -85,6 +86,51 @@ contains
         call MPI_Error_class(code, class)
         call check(class == MPI_ERR_COUNT, 'an error code')
         call MPI_Comm_free(copy)
+    end subroutine
+
+    subroutine every_form_of_argument()
+        type :: particle
+            real(8) :: mass
+            integer :: number
+        end type
+        type(particle), target :: particles(3)
+        integer, pointer :: component(:)
+        integer, allocatable :: assigned(:)
+        integer :: received(6)
+        character(4) :: words(3)
+        character(6) :: letters
+
+        particles%number = [4, 5, 6]
+        component => particles%number
+        call copy(component, received, 3)
+        call check(all(received(:3) == [4, 5, 6]), 'a pointer to components')
+        call copy([7, 8, 9], particles%number, 3)
+        call check(all(component == [7, 8, 9]), 'components')
+        assigned = 2 * component
+        call copy(assigned, received, 3)
+        call check(all(received(:3) == [14, 16, 18]), 'an array that an assignment allocated')
+        call copy(transpose(numbers(:2, :3, 1)), received, 6)
+        call check(all(received == [1, 7, 13, 2, 8, 14]), 'a transpose')
+        call copy(pack(assigned, assigned > 14), received, 2)
+        call check(all(received(:2) == [16, 18]), 'the result of a function')
+        call copy_assumed_size(numbers, received)
+        call check(all(received == numbers(:, 1, 1)), 'an array of assumed size')
+        words = ['abcd', 'efgh', 'ijkl']
+        call MPI_Sendrecv(words(::2), 6, MPI_CHARACTER, 0, 0, letters, 6, MPI_CHARACTER, 0, 0, &
+                          self, MPI_STATUS_IGNORE)
+        call check(letters == 'abcdij', 'strings')
+    end subroutine
+
+    subroutine copy(from, to, count)
+        integer, target :: from(..), to(..)
+        integer :: count
+        call MPI_Sendrecv(from, count, MPI_INTEGER, 0, 0, to, count, MPI_INTEGER, 0, 0, self, &
+                          MPI_STATUS_IGNORE)
+    end subroutine
+
+    subroutine copy_assumed_size(from, to)
+        integer :: from(2, *), to(*)
+        call copy(from, to, 6)
     end subroutine
 
     ! Into a section of another shape, which runs backwards.
