@@ -111,6 +111,11 @@ static bool parse_time(const struct setting *setting, const char *text, void *va
     return parse_quantity(text, units, value);
 }
 
+bool settings_parse_time(const char *text, uint64_t *time_ns)
+{
+    return parse_time(NULL, text, time_ns);
+}
+
 static bool parse_timeout(const struct setting *setting, const char *text, void *value)
 {
     return parse_time(setting, text, value) && *(uint64_t *)value >= SECOND_NS;
@@ -157,6 +162,10 @@ static const struct setting table[] = {
      "than a quarter of its part of the host's memory."},
     {"SINEW_PEER_TIMEOUT", FIELD(peer_timeout_ns), parse_timeout, "a time of at least 1s", "10s",
      "How long a peer's host may stay silent before the job ends."},
+    {"SINEW_CONNECT_TIMEOUT", FIELD(connect_timeout_ns), parse_timeout, "a time of at least 1s",
+     "2min",
+     "How long `MPI_Comm_connect` waits to be accepted, and a spawn for the launcher to start each "
+     "process."},
     {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "1ms",
      "How long a waiting rank spins before it sleeps; a fifth as long where ranks or threads may "
      "share cores."},

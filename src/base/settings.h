@@ -31,6 +31,7 @@ struct settings {
     uint64_t reflex_memory_bytes;
     uint64_t dsm_cache_bytes;
     uint64_t peer_timeout_ns;
+    uint64_t connect_timeout_ns;
     uint64_t spin_ns;
     bool reproducible;
     bool stats;
@@ -40,6 +41,9 @@ struct settings {
 
 /* Reads the environment. A setting that is unset or blank has its default. */
 bool settings_load(struct settings *settings, struct error *error);
+
+/* Reads a time as a setting is read. */
+bool settings_parse_time(const char *text, uint64_t *time_ns);
 
 /* Prints a notice for each SINEW_* variable that is not a setting, as it is likely misspelt. */
 void settings_notice_unknown(void);

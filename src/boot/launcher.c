@@ -1,5 +1,5 @@
 /* The PMI-1 client: finds the launcher in the environment, and exchanges bytes through it. */
-#include "boot/launcher.h"
+#include "boot/launcher_parts.h"
 
 #include "base/clock.h"
 #include "base/streams.h"
@@ -21,8 +21,7 @@
 #include <unistd.h>
 
 enum {
-    PORTABLE_LINE_BYTES = 1024, /* The shortest line buffer among servers. */
-    PUT_SYNTAX_BYTES = 32,      /* A put's line, apart from its name, key and value. */
+    PUT_SYNTAX_BYTES = 32, /* A put's line, apart from its name, key and value. */
     LEAST_VALUE_BYTES = 64,
     LENGTH_BYTES = 4, /* A contribution opens with its length, most significant byte first. */
 };
@@ -75,7 +74,7 @@ static bool may_retry(int fd, short event)
 }
 
 /* A line goes in one call, so that another thread's abort cannot land inside it. */
-static bool send_line(int fd, const char *line, struct error *error)
+bool launcher_send(int fd, const char *line, struct error *error)
 {
     for (size_t left = strlen(line); left > 0;) {
         ssize_t sent = send(fd, line, left, MSG_NOSIGNAL);
@@ -87,8 +86,8 @@ static bool send_line(int fd, const char *line, struct error *error)
     return true;
 }
 
-static bool receive_reply(struct launcher *launcher, const char *command, struct pmi_message *reply,
-                          struct error *error)
+bool launcher_receive(struct launcher *launcher, const char *command, struct pmi_message *reply,
+                      struct error *error)
 {
     enum pmi_status status;
     while ((status = pmi_reader_next(&launcher->replies, reply, error)) == PMI_INCOMPLETE) {
@@ -114,17 +113,16 @@ static bool receive_reply(struct launcher *launcher, const char *command, struct
     return true;
 }
 
-/* Sends a request and waits for the reply named `command`. */
-PRINTF_LIKE(5)
-static bool ask(struct launcher *launcher, const char *command, struct pmi_message *reply,
-                struct error *error, const char *format, ...)
+bool launcher_ask(struct launcher *launcher, const char *command, struct pmi_message *reply,
+                  struct error *error, const char *format, ...)
 {
     char line[PMI_LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    return send_line(launcher->fd, line, error) && receive_reply(launcher, command, reply, error);
+    return launcher_send(launcher->fd, line, error) &&
+           launcher_receive(launcher, command, reply, error);
 }
 
 static bool set_place(struct launcher *launcher, const char *rank, const char *size,
@@ -186,11 +184,11 @@ static bool learn_place(struct launcher *launcher, struct error *error)
     static const char *const keys[] = {"size", "rank", "debug"};
     char values[COUNT_OF(keys)][16];
     struct pmi_message reply;
-    if (!ask(launcher, "initack", &reply, error, "cmd=initack pmiid=%d\n",
-             variable_or("PMI_ID", 0)))
+    if (!launcher_ask(launcher, "initack", &reply, error, "cmd=initack pmiid=%d\n",
+                      variable_or("PMI_ID", 0)))
         return false;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (!receive_reply(launcher, "set", &reply, error))
+        if (!launcher_receive(launcher, "set", &reply, error))
             return false;
         const char *value = pmi_field(&reply, keys[i]);
         snprintf(values[i], sizeof values[i], "%s", value ? value : "");
@@ -198,20 +196,20 @@ static bool learn_place(struct launcher *launcher, struct error *error)
     return set_place(launcher, values[1], values[0], error);
 }
 
-static bool greet(struct launcher *launcher, struct error *error)
+bool launcher_greet(struct launcher *launcher, struct error *error)
 {
     struct pmi_message reply;
     int value_bytes;
-    if (!ask(launcher, "response_to_init", &reply, error,
-             "cmd=init pmi_version=1 pmi_subversion=1\n") ||
-        !ask(launcher, "maxes", &reply, error, "cmd=get_maxes\n"))
+    if (!launcher_ask(launcher, "response_to_init", &reply, error,
+                      "cmd=init pmi_version=1 pmi_subversion=1\n") ||
+        !launcher_ask(launcher, "maxes", &reply, error, "cmd=get_maxes\n"))
         return false;
     if (!pmi_parse_integer(pmi_field(&reply, "vallen_max"), LEAST_VALUE_BYTES, INT_MAX,
                            &value_bytes))
         return error_set(error, "the launcher does not carry values of %d bytes",
                          LEAST_VALUE_BYTES);
 
-    if (!ask(launcher, "my_kvsname", &reply, error, "cmd=get_my_kvsname\n"))
+    if (!launcher_ask(launcher, "my_kvsname", &reply, error, "cmd=get_my_kvsname\n"))
         return false;
     const char *name = pmi_field(&reply, "kvsname");
     if (!name || strlen(name) >= sizeof launcher->store_name)
@@ -270,7 +268,7 @@ bool launcher_open(struct launcher *launcher, struct error *error)
 
     bool connected = fd ? adopt_socket(launcher, fd, error)
                         : connect_to_port(launcher, port, error) && learn_place(launcher, error);
-    if (!connected || !greet(launcher, error))
+    if (!connected || !launcher_greet(launcher, error))
         return false;
     taken_here = true;
     setenv("PMI_FD", taken_fd, true);
@@ -281,7 +279,8 @@ bool launcher_open(struct launcher *launcher, struct error *error)
 bool launcher_barrier(struct launcher *launcher, struct error *error)
 {
     struct pmi_message reply;
-    return launcher->size == 1 || ask(launcher, "barrier_out", &reply, error, "cmd=barrier_in\n");
+    return launcher->size == 1 ||
+           launcher_ask(launcher, "barrier_out", &reply, error, "cmd=barrier_in\n");
 }
 
 /* A contribution is split over as many keys as it needs: sinew-EXCHANGE-RANK-PART. */
@@ -293,9 +292,9 @@ static bool put_record(struct launcher *launcher, const uint8_t *record, size_t 
         char value[PORTABLE_LINE_BYTES] = "";
         struct pmi_message reply;
         hex_encode(value, record + done, MIN(part_bytes, length - done));
-        if (!ask(launcher, "put_result", &reply, error,
-                 "cmd=put kvsname=%s key=sinew-%u-%d-%zu value=%s\n", launcher->store_name,
-                 launcher->exchanges, launcher->rank, part, value))
+        if (!launcher_ask(launcher, "put_result", &reply, error,
+                          "cmd=put kvsname=%s key=sinew-%u-%d-%zu value=%s\n", launcher->store_name,
+                          launcher->exchanges, launcher->rank, part, value))
             return false;
     }
     return true;
@@ -309,8 +308,9 @@ static bool get_record(struct launcher *launcher, int rank, uint8_t *record, siz
     *length = 0;
     for (size_t part = 0; done < LENGTH_BYTES + *length; part++) {
         struct pmi_message reply;
-        if (!ask(launcher, "get_result", &reply, error, "cmd=get kvsname=%s key=sinew-%u-%d-%zu\n",
-                 launcher->store_name, launcher->exchanges, rank, part))
+        if (!launcher_ask(launcher, "get_result", &reply, error,
+                          "cmd=get kvsname=%s key=sinew-%u-%d-%zu\n", launcher->store_name,
+                          launcher->exchanges, rank, part))
             return false;
         const char *value = pmi_field(&reply, "value");
         size_t count = value ? strlen(value) / 2 : 0;
@@ -361,7 +361,7 @@ void launcher_close(struct launcher *launcher)
         return;
     struct pmi_message reply;
     struct error ignored; /* The work is done, whether or not the launcher still listens. */
-    ask(launcher, "finalize_ack", &reply, &ignored, "cmd=finalize\n");
+    launcher_ask(launcher, "finalize_ack", &reply, &ignored, "cmd=finalize\n");
     close(launcher->fd);
     launcher->fd = -1;
 }
@@ -386,5 +386,5 @@ void launcher_abort(struct launcher *launcher, int status)
     char line[64];
     struct error ignored;
     snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
-    send_line(launcher->fd, line, &ignored);
+    launcher_send(launcher->fd, line, &ignored);
 }

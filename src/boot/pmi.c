@@ -1,6 +1,7 @@
 /* Parses PMI-1 lines, as Flux's RFC 13 describes them. */
 #include "boot/pmi.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,18 @@ static bool parse_line(char *line, size_t length, struct pmi_message *message, s
     return true;
 }
 
+static bool parse_block_line(struct pmi_reader *reader, char *line, struct pmi_message *message,
+                             struct error *error)
+{
+    reader->is_in_block = strcmp(line, "endcmd") != 0;
+    message->command = reader->is_in_block ? PMI_BLOCK_COMMAND : line;
+    message->field_count = reader->is_in_block;
+    message->fields->key = strsep(&line, "=");
+    message->fields->value = line;
+    return line || !reader->is_in_block ||
+           error_set(error, "the PMI line \"%.60s\" has no value", message->fields->key);
+}
+
 enum pmi_status pmi_reader_next(struct pmi_reader *reader, struct pmi_message *message,
                                 struct error *error)
 {
@@ -67,7 +80,10 @@ enum pmi_status pmi_reader_next(struct pmi_reader *reader, struct pmi_message *m
     size_t length = (size_t)(newline - line);
     *newline = '\0';
     reader->start += length + 1;
-    return parse_line(line, length, message, error) ? PMI_MESSAGE : PMI_MALFORMED;
+    bool is_good = reader->is_in_block || strcmp(line, "mcmd=spawn") == 0
+                       ? parse_block_line(reader, line, message, error)
+                       : parse_line(line, length, message, error);
+    return is_good ? PMI_MESSAGE : PMI_MALFORMED;
 }
 
 const char *pmi_field(const struct pmi_message *message, const char *key)
@@ -88,4 +104,11 @@ bool pmi_parse_integer(const char *text, int least, int most, int *value)
         return false;
     *value = (int)number;
     return true;
+}
+
+int pmi_default_universe(int size)
+{
+    cpu_set_t allowed;
+    int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
+    return MAX(cpus, size + 1);
 }

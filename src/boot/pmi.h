@@ -12,6 +12,13 @@ enum {
     PMI_MAX_FIELDS = 16,
 };
 
+/* Among a spawn's hints: the parents notice by themselves if the new job fails. */
+#define PMI_WATCHED_HINT "sinew_watched"
+
+/* A spawn takes many lines. Each from "mcmd=spawn" on is a message with this command and one field,
+ * until "endcmd", which is a command too. */
+#define PMI_BLOCK_COMMAND "mcmd"
+
 /* Its strings live in the reader that produced it, until that reader's next pmi_reader_space. */
 struct pmi_message {
     const char *command;
@@ -26,6 +33,7 @@ struct pmi_message {
 struct pmi_reader {
     size_t start; /* Of the first line not yet returned. */
     size_t end;   /* Whoever fills the space advances this. */
+    bool is_in_block;
     char bytes[PMI_LINE_BYTES];
 };
 
@@ -46,3 +54,7 @@ const char *pmi_field(const struct pmi_message *message, const char *key);
 
 /* Whether `text`, which may be NULL, is a decimal integer from `least` to `most` and no more. */
 bool pmi_parse_integer(const char *text, int least, int most, int *value);
+
+/* How many processes are worth running on this host: one for each CPU that this one may use, and
+ * always more than the `size` that run already. */
+int pmi_default_universe(int size);

@@ -15,6 +15,8 @@ enum {
 };
 
 int command_run(int count, char **arguments);
+int command_adopt(int count, char **arguments);
+int command_usher(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
 int command_worth(int count, char **arguments);

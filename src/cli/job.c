@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/descendants.h"
 #include "cli/output.h"
-#include "cli/pmi_server.h"
+#include "cli/world.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -24,10 +24,7 @@
 #define SIGNAL_GRACE_NS (3 * SECOND_NS)  /* To end after a signal that was passed on. */
 
 enum {
-    EVENTS_PER_WAIT = 64,
-    /* An event carries a rank, or one of these. */
-    EVENT_CONTROL = -1,
-    EVENT_CHILD = -2,
+    EVENTS_PER_WAIT = 64
 };
 
 /* A job only moves down this list, by an event or when its deadline passes. */
@@ -46,21 +43,11 @@ enum certainty {
     CAUSE,
 };
 
-struct rank {
-    pid_t process; /* 0 unless it is running. */
-    int socket;    /* -1 once closed. */
-    struct pmi_reader requests;
-};
-
+/* All that the keeper runs. An event carries a rank, or the address of a descriptor here. */
 struct job {
-    int size;
-    struct rank *ranks;
-    int running;
-    struct pmi_server server;
-    struct output *output;
+    struct universe universe;
     int control;
     int child_signals;
-    int epoll;
 
     enum phase phase;
     uint64_t deadline_ns;
@@ -80,12 +67,25 @@ static void advance(struct job *job, enum phase phase, uint64_t duration_ns)
     }
 }
 
-/* Ends the job. The first cause sets its status; an empty format ends it without a word. */
-PRINTF_LIKE(4)
-static void conclude(struct job *job, enum certainty certainty, int status, const char *format, ...)
+/* Begins the end of everything; or only of `world`, if that is watched. It may be NULL. */
+static void grant_grace(struct job *job, struct world *world, uint64_t duration_ns)
 {
-    advance(job, PHASE_GRACE, GRACE_NS);
-    if (certainty <= job->certainty)
+    if (!world || !world->is_watched)
+        advance(job, PHASE_GRACE, duration_ns);
+    else if (world->deadline_ns == NEVER_NS)
+        world->deadline_ns = clock_now_ns() + duration_ns;
+}
+
+/* The first cause sets the status, unless that would be a watched world's success. An empty format
+ * has no word for it. */
+PRINTF_LIKE(5)
+static void conclude(struct job *job, struct world *world, enum certainty certainty, int status,
+                     const char *format, ...)
+{
+    if (world && world->is_killed)
+        return;
+    grant_grace(job, world, GRACE_NS);
+    if (certainty <= job->certainty || (world && world->is_watched && status == EXIT_SUCCESS))
         return;
     job->certainty = certainty;
     job->status = status;
@@ -95,102 +95,102 @@ static void conclude(struct job *job, enum certainty certainty, int status, cons
     va_end(arguments);
 }
 
-static void conclude_quietly(struct job *job, int status)
+static void conclude_quietly(struct job *job, struct world *world, int status)
 {
-    conclude(job, CAUSE, status, "%s", "");
+    conclude(job, world, CAUSE, status, "%s", "");
 }
 
-static void send_to_rank(void *argument, int rank, const char *line)
-{
-    struct job *job = argument;
-    ssize_t sent = send(job->ranks[rank].socket, line, strlen(line), MSG_NOSIGNAL | MSG_DONTWAIT);
-    /* Any other failure means that the rank has gone, which reaping it will explain. */
-    if (sent < 0 ? errno == EAGAIN : (size_t)sent < strlen(line))
-        conclude(job, CAUSE, EXIT_FAILURE, "rank %d does not read its PMI replies", rank);
-}
-
-static void disconnect(struct job *job, int rank)
-{
-    if (job->ranks[rank].socket >= 0)
-        close(job->ranks[rank].socket);
-    job->ranks[rank].socket = -1;
-    pmi_server_leave(&job->server, rank);
-}
-
-static void abort_job(struct job *job, int rank, int code)
+static void abort_job(struct job *job, const struct rank *rank, int code)
 {
     /* A status has eight bits, and a failure must not read as success. */
     int status = (uint8_t)code ? (uint8_t)code : EXIT_FAILURE;
     if (code == 0)
-        conclude_quietly(job, EXIT_SUCCESS);
+        conclude_quietly(job, rank->world, EXIT_SUCCESS);
     else
-        conclude(job, CAUSE, status, "rank %d ended the job with status %d", rank, code);
+        conclude(job, rank->world, CAUSE, status, "%s ended the job with status %d", rank->name,
+                 code);
+}
+
+static void spawn_for(struct job *job, const struct rank *rank)
+{
+    struct pmi_server *server = &rank->world->server;
+    struct error error = {"the job is ending"};
+    bool has_started = job->phase == PHASE_RUNNING &&
+                       world_spawn(&job->universe, &server->clients[rank->number].spawn, &error);
+    pmi_server_answer_spawn(server, rank->number, has_started ? NULL : &error);
 }
 
 /* Reads once and serves the requests that are whole. Returns whether more may be waiting. */
-static bool serve_rank(struct job *job, int rank)
+static bool serve_rank(struct job *job, struct rank *rank)
 {
-    struct pmi_reader *requests = &job->ranks[rank].requests;
+    struct pmi_server *server = &rank->world->server;
     size_t room;
-    char *space = pmi_reader_space(requests, &room);
-    ssize_t received = recv(job->ranks[rank].socket, space, room, MSG_DONTWAIT);
+    char *space = pmi_reader_space(&rank->requests, &room);
+    ssize_t received = recv(rank->socket, space, room, MSG_DONTWAIT);
     if (received <= 0) {
         if (received == 0 || errno != EAGAIN)
-            disconnect(job, rank);
+            rank_disconnect(rank);
         return false;
     }
-    requests->end += (size_t)received;
+    rank->requests.end += (size_t)received;
 
     struct pmi_message request;
     struct error error;
     for (enum pmi_status status;
-         (status = pmi_reader_next(requests, &request, &error)) != PMI_INCOMPLETE;) {
+         (status = pmi_reader_next(&rank->requests, &request, &error)) != PMI_INCOMPLETE;) {
         enum pmi_outcome outcome = status == PMI_MESSAGE
-                                       ? pmi_server_handle(&job->server, rank, &request, &error)
+                                       ? pmi_server_handle(server, rank->number, &request, &error)
                                        : PMI_REFUSED;
+        if (outcome == PMI_SPAWNS)
+            spawn_for(job, rank);
         if (outcome == PMI_ABORTED)
-            abort_job(job, rank, job->server.abort_code);
+            abort_job(job, rank, server->abort_code);
         if (outcome == PMI_REFUSED) {
-            conclude(job, CAUSE, EXIT_FAILURE, "rank %d: %s", rank, error.text);
-            disconnect(job, rank);
+            conclude(job, rank->world, CAUSE, EXIT_FAILURE, "%s: %s", rank->name, error.text);
+            rank_disconnect(rank);
             return false;
         }
     }
     return true;
 }
 
-static void judge_exit(struct job *job, int rank, int how)
+static void judge_exit(struct job *job, const struct rank *rank, int how)
 {
+    struct world *world = rank->world;
+    const struct pmi_client *client = &world->server.clients[rank->number];
+    if (world->is_watched && !client->is_active && !client->has_finalized)
+        return; /* The spawn fails, and the parents decide what follows. */
     if (WIFSIGNALED(how)) {
         int number = WTERMSIG(how);
         /* A shell is silent too about a broken pipe, and about the user's own interrupt. */
         if (number == SIGPIPE || number == SIGINT || number == job->ending_signal)
-            conclude_quietly(job, STATUS_SIGNAL_BASE + number);
+            conclude_quietly(job, world, STATUS_SIGNAL_BASE + number);
         else
-            conclude(job, CAUSE, STATUS_SIGNAL_BASE + number,
-                     "rank %d was killed by signal %d (%s)", rank, number, strsignal(number));
+            conclude(job, world, CAUSE, STATUS_SIGNAL_BASE + number,
+                     "%s was killed by signal %d (%s)", rank->name, number, strsignal(number));
     } else if (WEXITSTATUS(how) != 0) {
         /* After shmem_global_exit, the others may still be writing their files. */
-        if (job->server.clients[rank].has_finalized)
-            advance(job, PHASE_GRACE, ORDERLY_GRACE_NS);
-        conclude(job, CAUSE, WEXITSTATUS(how), "rank %d exited with status %d", rank,
+        if (client->has_finalized)
+            grant_grace(job, world, ORDERLY_GRACE_NS);
+        conclude(job, world, CAUSE, WEXITSTATUS(how), "%s exited with status %d", rank->name,
                  WEXITSTATUS(how));
-    } else if (job->server.clients[rank].is_active && !job->ending_signal) {
-        conclude(job, LIKELY_CAUSE, EXIT_FAILURE, "rank %d exited without finalizing", rank);
+    } else if (client->is_active && !job->ending_signal) {
+        conclude(job, world, LIKELY_CAUSE, EXIT_FAILURE, "%s exited without finalizing",
+                 rank->name);
     }
 }
 
-static void end_rank(struct job *job, int rank, int how)
+static void end_rank(struct job *job, struct rank *rank, int how)
 {
     /* Its last request may be an abort. The shutdown keeps an heir of the socket from adding more.
      */
-    shutdown(job->ranks[rank].socket, SHUT_RD);
+    shutdown(rank->socket, SHUT_RD);
     while (serve_rank(job, rank))
         continue;
-    disconnect(job, rank);
+    rank_disconnect(rank);
     judge_exit(job, rank, how);
-    job->ranks[rank].process = 0;
-    if (--job->running == 0)
+    rank_retire(rank);
+    if (job->universe.running == 0)
         advance(job, PHASE_GRACE, GRACE_NS);
 }
 
@@ -201,19 +201,31 @@ static void reap(struct job *job)
         continue;
     int how;
     pid_t child;
-    while ((child = waitpid(-1, &how, WNOHANG)) > 0)
-        for (int rank = 0; rank < job->size; rank++)
-            if (job->ranks[rank].process == child)
-                end_rank(job, rank, how);
-    if (child < 0)
+    while ((child = waitpid(-1, &how, WNOHANG)) > 0) {
+        struct rank *rank = universe_find(&job->universe, child);
+        if (rank)
+            end_rank(job, rank, how);
+    }
+    if (child < 0 && job->universe.running == 0)
         advance(job, PHASE_OVER, 0);
+}
+
+/* The keeper is not that process's parent, and it explains its own failure. */
+static void release_adopted(struct job *job, struct rank *rank)
+{
+    const struct pmi_client *client = rank->world->server.clients;
+    if (rank->socket >= 0 && !client->has_finalized)
+        return;
+    if (!client->has_finalized)
+        conclude_quietly(job, NULL, EXIT_FAILURE);
+    end_rank(job, rank, 0);
+    reap(job);
 }
 
 static void signal_ranks(const struct job *job, int number)
 {
-    for (int rank = 0; rank < job->size; rank++)
-        if (job->ranks[rank].process)
-            kill(job->ranks[rank].process, number);
+    LIST_EACH (struct world, world, &job->universe.worlds, link)
+        world_signal(world, number);
 }
 
 static void obey_launcher(struct job *job)
@@ -238,7 +250,7 @@ static void obey_launcher(struct job *job)
 static void pass_deadline(struct job *job)
 {
     if (job->phase == PHASE_RUNNING) {
-        conclude(job, CAUSE, STATUS_TIMED_OUT,
+        conclude(job, NULL, CAUSE, STATUS_TIMED_OUT,
                  "the job has run for as long as MPIEXEC_TIMEOUT allows");
         return;
     }
@@ -248,104 +260,101 @@ static void pass_deadline(struct job *job)
         advance(job, PHASE_SIGNALLED, TERMINATE_NS);
         return;
     }
-    if (job->ending_signal && job->running > 0)
-        conclude(job, CAUSE, STATUS_SIGNAL_BASE + job->ending_signal,
+    if (job->ending_signal && job->universe.running > 0)
+        conclude(job, NULL, CAUSE, STATUS_SIGNAL_BASE + job->ending_signal,
                  "killed the ranks that had not ended after signal %d (%s)", job->ending_signal,
                  strsignal(job->ending_signal));
     advance(job, PHASE_OVER, 0);
 }
 
-static int time_left_ms(const struct job *job)
+static int time_left_ms(uint64_t deadline_ns)
 {
-    if (job->deadline_ns == NEVER_NS)
+    if (deadline_ns == NEVER_NS)
         return -1;
     uint64_t now_ns = clock_now_ns();
-    uint64_t left_ns = job->deadline_ns - MIN(now_ns, job->deadline_ns);
+    uint64_t left_ns = deadline_ns - MIN(now_ns, deadline_ns);
     return (int)MIN((left_ns + MILLISECOND_NS - 1) / MILLISECOND_NS, INT32_MAX);
+}
+
+/* Between batches of events, so that none names a rank that has been freed. Returns the world's
+ * deadline. */
+static uint64_t review(struct job *job, struct world *world)
+{
+    if (world->ranks->is_adopted)
+        release_adopted(job, world->ranks);
+    if (world->unresponsive)
+        conclude(job, world, CAUSE, EXIT_FAILURE, "%s does not read its PMI replies",
+                 world->unresponsive->name);
+    int deserter = pmi_server_find_deserter(&world->server);
+    if (deserter >= 0)
+        conclude(job, world, SYMPTOM, EXIT_FAILURE, "%s left while other ranks waited for it",
+                 world->ranks[deserter].name);
+    if (time_left_ms(world->deadline_ns) == 0)
+        world_kill(world);
+    if (world->running > 0)
+        return world->deadline_ns;
+    world_destroy(world);
+    return NEVER_NS;
 }
 
 static void supervise(struct job *job)
 {
-    while (job->phase != PHASE_OVER) {
+    for (uint64_t review_ns = NEVER_NS; job->phase != PHASE_OVER;) {
         struct epoll_event events[EVENTS_PER_WAIT];
-        int count = epoll_wait(job->epoll, events, EVENTS_PER_WAIT, time_left_ms(job));
+        int count = epoll_wait(job->universe.epoll, events, EVENTS_PER_WAIT,
+                               time_left_ms(MIN(job->deadline_ns, review_ns)));
         for (int i = 0; i < count; i++) {
-            if (events[i].data.fd == EVENT_CONTROL)
+            if (events[i].data.ptr == &job->control)
                 obey_launcher(job);
-            else if (events[i].data.fd == EVENT_CHILD)
+            else if (events[i].data.ptr == &job->child_signals)
                 reap(job);
             else
-                serve_rank(job, events[i].data.fd);
+                serve_rank(job, events[i].data.ptr);
         }
-        int deserter = pmi_server_find_deserter(&job->server);
-        if (deserter >= 0)
-            conclude(job, SYMPTOM, EXIT_FAILURE, "rank %d left while other ranks waited for it",
-                     deserter);
-        if (job->phase != PHASE_OVER && time_left_ms(job) == 0)
+        review_ns = NEVER_NS;
+        LIST_EACH (struct world, world, &job->universe.worlds, link) {
+            uint64_t deadline_ns = review(job, world);
+            review_ns = MIN(review_ns, deadline_ns);
+        }
+        if (job->phase != PHASE_OVER && time_left_ms(job->deadline_ns) == 0)
             pass_deadline(job);
     }
 }
 
-static bool watch(const struct job *job, int fd, int tag)
+static bool watch(const struct job *job, int *fd)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.fd = tag};
-    return epoll_ctl(job->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = fd};
+    return epoll_ctl(job->universe.epoll, EPOLL_CTL_ADD, *fd, &event) == 0;
 }
 
 static bool prepare(struct job *job, struct error *error)
 {
-    char name[32];
-    snprintf(name, sizeof name, "sinew_%d", getpid());
-    pmi_server_init(&job->server, job->size, name, send_to_rank, job);
-    job->ranks = allocate((size_t)job->size, sizeof *job->ranks);
-    for (int rank = 0; rank < job->size; rank++)
-        job->ranks[rank].socket = -1;
-
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     job->child_signals = signalfd(-1, &child_signal, SFD_NONBLOCK | SFD_CLOEXEC);
-    job->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (!watch(job, job->control, EVENT_CONTROL) || !watch(job, job->child_signals, EVENT_CHILD))
+    job->universe.epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (!watch(job, &job->control) || !watch(job, &job->child_signals))
         return error_set_errno(error, "cannot prepare to watch the job");
-    job->output = output_create(job->size, error);
-    return job->output;
-}
-
-static int start_rank(struct job *job, const struct program *program, int rank, struct error *error)
-{
-    struct spawned spawned;
-    int status = spawn_rank(program, rank, &spawned, error);
-    if (status != 0)
-        return status;
-    job->ranks[rank].process = spawned.process;
-    job->ranks[rank].socket = spawned.channels[CHANNEL_PMI];
-    job->running++;
-    output_add(job->output, STDOUT_FILENO, spawned.channels[CHANNEL_STDOUT]);
-    output_add(job->output, STDERR_FILENO, spawned.channels[CHANNEL_STDERR]);
-    if (watch(job, job->ranks[rank].socket, rank))
-        return 0;
-    error_set_errno(error, "cannot watch rank %d", rank);
-    return EXIT_FAILURE;
+    job->universe.output = output_create(error);
+    return job->universe.output;
 }
 
 /* Returns 0, or the job's status with the cause. */
-static int start(struct job *job, const struct program *program, struct error *error)
+static int start(struct job *job, struct error *error)
 {
-    int status = prepare(job, error) ? 0 : EXIT_FAILURE;
-    for (int rank = 0; status == 0 && rank < job->size; rank++)
-        status = start_rank(job, program, rank, error);
+    int status = prepare(job, error) ? world_start_first(&job->universe, error) : EXIT_FAILURE;
     /* The ranks stay in the launcher's process group, and so keep its terminal. The keeper leaves,
      * to outlive a SIGKILL that is sent to that whole group. */
     setpgid(0, 0);
-    return status == 0 && !output_start(job->output, error) ? EXIT_FAILURE : status;
+    return status == 0 && !output_start(job->universe.output, error) ? EXIT_FAILURE : status;
 }
 
 /* A reader may take its time, unless someone has asked for the job to end. */
 static bool wait_for_output(struct job *job)
 {
     struct pollfd waits[] = {
-        {.fd = output_finish(job->output, job->explanation.text), .events = POLLIN},
+        {.fd = output_finish(job->universe.output, job->explanation.text), .events = POLLIN},
         {.fd = job->control, .events = POLLIN},
     };
     while (!job->is_abandoned) {
@@ -362,26 +371,27 @@ static bool wait_for_output(struct job *job)
 
 int job_run(const struct program *program, int control)
 {
-    struct job job = {.size = program->size, .control = control, .deadline_ns = NEVER_NS};
+    struct job job = {
+        .universe = {.program = program}, .control = control, .deadline_ns = NEVER_NS};
+    list_init(&job.universe.worlds);
     if (program->time_limit_seconds > 0)
         job.deadline_ns = clock_now_ns() + (uint64_t)program->time_limit_seconds * SECOND_NS;
     struct error error;
     descendants_adopt();
-    int refusal = start(&job, program, &error);
+    int refusal = start(&job, &error);
     if (refusal == 0)
         supervise(&job);
     signal_ranks(&job, SIGKILL);
     descendants_kill();
-    for (int rank = 0; rank < job.size; rank++)
-        job.ranks[rank].process = 0;
+    LIST_EACH (struct world, world, &job.universe.worlds, link)
+        world_destroy(world);
 
     if (refusal != 0)
         job.status = complain(refusal, "%s", error.text);
     else if (!wait_for_output(&job))
         _exit(job.status ? job.status : STATUS_SIGNAL_BASE + job.ending_signal);
-    if (job.output && !output_destroy(job.output) && job.status == 0)
+    if (job.universe.output && !output_destroy(job.universe.output) && job.status == 0)
         job.status = EXIT_FAILURE;
-    pmi_server_destroy(&job.server);
-    free(job.ranks);
+    pmi_names_destroy(&job.universe.names);
     return job.status;
 }

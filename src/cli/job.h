@@ -1,4 +1,4 @@
-/* Runs a job from the start of its ranks until no process of it is left. */
+/* Runs a job, and those that it spawns, from the start of its ranks until no process is left. */
 #pragma once
 
 #include "cli/spawn.h"

@@ -103,6 +103,7 @@ int launch(struct program *program)
     if (!raise_file_limit(program, &error))
         return complain(EXIT_FAILURE, "%s", error.text);
     sigset_t signals = take_signals(&program->signal_mask);
+    program->process_group = getpgrp();
     descendants_adopt();
 
     int control[2];

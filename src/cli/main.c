@@ -30,6 +30,8 @@ static const struct command commands[] = {
     {"settings", command_settings, "List the SINEW_* environment variables"},
     {"version", command_version, "Print the version"},
     {"help", command_help, "Print this list"},
+    {"adopt", command_adopt, NULL},
+    {"usher", command_usher, NULL},
     {"--version", command_version, NULL},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},

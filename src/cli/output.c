@@ -26,6 +26,7 @@ struct source {
     char *held; /* The start of a line. */
     size_t held_bytes;
     size_t capacity;
+    struct source *_Atomic next;
 };
 
 struct sink {
@@ -39,8 +40,8 @@ struct sink {
 struct output {
     struct sink sinks[2];
     const struct source *open_lines[2];
-    struct source *sources;
-    size_t source_count;
+    struct source *_Atomic sources;
+    struct source *_Atomic *end; /* Of that list. Only the thread that adds uses it. */
     bool may_hold_prompt;
 
     int epoll;
@@ -100,10 +101,12 @@ static void hold(struct source *source, const char *bytes, size_t length)
     source->held_bytes += length;
 }
 
-static void close_source(struct source *source)
+/* A rank that is being started may hold a copy of the pipe, which would keep it in the set. */
+static void close_source(struct output *output, struct source *source)
 {
     release_held(source);
     free(source->held);
+    epoll_ctl(output->epoll, EPOLL_CTL_DEL, source->pipe, NULL);
     close(source->pipe);
     source->held = NULL;
     source->pipe = -1;
@@ -111,14 +114,14 @@ static void close_source(struct source *source)
 
 /* Reads once, and returns how many bytes came. When a sink fails its pipes are closed as they are
  * next written, so a rank meets a broken pipe just as it would without a launcher. */
-static size_t forward(struct source *source)
+static size_t forward(struct output *output, struct source *source)
 {
     char bytes[READ_BYTES];
     ssize_t result = read(source->pipe, bytes, sizeof bytes);
     if (result < 0 && errno == EINTR)
         return 0;
     if (result <= 0 || source->sink->failure) {
-        close_source(source);
+        close_source(output, source);
         return 0;
     }
     size_t length = (size_t)result;
@@ -138,9 +141,9 @@ static size_t forward(struct source *source)
 
 static void show_prompts(struct output *output)
 {
-    for (size_t i = 0; i < output->source_count; i++)
-        if (output->sources[i].sink->is_terminal)
-            release_held(&output->sources[i]);
+    for (struct source *source = output->sources; source; source = source->next)
+        if (source->sink->is_terminal)
+            release_held(source);
     output->may_hold_prompt = false;
 }
 
@@ -156,21 +159,21 @@ static void forward_until_asked_to_finish(struct output *output)
             struct source *source = events[i].data.ptr;
             if (!source)
                 return;
-            forward(source);
+            forward(output, source);
             output->may_hold_prompt |= source->held_bytes > 0 && source->sink->is_terminal;
         }
     }
 }
 
 /* Takes only what is there now: a pipe that was passed out of the job may never end. */
-static void drain(struct source *source)
+static void drain(struct output *output, struct source *source)
 {
     int unread = 0;
     ioctl(source->pipe, FIONREAD, &unread);
     while (unread > 0 && source->pipe >= 0)
-        unread -= (int)forward(source);
+        unread -= (int)forward(output, source);
     if (source->pipe >= 0)
-        close_source(source);
+        close_source(output, source);
 }
 
 static void say(struct output *output, const char *text)
@@ -189,9 +192,9 @@ static void *run_thread(void *argument)
 {
     struct output *output = argument;
     forward_until_asked_to_finish(output);
-    for (size_t i = 0; i < output->source_count; i++)
-        if (output->sources[i].pipe >= 0)
-            drain(&output->sources[i]);
+    for (struct source *source = output->sources; source; source = source->next)
+        if (source->pipe >= 0)
+            drain(output, source);
 
     if (has_lost_output(&output->sinks[0])) {
         struct error error;
@@ -213,10 +216,10 @@ static bool is_same_file(int one, int other)
            first.st_ino == second.st_ino;
 }
 
-struct output *output_create(int size, struct error *error)
+struct output *output_create(struct error *error)
 {
     struct output *output = allocate(1, sizeof *output);
-    output->sources = allocate((size_t)size * COUNT_OF(output->sinks), sizeof *output->sources);
+    output->end = &output->sources;
     bool is_merged = is_same_file(STDOUT_FILENO, STDERR_FILENO);
     for (int i = 0; i < (int)COUNT_OF(output->sinks); i++)
         output->sinks[i] = (struct sink){
@@ -234,23 +237,25 @@ struct output *output_create(int size, struct error *error)
     return NULL;
 }
 
-void output_add(struct output *output, int stream, int pipe)
-{
-    output->sources[output->source_count++] =
-        (struct source){.pipe = pipe, .sink = &output->sinks[stream - STDOUT_FILENO]};
-}
-
 static bool watch(struct output *output, int fd, struct source *source)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
     return epoll_ctl(output->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+bool output_add(struct output *output, int stream, int pipe, struct error *error)
+{
+    struct source *source = allocate(1, sizeof *source);
+    source->pipe = pipe;
+    source->sink = &output->sinks[stream - STDOUT_FILENO];
+    *output->end = source;
+    output->end = &source->next;
+    return watch(output, pipe, source) || error_set_errno(error, "cannot forward a rank's output");
+}
+
 bool output_start(struct output *output, struct error *error)
 {
     bool good = watch(output, output->finish_asked, NULL);
-    for (size_t i = 0; good && i < output->source_count; i++)
-        good = watch(output, output->sources[i].pipe, &output->sources[i]);
     if (good)
         errno = pthread_create(&output->thread, NULL, run_thread, output);
     output->is_started = good && errno == 0;
@@ -272,7 +277,10 @@ bool output_destroy(struct output *output)
     close(output->epoll);
     close(output->finish_asked);
     close(output->finished);
-    free(output->sources);
+    for (struct source *source = output->sources, *next; source; source = next) {
+        next = source->next;
+        free(source);
+    }
     free(output);
     return is_complete;
 }

@@ -9,12 +9,12 @@
 
 struct output;
 
-struct output *output_create(int size, struct error *error);
+struct output *output_create(struct error *error);
 
-/* Takes over the reading end of a pipe that carries a rank's `stream`, 1 or 2. */
-void output_add(struct output *output, int stream, int pipe);
+/* Takes over the reading end of a pipe that carries a rank's `stream`, 1 or 2. One thread may add
+ * pipes, before forwarding starts and after. */
+bool output_add(struct output *output, int stream, int pipe, struct error *error);
 
-/* Starts forwarding, once every pipe is added. */
 bool output_start(struct output *output, struct error *error);
 
 /* Asks for what is left in the pipes to be forwarded, and then `last_words` to go to stderr, if

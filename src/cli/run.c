@@ -8,18 +8,20 @@
 #include "cli/launch.h"
 #include "cli/substitute.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_RANKS 4096
 #define TEXT_OF(value) #value
 #define TEXT(macro) TEXT_OF(macro)
 
 enum {
     OPTION_OWN_MPI = PLACEMENT_OPTION_IDS,
+    OPTION_UNIVERSE_SIZE,
     OPTION_PROFILE,
     OPTION_FORCE,
     OPTION_HELP,
@@ -30,6 +32,7 @@ enum {
 static const struct command_option options[] = {
     PLACEMENT_OPTIONS("Start N ranks, from 1 (the default) to " TEXT(MAX_RANKS)),
     {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
+    {"usize", OPTION_UNIVERSE_SIZE, "N", "Give MPI_UNIVERSE_SIZE the value N"},
     {"profile", OPTION_PROFILE, "FILE", "Record the run, for `sinew worth`"},
     {"force", OPTION_FORCE, NULL, "Let the profile replace a file that exists"},
     {"help", OPTION_HELP, NULL, "Print this help"},
@@ -107,6 +110,12 @@ int command_run(int count, char **arguments)
     if (limit && *limit && !pmi_parse_integer(limit, -1, INT32_MAX, &program.time_limit_seconds))
         return complain(STATUS_USAGE, "MPIEXEC_TIMEOUT is \"%.60s\"; it takes a number of seconds",
                         limit);
+    const char *universe = values[OPTION_UNIVERSE_SIZE] ? values[OPTION_UNIVERSE_SIZE]
+                                                        : getenv("MPIEXEC_UNIVERSE_SIZE");
+    if (universe && *universe && !pmi_parse_integer(universe, 1, INT32_MAX, &program.universe_size))
+        return complain(STATUS_USAGE, "%s is \"%.60s\"; it takes a number of processes",
+                        values[OPTION_UNIVERSE_SIZE] ? "--usize" : "MPIEXEC_UNIVERSE_SIZE",
+                        universe);
     if (optind == count)
         return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
     if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))
@@ -130,4 +139,19 @@ int command_run(int count, char **arguments)
     }
     placement_destroy(&program.placement);
     return status;
+}
+
+/* A process with no launcher starts this one, with its PMI socket as the input. */
+int command_adopt(int count, char **arguments)
+{
+    (void)arguments;
+    int type;
+    if (count > 1 ||
+        getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0)
+        return complain(STATUS_USAGE, "adopt is only for the library to start");
+    closefrom(STDERR_FILENO + 1); /* Jobs that it spawns must not keep that process's files open. */
+    struct program program = {
+        .adopted_socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), .size = 1};
+    close(STDIN_FILENO);
+    return launch(&program);
 }

@@ -38,25 +38,26 @@ static bool set_number(const char *name, int value)
     return setenv(name, text, true) == 0;
 }
 
-static bool set_environment(int rank, int size, int pmi)
+static bool set_environment(const struct role *role, int pmi)
 {
     /* These would be an outer launcher's. */
     unsetenv("PMI_PORT");
     unsetenv("PMI_ID");
     unsetenv("PMI_SPAWNED");
-    return set_number("PMI_FD", pmi) && set_number("PMI_RANK", rank) &&
-           set_number("PMI_SIZE", size) && set_number("MPI_LOCALRANKID", rank) &&
-           set_number("MPI_LOCALNRANKS", size);
+    return set_number("PMI_FD", pmi) && set_number("PMI_RANK", role->rank) &&
+           set_number("PMI_SIZE", role->size) && set_number("MPI_LOCALRANKID", role->rank) &&
+           set_number("MPI_LOCALNRANKS", role->size) &&
+           (!role->is_spawned || set_number("PMI_SPAWNED", 1));
 }
 
 /* Returns the PMI socket's new descriptor: the lowest that a shell script would not redirect, which
  * fits under the restored limit. */
-static int set_descriptors(int rank, int links[LINKS][2])
+static int set_descriptors(bool has_input, int links[LINKS][2])
 {
     if (dup2(links[CHANNEL_STDOUT][RANK_END], STDOUT_FILENO) < 0 ||
         dup2(links[CHANNEL_STDERR][RANK_END], STDERR_FILENO) < 0)
         return -1;
-    if (rank != 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
+    if (!has_input && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
         return -1;
     int pmi = links[CHANNEL_PMI][RANK_END];
     for (int fd = FIRST_DESCRIPTOR_PAST_SCRIPTS;; fd++) {
@@ -68,22 +69,29 @@ static int set_descriptors(int rank, int links[LINKS][2])
 }
 
 /* Returns only if it fails. */
-static int become_rank(const struct program *program, int rank, int links[LINKS][2], pid_t parent,
-                       struct error *error)
+static int become_rank(const struct program *program, const struct role *role, int links[LINKS][2],
+                       pid_t parent, struct error *error)
 {
-    int pmi = set_descriptors(rank, links);
-    if (pmi < 0 || !set_environment(rank, program->size, pmi) ||
-        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) {
+    int rank = role->rank;
+    int pmi = set_descriptors(rank == 0 && !role->is_spawned, links);
+    if (pmi < 0 || !set_environment(role, pmi) || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+        getppid() != parent) {
         error_set_errno(error, "cannot set up rank %d", rank);
         return EXIT_FAILURE;
     }
-    if (!placement_bind(&program->placement, rank)) {
+    if (role->directory && chdir(role->directory) != 0) {
+        error_set_errno(error, "cannot enter %.300s", role->directory);
+        return EXIT_FAILURE;
+    }
+    if (role->is_spawned) {
+        setpgid(0, program->process_group); /* The keeper has left it since. */
+    } else if (!placement_bind(&program->placement, rank)) {
         error_set(error, "cannot bind rank %d: %s; try --bind-to none", rank, strerror(errno));
         return EXIT_FAILURE;
     }
     setrlimit(RLIMIT_NOFILE, &program->file_limit);
     sigprocmask(SIG_SETMASK, &program->signal_mask, NULL);
-    return become_program(program->arguments, error);
+    return become_program(role->arguments, error);
 }
 
 static bool open_links(int links[LINKS][2])
@@ -101,7 +109,7 @@ static void close_ends(int links[LINKS][2], enum end end)
             close(links[link][end]);
 }
 
-int spawn_rank(const struct program *program, int rank, struct spawned *spawned,
+int spawn_rank(const struct program *program, const struct role *role, struct spawned *spawned,
                struct error *error)
 {
     int links[LINKS][2];
@@ -109,13 +117,13 @@ int spawn_rank(const struct program *program, int rank, struct spawned *spawned,
     pid_t parent = getpid();
     pid_t process = open_links(links) ? fork() : -1;
     if (process == 0) {
-        failure.status = become_rank(program, rank, links, parent, &failure.error);
+        failure.status = become_rank(program, role, links, parent, &failure.error);
         bool is_reported = write(links[REPORT][RANK_END], &failure, sizeof failure) > 0;
         _exit(is_reported ? failure.status : EXIT_FAILURE);
     }
     if (process < 0) {
         failure.status = EXIT_FAILURE;
-        error_set_errno(&failure.error, "cannot start rank %d", rank);
+        error_set_errno(&failure.error, "cannot start rank %d", role->rank);
     }
     close_ends(links, RANK_END);
 

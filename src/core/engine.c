@@ -6,6 +6,7 @@
 #include "core/engine.h"
 
 #include "base/clock.h"
+#include "boot/services.h"
 #include "core/attention.h"
 #include "core/ending.h"
 #include "core/guests.h"
@@ -111,8 +112,10 @@ void *const *engine_share_memory(const char *call, size_t bytes)
     return shares;
 }
 
-ENGINE_DESTRUCTOR static void report_at_exit(void)
+ENGINE_DESTRUCTOR static void finish_at_exit(void)
 {
-    if (has_joined && !is_forked_child)
-        statistics_report();
+    if (!has_joined || is_forked_child)
+        return;
+    statistics_report();
+    services_finish(&job.launcher);
 }

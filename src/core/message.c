@@ -279,6 +279,20 @@ void messages_drain(void)
     WAIT_UNTIL(!path_has_backlog(), NULL, 0);
 }
 
+static bool owes_guests(void)
+{
+    lock_acquire(&messages.lock);
+    bool owes = transfers_involve_guests();
+    lock_release(&messages.lock);
+    return owes;
+}
+
+void messages_await_guests(void)
+{
+    if (engine_has_guests())
+        WAIT_UNTIL(!owes_guests(), NULL, 0);
+}
+
 static void begin_request(struct message_request *request, const void *buffer, size_t capacity,
                           unsigned flags)
 {

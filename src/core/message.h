@@ -71,6 +71,9 @@ void messages_start(const char *call);
 /* Before engine_stop: returns once all that this rank has sent has left it. */
 void messages_drain(void);
 
+/* Returns once each guest has received all that this rank has sent it, or has left. */
+void messages_await_guests(void);
+
 /* The key holds the other rank. A send's tag must not be negative. */
 void message_send(struct message_request *request, struct match_key to, const void *buffer,
                   size_t bytes, unsigned flags);

@@ -8,7 +8,7 @@
 #include "base/valgrind.h"
 #include "core/carrier.h"
 #include "core/doorbell.h"
-#include "core/engine.h"
+#include "core/guests.h"
 #include "core/message_path.h"
 #include "core/progress.h"
 #include "core/symmetric.h"
@@ -516,6 +516,23 @@ bool transfers_progress(struct lock *lock)
 bool transfers_are_open(void)
 {
     return transfers.open > 0;
+}
+
+static bool involves_guest(const struct message_request *request)
+{
+    return request && engine_is_guest(request->transfer.peer) &&
+           !guest_has_left(request->transfer.peer);
+}
+
+bool transfers_involve_guests(void)
+{
+    for (uint32_t handle = 0; handle < transfers.capacity; handle++)
+        if (involves_guest(transfers.handles[handle].request))
+            return true;
+    LIST_EACH (struct message_request, request, &transfers.queue, transfer.link)
+        if (involves_guest(request))
+            return true;
+    return false;
 }
 
 bool transfers_have_work(void)

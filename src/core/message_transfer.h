@@ -34,6 +34,9 @@ void transfer_deliver(int rank, const struct packet_control *packet, size_t byte
 /* Whether any transfer may be waiting for a packet. */
 bool transfers_are_open(void);
 
+/* Whether any is unfinished whose peer is a guest that has not left. */
+bool transfers_involve_guests(void);
+
 /* Whether transfers_progress may have something to do. Needs no lock. */
 bool transfers_have_work(void);
 

@@ -1,12 +1,14 @@
 /* The life of a communicator, and what a program may ask about one. */
 #include "calls/comm.h"
+#include "boot/services.h"
 #include "coll/coll.h"
-#include "core/engine.h"
+#include "core/guests.h"
 #include "mpi/buffered.h"
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
 #include "mpi/info.h"
 #include "mpi/request.h"
+#include "mpi/spawn.h"
 #include "mpi/tool_event.h"
 #include "mpi/topology.h"
 
@@ -22,7 +24,7 @@ static void join_groups(struct comm *comm, uint64_t context)
 {
     const struct group *group = comm->group;
     const struct group *remote = comm->remote;
-    if (group->job_ranks[0] < remote->job_ranks[0])
+    if (peer_name(group->job_ranks[0]) < peer_name(remote->job_ranks[0]))
         comm->peer_first = group->size;
     else
         comm->local_first = remote->size;
@@ -52,6 +54,12 @@ void comm_set_context(struct comm *comm, uint64_t context)
         join_groups(comm, context);
 }
 
+static void tie_guests(const struct comm *comm, int change)
+{
+    for (int member = 0; comm->whole->spans_jobs && member < comm->whole->size; member++)
+        guest_tie(coll_group_rank(comm->whole, member), change);
+}
+
 static void initialize(struct comm *comm, uint64_t context, struct group *group,
                        struct group *remote)
 {
@@ -62,10 +70,12 @@ static void initialize(struct comm *comm, uint64_t context, struct group *group,
     comm->group = group_retain(group);
     comm->remote = remote ? group_retain(remote) : NULL;
     comm_set_context(comm, context);
+    tie_guests(comm, +1);
 }
 
 static void dismantle(struct comm *comm)
 {
+    tie_guests(comm, -1);
     leave_context(comm);
     group_release(comm->group);
     group_release(comm->remote);
@@ -123,6 +133,13 @@ void comms_describe_surroundings(void)
     attribute_predefine(&comm_surroundings, MPI_IO, &io);
     attribute_predefine(&comm_surroundings, MPI_WTIME_IS_GLOBAL, &clock_is_global);
     attribute_predefine(&comm_surroundings, MPI_LASTUSEDCODE, &error_last_used);
+
+    static int program_number;
+    static int universe_size;
+    if ((program_number = services_program_number(&job.launcher)) >= 0)
+        attribute_predefine(&comm_surroundings, MPI_APPNUM, &program_number);
+    if ((universe_size = services_universe_size(&job.launcher)) > 0)
+        attribute_predefine(&comm_surroundings, MPI_UNIVERSE_SIZE, &universe_size);
 }
 
 void comms_start(void)
@@ -139,15 +156,25 @@ void comms_stop(void)
     dismantle(&world);
 }
 
-int mpi_comm_free(struct comm **comm)
+static int let_go(struct comm **comm, bool stays_connected)
 {
     if (*comm == &world || *comm == &self)
         return fail(MPI_ERR_COMM, "a predefined communicator cannot be freed");
     TRY(attributes_delete_all(&(*comm)->object));
     buffer_forget(&(*comm)->object);
+    if (stays_connected)
+        tie_guests(*comm, +1);
+    if (*comm == comm_of_parents)
+        comm_of_parents = NULL;
     comm_release(*comm);
     *comm = NULL;
     return MPI_SUCCESS;
+}
+
+/* By the standard's section on releasing connections, freeing does not disconnect. */
+int mpi_comm_free(struct comm **comm)
+{
+    return let_go(comm, true);
 }
 
 int mpi_comm_disconnect(struct comm **comm)
@@ -156,7 +183,7 @@ int mpi_comm_disconnect(struct comm **comm)
         requests_await_orphans(*comm);
         coll_barrier((*comm)->whole);
     }
-    return mpi_comm_free(comm);
+    return let_go(comm, false);
 }
 
 int mpi_comm_rank(struct comm *comm, int *rank)
@@ -227,12 +254,5 @@ int mpi_comm_set_info(struct comm *comm, struct info *info)
 int mpi_comm_get_info(struct comm *comm, struct info **info_used)
 {
     *info_used = info_report(comm->hints);
-    return MPI_SUCCESS;
-}
-
-/* No process is ever spawned, so none has a parent. */
-int mpi_comm_get_parent(struct comm **parent)
-{
-    *parent = NULL;
     return MPI_SUCCESS;
 }

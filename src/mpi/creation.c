@@ -6,9 +6,9 @@
 #include "calls/session.h"
 #include "coll/coll.h"
 #include "core/engine.h"
-#include "core/wait.h"
 #include "mpi/checks.h"
 #include "mpi/info.h"
+#include "mpi/meeting.h"
 #include "mpi/request.h"
 #include "mpi/topology.h"
 
@@ -183,19 +183,6 @@ int mpi_comm_create(struct comm *comm, struct group *group, struct comm **newcom
     return code;
 }
 
-/* Sends to the rank in the key, or receives from it, or both: a NULL buffer skips that half. */
-static void converse(struct match_key key, const void *out, size_t out_bytes, void *in,
-                     size_t in_bytes)
-{
-    struct message_request send;
-    struct message_request receive;
-    if (out)
-        message_send(&send, key, out, out_bytes, MESSAGE_ATTENDED);
-    if (in)
-        message_receive(&receive, key, in, in_bytes, MESSAGE_ATTENDED);
-    WAIT_UNTIL((!out || message_is_done(&send)) && (!in || message_is_done(&receive)), NULL, 0);
-}
-
 /* These ranks have no context yet to run a collective in, so one comes down a binary tree, in
  * messages with the key's context and tag. */
 static uint64_t agree_on_context(const struct group *group, struct match_key key)
@@ -227,12 +214,17 @@ enum {
     TAG_BETWEEN_LEADERS
 };
 
+static int check_string_tag(const char *stringtag)
+{
+    if (strlen(stringtag) < MPI_MAX_STRINGTAG_LEN)
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_ARG, "stringtag has more than %d characters", MPI_MAX_STRINGTAG_LEN - 1);
+}
+
 int mpi_comm_create_from_group(struct group *group, const char *stringtag, struct info *info,
                                struct errhandler *errhandler, struct comm **newcomm)
 {
-    if (strlen(stringtag) >= MPI_MAX_STRINGTAG_LEN)
-        return fail(MPI_ERR_ARG, "stringtag has more than %d characters",
-                    MPI_MAX_STRINGTAG_LEN - 1);
+    TRY(check_string_tag(stringtag));
     if (group->size == 0)
         return MPI_SUCCESS;
     if (group->rank == MPI_UNDEFINED)
@@ -248,39 +240,37 @@ int mpi_comm_create_from_group(struct group *group, const char *stringtag, struc
     return mpi_comm_set_info(comm, info);
 }
 
-/* What a leader tells the other, and then passes on to its own group. */
-struct introduction {
-    uint64_t context;
-    size_t size; /* Of the group. 0 if the leader has failed. */
-};
+int mpi_intercomm_create_from_groups(struct group *local_group, int local_leader,
+                                     struct group *remote_group, int remote_leader,
+                                     const char *stringtag, struct info *info,
+                                     struct errhandler *errhandler, struct comm **newintercomm)
+{
+    TRY(check_string_tag(stringtag));
+    if (local_group->size == 0 || remote_group->size == 0)
+        return MPI_SUCCESS;
+    TRY(check_rank("local_leader", local_leader, local_group->size, MPI_ERR_RANK));
+    TRY(check_rank("remote_leader", remote_leader, remote_group->size, MPI_ERR_RANK));
+    struct comm *local;
+    TRY(mpi_comm_create_from_group(local_group, stringtag, NULL, errhandler, &local));
+    struct match_key key = {coll_named_context(stringtag), remote_group->job_ranks[remote_leader],
+                            TAG_BETWEEN_LEADERS};
+    int code = meeting_hold(&(struct meeting){local, local_leader, MPI_ERR_OTHER, {-1, key}},
+                            MPI_SUCCESS, newintercomm);
+    comm_release(local);
+    return code == MPI_SUCCESS ? mpi_comm_set_info(*newintercomm, info) : code;
+}
 
-/* Learns of the remote group. The list of its job ranks has room for the whole job. */
-static int meet_leader(const struct group *group, const struct comm *peer_comm, int remote_leader,
-                       int tag, struct introduction *theirs, int *job_ranks)
+static int find_other_leader(const struct comm *peer_comm, int remote_leader, int tag,
+                             struct match_key *key)
 {
     if (!peer_comm)
         return fail(MPI_ERR_COMM, "peer_comm is not a communicator");
     TRY(check_rank("remote_leader", remote_leader, peer_comm->peer_count, MPI_ERR_RANK));
     TRY(check_natural("tag", tag, MPI_ERR_TAG));
-    struct match_key key = {comm_channel(peer_comm, CHANNEL_LEADERS),
-                            peer_comm->peers[remote_leader], tag};
-    if (key.rank == engine.rank)
+    *key = (struct match_key){comm_channel(peer_comm, CHANNEL_LEADERS),
+                              peer_comm->peers[remote_leader], tag};
+    if (key->rank == engine.rank)
         return fail(MPI_ERR_RANK, "the remote leader is the local leader");
-
-    struct introduction mine = {coll_mint_context(), (size_t)group->size};
-    converse(key, &mine, sizeof mine, theirs, sizeof *theirs);
-    converse(key, group->job_ranks, mine.size * sizeof(int), job_ranks, theirs->size * sizeof(int));
-    theirs->context = MIN(theirs->context, mine.context);
-    return MPI_SUCCESS;
-}
-
-static int check_disjoint(const struct comm *comm, const struct group *remote)
-{
-    if (remote->size == 0)
-        return fail(MPI_ERR_ARG, "the local leader's arguments were bad");
-    for (int rank = 0; rank < remote->size; rank++)
-        if (coll_group_find(comm->local, remote->job_ranks[rank]) >= 0)
-            return fail(MPI_ERR_COMM, "rank %d of the remote group is in the local one too", rank);
     return MPI_SUCCESS;
 }
 
@@ -288,21 +278,9 @@ int mpi_intercomm_create(struct comm *local_comm, int local_leader, struct comm 
                          int remote_leader, int tag, struct comm **newintercomm)
 {
     TRY(check_rank("local_leader", local_leader, local_comm->size, MPI_ERR_RANK));
-    struct introduction theirs = {0};
-    int *job_ranks = allocate((size_t)engine.size, sizeof *job_ranks);
+    struct meeting meeting = {local_comm, local_leader, MPI_ERR_OTHER, {.line = -1}};
     int code = MPI_SUCCESS;
     if (local_comm->rank == local_leader)
-        code = meet_leader(local_comm->group, peer_comm, remote_leader, tag, &theirs, job_ranks);
-    coll_broadcast(local_comm->local, &theirs, &theirs, sizeof theirs, local_leader);
-    coll_broadcast(local_comm->local, job_ranks, job_ranks, theirs.size * sizeof(int),
-                   local_leader);
-    struct group *remote = group_new(job_ranks, (int)theirs.size);
-    free(job_ranks);
-
-    if (code == MPI_SUCCESS)
-        code = check_disjoint(local_comm, remote);
-    if (code == MPI_SUCCESS)
-        *newintercomm = comm_new(local_comm, theirs.context, local_comm->group, remote);
-    group_release(remote);
-    return code;
+        code = find_other_leader(peer_comm, remote_leader, tag, &meeting.liaison.key);
+    return meeting_hold(&meeting, code, newintercomm);
 }

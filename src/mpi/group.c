@@ -55,8 +55,9 @@ void group_release(struct group *group)
 
 int *group_invert(const struct group *group)
 {
-    int *ranks = allocate((size_t)engine.size, sizeof *ranks);
-    for (int job_rank = 0; job_rank < engine.size; job_rank++)
+    int peer_count = engine.peer_count;
+    int *ranks = allocate((size_t)peer_count, sizeof *ranks);
+    for (int job_rank = 0; job_rank < peer_count; job_rank++)
         ranks[job_rank] = MPI_UNDEFINED;
     for (int rank = 0; rank < group->size; rank++)
         ranks[group->job_ranks[rank]] = rank;

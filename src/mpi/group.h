@@ -1,4 +1,4 @@
-/* Groups: ordered sets of the job's ranks. */
+/* Groups: ordered sets of the job's ranks, and of its guests (core/guests.h). */
 #pragma once
 
 #include "mpi/object.h"

@@ -133,8 +133,9 @@ void requests_finish_orphaned_sends(void)
 {
     for (struct request *orphans = take_orphans(), *orphan; (orphan = orphans);) {
         orphans = orphan->next;
-        bool is_of_session = orphan->comm && orphan->comm->session;
-        if (orphan->operations->is_send && !is_of_session && !request_is_done(orphan)) {
+        /* Another job has not met this one's last barrier, and may yet receive. */
+        bool has_time = orphan->comm && (orphan->comm->session || orphan->comm->whole->spans_jobs);
+        if (orphan->operations->is_send && !has_time && !request_is_done(orphan)) {
             orphan->operations->cancel(orphan);
             WAIT_UNTIL(request_is_done(orphan), NULL, 0);
         }

@@ -69,18 +69,16 @@ static const struct request_operations send_operations = {.is_done = transit_req
                                                           .cancel = transit_request_cancel,
                                                           .is_send = true};
 
-ALWAYS_INLINE int send_with_request(struct items items, int dest, int tag, const struct comm *comm,
+ALWAYS_INLINE int send_with_request(struct items items, int dest, int tag, struct comm *comm,
                                     enum send_mode mode, unsigned flags, struct request **result)
 {
-    /* A send cannot fail once it has begun, so it need not hold the communicator. */
-    struct request *request = request_new(&send_operations, NULL, NULL);
+    struct request *request = request_new(&send_operations, comm, NULL);
     return request_hand_over(request, begin_request(request, items, dest, tag, comm, mode, flags),
                              result);
 }
 
-ALWAYS_INLINE int send_without_waiting(struct items items, int dest, int tag,
-                                       const struct comm *comm, enum send_mode mode,
-                                       struct request **result)
+ALWAYS_INLINE int send_without_waiting(struct items items, int dest, int tag, struct comm *comm,
+                                       enum send_mode mode, struct request **result)
 {
     if (mode == SEND_STANDARD && dest != MPI_PROC_NULL &&
         transit_send_at_once(key_for(comm, dest, tag), items)) {

@@ -7,6 +7,7 @@
 #include "mpi/info.h"
 #include "mpi/op.h"
 #include "mpi/point_to_point.h"
+#include "mpi/spawn.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ int *const MPI_WEIGHTS_EMPTY = &weights_empty;
 
 static void start_engine(const char *call)
 {
+    parents_await();
     engine_start(call);
     coll_start(call);
     life.has_engine = true;
@@ -51,6 +53,7 @@ static void start_engine(const char *call)
     comms_describe_surroundings();
     requests_start();
     receives_start();
+    parents_meet(call);
 }
 
 static void stop_engine(const char *call)
@@ -85,6 +88,8 @@ static void let_go(void)
     pthread_mutex_lock(&life.lock);
     if (--life.holders == 0) {
         /* The program's exit handler may get here in a forked child, or as the job is ended. */
+        if (engine_is_intact())
+            messages_await_guests();
         if (engine_is_intact() && life.has_had_session)
             requests_await_orphans(NULL);
         else if (engine_is_intact())

@@ -69,22 +69,27 @@ bool directory_build(struct directory *directory, const struct network_host *hos
     return true;
 }
 
+socklen_t socket_address_make(const struct in6_addr *host, uint16_t port, uint32_t interface_index,
+                              union socket_address *address)
+{
+    if (IN6_IS_ADDR_V4MAPPED(host)) {
+        address->v4 = (struct sockaddr_in){
+            .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {host->s6_addr32[3]}};
+        return sizeof address->v4;
+    }
+    address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6,
+                                        .sin6_port = htons(port),
+                                        .sin6_addr = *host,
+                                        .sin6_scope_id = interface_index};
+    return sizeof address->v6;
+}
+
 socklen_t directory_address(const struct directory *directory, uint32_t rank, unsigned route_index,
                             unsigned port, union socket_address *address)
 {
     const struct route *route = &directory_routes(directory, rank)[route_index];
-    in_port_t number = htons(directory->ports[rank][port]);
-    if (IN6_IS_ADDR_V4MAPPED(&route->remote)) {
-        address->v4 = (struct sockaddr_in){
-            .sin_family = AF_INET, .sin_port = number, .sin_addr = {route->remote.s6_addr32[3]}};
-        return sizeof address->v4;
-    }
-    address->v6 =
-        (struct sockaddr_in6){.sin6_family = AF_INET6,
-                              .sin6_port = number,
-                              .sin6_addr = route->remote,
-                              .sin6_scope_id = directory->locals[route->local].interface_index};
-    return sizeof address->v6;
+    return socket_address_make(&route->remote, directory->ports[rank][port],
+                               directory->locals[route->local].interface_index, address);
 }
 
 unsigned directory_route_from(const struct directory *directory, uint32_t rank,

@@ -58,8 +58,12 @@ static inline const struct route *directory_routes(const struct directory *direc
     return &directory->routes[directory->first_route[directory->host_of[rank]]];
 }
 
-/* Writes the address of one of a peer's ports over a route, and returns its length. An IPv4 address
- * comes out as such, which a UDP socket of either family takes. */
+/* Returns the address's length. An IPv4 address comes out as such, which a UDP socket of either
+ * family takes. */
+socklen_t socket_address_make(const struct in6_addr *host, uint16_t port, uint32_t interface_index,
+                              union socket_address *address);
+
+/* The same for one of a peer's ports, over a route. */
 socklen_t directory_address(const struct directory *directory, uint32_t rank, unsigned route,
                             unsigned port, union socket_address *address);
 

@@ -59,7 +59,7 @@ static void malformed_lines_are_refused_with_the_cause(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"\n", "does not begin"},
-        {"mcmd=spawn\n", "does not begin"},
+        {"mcmd=other\n", "does not begin"},
         {"cmd=a =1\n", "empty or repeated"},
         {"cmd=a k=1 k=2\n", "empty or repeated"},
         {"cmd=a\tk=1\n", "control character"},

@@ -27,7 +27,10 @@ static void serve(struct pmi_server *server, int rank, const struct pmi_message 
     struct error error;
     int *replies = server->argument;
     replies[rank] = 0;
-    if (pmi_server_handle(server, rank, request, &error) == PMI_SERVED &&
+    enum pmi_outcome outcome = pmi_server_handle(server, rank, request, &error);
+    if (outcome == PMI_SPAWNS)
+        pmi_server_answer_spawn(server, rank, NULL);
+    if ((outcome == PMI_SERVED || outcome == PMI_SPAWNS) &&
         replies[rank] + server->clients[rank].is_waiting != 1)
         abort();
 }
@@ -37,7 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct pmi_message init = {"init", 1, {{"pmi_version", "1"}}};
     int replies[RANKS] = {0};
     struct pmi_server server;
-    pmi_server_init(&server, RANKS, "job", check_reply, replies);
+    struct pmi_names names = {0};
+    pmi_server_init(&server, &names, RANKS, "job", check_reply, replies);
     for (int rank = 0; rank < RANKS; rank++)
         serve(&server, rank, &init);
 
@@ -61,5 +65,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size -= count;
     }
     pmi_server_destroy(&server);
+    pmi_names_destroy(&names);
     return 0;
 }

@@ -10,6 +10,7 @@ enum {
     RANKS = 3
 };
 
+static struct pmi_names names;
 static struct pmi_server server;
 static char replies[RANKS][PMI_LINE_BYTES];
 static struct error error;
@@ -28,15 +29,20 @@ PRINTF_LIKE(2) static enum pmi_outcome ask(int rank, const char *format, ...)
     va_start(arguments, format);
     reader.end = (size_t)vsnprintf(reader.bytes, sizeof reader.bytes, format, arguments);
     va_end(arguments);
-    assert_int_equal(pmi_reader_next(&reader, &request, &error), PMI_MESSAGE);
     replies[rank][0] = '\0';
-    return pmi_server_handle(&server, rank, &request, &error);
+    enum pmi_outcome outcome;
+    do {
+        assert_int_equal(pmi_reader_next(&reader, &request, &error), PMI_MESSAGE);
+        outcome = pmi_server_handle(&server, rank, &request, &error);
+    } while (outcome == PMI_CONTINUES && reader.start < reader.end);
+    return outcome;
 }
 
 static int start(void **state)
 {
     (void)state;
-    pmi_server_init(&server, RANKS, "job", record, NULL);
+    names = (struct pmi_names){0};
+    pmi_server_init(&server, &names, RANKS, "job", record, NULL);
     for (int rank = 0; rank < RANKS; rank++)
         ask(rank, "cmd=init pmi_version=1 pmi_subversion=1\n");
     return 0;
@@ -46,6 +52,7 @@ static int stop(void **state)
 {
     (void)state;
     pmi_server_destroy(&server);
+    pmi_names_destroy(&names);
     return 0;
 }
 
@@ -110,11 +117,33 @@ static void an_abort_is_heard_during_a_barrier(void **state)
     assert_int_equal(server.abort_code, -3);
 }
 
+static void a_spawn_is_whole_after_its_last_block(void **state)
+{
+    (void)state;
+    assert_int_equal(ask(0, "mcmd=spawn\nnprocs=2\nexecname=a b\ntotspawns=2\narg1=x=\ty\narg2=\n"
+                            "argcnt=2\npreput_key_0=k\npreput_val_0=v\nendcmd\n"),
+                     PMI_CONTINUES);
+    assert_int_equal(ask(0, "mcmd=spawn\nnprocs=3\nexecname=c\ntotspawns=2\ninfo_key_0=wdir\n"
+                            "info_val_0=/tmp\nendcmd\n"),
+                     PMI_SPAWNS);
+    const struct pmi_spawn *spawn = &server.clients[0].spawn;
+    static const char arguments[] = "a b\0x=\ty\0";
+    assert_int_equal(spawn->size, 5);
+    assert_int_equal(spawn->programs[0].arguments_bytes, sizeof arguments);
+    assert_memory_equal(spawn->programs[0].arguments, arguments, sizeof arguments);
+    assert_memory_equal(spawn->presets, "k\0v", sizeof "k\0v");
+    assert_string_equal(spawn->programs[1].directory, "/tmp");
+    pmi_server_answer_spawn(&server, 0, &(struct error){"no a=b"});
+    assert_string_equal(replies[0], "cmd=spawn_result rc=-1 msg=no_a_b\n");
+    assert_int_equal(ask(0, "mcmd=spawn\nnprocs=1\nendcmd\n"), PMI_REFUSED);
+    assert_int_equal(ask(1, "cmd=endcmd\n"), PMI_REFUSED);
+}
+
 static void requests_out_of_order_or_unknown_are_refused(void **state)
 {
     (void)state;
-    assert_int_equal(ask(0, "cmd=publish_name service=s port=p\n"), PMI_REFUSED);
-    assert_non_null(strstr(error.text, "\"publish_name\" is not supported"));
+    assert_int_equal(ask(0, "cmd=reboot\n"), PMI_REFUSED);
+    assert_non_null(strstr(error.text, "\"reboot\" is not supported"));
     ask(1, "cmd=finalize\n");
     ask(1, "cmd=init pmi_version=2\n");
     assert_non_null(strstr(replies[1], "rc=-1"));
@@ -129,6 +158,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_barrier_opens_when_all_have_come, start, stop),
         cmocka_unit_test_setup_teardown(a_rank_deserts_only_if_others_wait_for_it, start, stop),
         cmocka_unit_test_setup_teardown(an_abort_is_heard_during_a_barrier, start, stop),
+        cmocka_unit_test_setup_teardown(a_spawn_is_whole_after_its_last_block, start, stop),
         cmocka_unit_test_setup_teardown(requests_out_of_order_or_unknown_are_refused, start, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,7 +24,7 @@ test_abort_works_in_a_user_operation_and_an_exit_handler() {
 test_a_fatal_error_names_the_call_and_the_cause() {
     ends 1 rank "MPI_Send: bad rank (MPI_ERR_RANK): dest is 3, but the ranks are 0 to 2"
     ends 1 truncate "MPI_Sendrecv: message truncated (MPI_ERR_TRUNCATE): a message of 4 bytes"
-    ends 1 unbuilt "MPI_Close_port: unsupported operation"
+    ends 1 port "(MPI_ERR_PORT): \"port\" is no port that this process has open"
 }
 
 test_calls_outside_the_life_of_the_library_are_refused() {

@@ -43,7 +43,7 @@ int main(int count, char **arguments)
             MPI_Abort(WORLD, 42);
         else if (strcmp(way, "rank") == 0)
             MPI_Send(&me, 1, MPI_INT, ranks, 0, WORLD);
-        else if (strcmp(way, "unbuilt") == 0)
+        else if (strcmp(way, "port") == 0)
             MPI_Close_port("port");
         else
             MPI_Sendrecv(&me, 1, MPI_INT, me, 0, NULL, 0, MPI_INT, me, 0, WORLD, MPI_STATUS_IGNORE);

@@ -16,6 +16,7 @@
 
 struct relay {
     struct pmi_server server;
+    struct pmi_names names;
     struct pmi_reader reader;
     int child_end;
     bool is_muted; /* The request was not the child's own. */
@@ -36,7 +37,9 @@ static bool handle(struct relay *relay, int rank, const struct pmi_message *requ
                    struct error *error)
 {
     /* A child that aborts has printed the cause, and is about to exit. */
-    return pmi_server_handle(&relay->server, rank, request, error) != PMI_REFUSED;
+    enum pmi_outcome outcome = pmi_server_handle(&relay->server, rank, request, error);
+    return outcome == PMI_SPAWNS ? error_set(error, "a benchmark cannot spawn")
+                                 : outcome != PMI_REFUSED;
 }
 
 /* Serves a request as if a rank had sent it. */
@@ -75,7 +78,7 @@ static bool prepare_server(struct trial *trial, struct error *error)
     struct relay *relay = trial->state;
     char mapping[PMI_VALUE_BYTES];
     describe_hosts(trial, mapping);
-    pmi_server_init(&relay->server, trial->size, STORE, send_to_child, trial);
+    pmi_server_init(&relay->server, &relay->names, trial->size, STORE, send_to_child, trial);
     relay->is_muted = true;
     bool is_good = true;
     for (int rank = 0; is_good && rank < trial->size; rank++)
@@ -185,8 +188,10 @@ static bool take_news(struct trial *trial, int member, char *line, struct error 
 static void finish(struct trial *trial)
 {
     struct relay *relay = trial->state;
-    if (relay)
-        pmi_server_destroy(&relay->server);
+    if (!relay)
+        return;
+    pmi_server_destroy(&relay->server);
+    pmi_names_destroy(&relay->names);
     free(relay);
 }
 
