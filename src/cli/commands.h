@@ -14,6 +14,11 @@ enum {
     STATUS_SIGNAL_BASE = 128,
 };
 
+/* A shell script may redirect any descriptor below this. */
+enum {
+    FIRST_DESCRIPTOR_PAST_SCRIPTS = 10
+};
+
 int command_run(int count, char **arguments);
 int command_adopt(int count, char **arguments);
 int command_usher(int count, char **arguments);

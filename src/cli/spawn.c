@@ -17,10 +17,6 @@ enum {
     LINKS
 };
 
-enum {
-    FIRST_DESCRIPTOR_PAST_SCRIPTS = 10
-};
-
 enum end {
     LAUNCHER_END,
     RANK_END

@@ -54,8 +54,9 @@ static bool obey(char **order, int line, struct error *error)
         putenv(*arguments);
     arguments++;
     char number[16];
-    snprintf(number, sizeof number, "%d", line);
-    if (setenv(USHER_LINE_VARIABLE, number, true) != 0 || fcntl(line, F_SETFD, 0) != 0)
+    int inherited = fcntl(line, F_DUPFD, FIRST_DESCRIPTOR_PAST_SCRIPTS);
+    snprintf(number, sizeof number, "%d", inherited);
+    if (inherited < 0 || setenv(USHER_LINE_VARIABLE, number, true) != 0)
         return error_set_errno(error, "cannot pass on the line to the parent");
 
     for (char *rest = order[ORDER_PATH], *directory; (directory = strtok_r(rest, ":", &rest));)
