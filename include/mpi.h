@@ -64,58 +64,6 @@ extern MPI_Fint *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 
-/* Callbacks for attributes. */
-typedef int MPI_Copy_function(MPI_Comm old, int keyval, void *extra_state, void *value_in,
-                              void *value_out, int *flag);
-typedef int MPI_Delete_function(MPI_Comm comm, int keyval, void *value, void *extra_state);
-typedef MPI_Copy_function MPI_Comm_copy_attr_function;
-typedef MPI_Delete_function MPI_Comm_delete_attr_function;
-typedef MPI_Copy_function MPI_Type_copy_attr_function;
-typedef MPI_Delete_function MPI_Type_delete_attr_function;
-typedef MPI_Copy_function MPI_Win_copy_attr_function;
-typedef MPI_Delete_function MPI_Win_delete_attr_function;
-
-MPI_Copy_function MPIR_Dup_fn;
-#define MPI_DUP_FN MPIR_Dup_fn
-#define MPI_NULL_COPY_FN ((MPI_Copy_function *)0)
-#define MPI_NULL_DELETE_FN ((MPI_Delete_function *)0)
-#define MPI_COMM_DUP_FN MPIR_Dup_fn
-#define MPI_COMM_NULL_COPY_FN ((MPI_Copy_function *)0)
-#define MPI_COMM_NULL_DELETE_FN ((MPI_Delete_function *)0)
-#define MPI_TYPE_DUP_FN MPIR_Dup_fn
-#define MPI_TYPE_NULL_COPY_FN ((MPI_Copy_function *)0)
-#define MPI_TYPE_NULL_DELETE_FN ((MPI_Delete_function *)0)
-#define MPI_WIN_DUP_FN MPIR_Dup_fn
-#define MPI_WIN_NULL_COPY_FN ((MPI_Copy_function *)0)
-#define MPI_WIN_NULL_DELETE_FN ((MPI_Delete_function *)0)
-
-/* Callbacks for errors. */
-typedef void MPI_Comm_errhandler_function(MPI_Comm *culprit, int *code, ...);
-typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
-typedef void MPI_File_errhandler_function(MPI_File *culprit, int *code, ...);
-typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
-typedef void MPI_Session_errhandler_function(MPI_Session *culprit, int *code, ...);
-typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;
-typedef void MPI_Win_errhandler_function(MPI_Win *culprit, int *code, ...);
-typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
-typedef MPI_Comm_errhandler_function MPI_Handler_function;
-
-/* Callbacks for reductions, generalized requests and data representations. */
-typedef void MPI_User_function(void *in, void *inout, int *count, MPI_Datatype *datatype);
-typedef void MPI_User_function_c(void *in, void *inout, MPI_Count *count, MPI_Datatype *datatype);
-typedef int MPI_Grequest_query_function(void *extra_state, MPI_Status *status);
-typedef int MPI_Grequest_free_function(void *extra_state);
-typedef int MPI_Grequest_cancel_function(void *extra_state, int complete);
-typedef int MPI_Datarep_extent_function(MPI_Datatype datatype, MPI_Aint *extent, void *extra_state);
-typedef int MPI_Datarep_conversion_function(void *buffer, MPI_Datatype datatype, int count,
-                                            void *file_buffer, MPI_Offset position,
-                                            void *extra_state);
-typedef int MPI_Datarep_conversion_function_c(void *buffer, MPI_Datatype datatype, MPI_Count count,
-                                              void *file_buffer, MPI_Offset position,
-                                              void *extra_state);
-#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
-#define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
-
 /* The tool interface. */
 typedef struct MPIR_T_enum_s *MPI_T_enum;
 typedef struct MPIR_T_cvar_handle_s *MPI_T_cvar_handle;
@@ -141,13 +89,26 @@ typedef enum MPI_T_source_order {
     MPI_T_SOURCE_UNORDERED
 } MPI_T_source_order;
 
-typedef void MPI_T_event_cb_function(MPI_T_event_instance event,
-                                     MPI_T_event_registration registration, MPI_T_cb_safety safety,
-                                     void *user_data);
-typedef void MPI_T_event_free_cb_function(MPI_T_event_registration registration,
-                                          MPI_T_cb_safety safety, void *user_data);
-typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_registration registration,
-                                             int source, MPI_T_cb_safety safety, void *user_data);
+#include "sinew/mpi_callbacks.h"
+
+/* Predefined callbacks. */
+MPI_Copy_function MPIR_Dup_fn;
+#define MPI_DUP_FN MPIR_Dup_fn
+#define MPI_NULL_COPY_FN ((MPI_Copy_function *)0)
+#define MPI_NULL_DELETE_FN ((MPI_Delete_function *)0)
+#define MPI_COMM_DUP_FN MPIR_Dup_fn
+#define MPI_COMM_NULL_COPY_FN ((MPI_Copy_function *)0)
+#define MPI_COMM_NULL_DELETE_FN ((MPI_Delete_function *)0)
+#define MPI_TYPE_DUP_FN MPIR_Dup_fn
+#define MPI_TYPE_NULL_COPY_FN ((MPI_Copy_function *)0)
+#define MPI_TYPE_NULL_DELETE_FN ((MPI_Delete_function *)0)
+#define MPI_WIN_DUP_FN MPIR_Dup_fn
+#define MPI_WIN_NULL_COPY_FN ((MPI_Copy_function *)0)
+#define MPI_WIN_NULL_DELETE_FN ((MPI_Delete_function *)0)
+#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
+#define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
+
+typedef MPI_Comm_errhandler_function MPI_Handler_function;
 
 #include "sinew/mpi_functions.h"
 

@@ -47,7 +47,8 @@ target_link_libraries(sinew_command sinew_cli)
 install(TARGETS sinew_command DESTINATION bin)
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-foreach(tool oshcc oshc++ oshcxx oshrun mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpiexec mpirun)
+foreach(tool oshcc oshc++ oshcxx oshrun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi mpifort mpif90
+             mpif77 mpiexec mpirun)
     file(CREATE_LINK sinew ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${tool} SYMBOLIC)
     install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${tool} DESTINATION bin)
 endforeach()

@@ -29,6 +29,8 @@ int command_oshcc(int count, char **arguments);
 int command_oshcxx(int count, char **arguments);
 int command_mpicc(int count, char **arguments);
 int command_mpicxx(int count, char **arguments);
+int command_mpicc_abi(int count, char **arguments);
+int command_mpicxx_abi(int count, char **arguments);
 int command_mpifort(int count, char **arguments);
 int command_mpif77(int count, char **arguments);
 int command_version(int count, char **arguments);

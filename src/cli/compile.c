@@ -12,7 +12,15 @@ enum {
     MAX_ADDED_WORDS = 16,
 };
 
+/* What the program is to be linked with. */
+enum binding {
+    BINDING_C,
+    BINDING_FORTRAN,
+    BINDING_STANDARD_ABI,
+};
+
 struct tree {
+    char standard_include_flag[PATH_MAX + sizeof "-I/include/mpi_abi"];
     char include_flag[PATH_MAX + sizeof "-I/include"];
     char library_flag[PATH_MAX + sizeof "-L/lib"];
     char alias_flag[PATH_MAX + sizeof "-L/lib/sinew"]; /* Where -lmpi means -lsinew. */
@@ -33,7 +41,7 @@ struct request {
     enum query query;
     bool has_input;
     bool stops_before_linking;
-    bool is_fortran;
+    enum binding binding;
 };
 
 struct words {
@@ -51,6 +59,8 @@ static bool locate(struct tree *tree, struct error *error)
     char root[PATH_MAX];
     if (!find_tree(root, error))
         return false;
+    snprintf(tree->standard_include_flag, sizeof tree->standard_include_flag,
+             "-I%s/include/mpi_abi", root);
     snprintf(tree->include_flag, sizeof tree->include_flag, "-I%s/include", root);
     snprintf(tree->library_flag, sizeof tree->library_flag, "-L%s/lib", root);
     snprintf(tree->alias_flag, sizeof tree->alias_flag, "-L%s/lib/sinew", root);
@@ -104,8 +114,9 @@ static void add_flags(struct words *words, const struct tree *tree, char **argum
                  request.query != QUERY_COMPILE_COMMAND && request.query != QUERY_COMPILE_FLAGS;
 
     /* Ours come first, so that another library on the user's search paths does not win. */
+    bool is_standard = request.binding == BINDING_STANDARD_ABI;
     if (request.query != QUERY_LINK_FLAGS)
-        add(words, tree->include_flag);
+        add(words, is_standard ? tree->standard_include_flag : tree->include_flag);
     if (links) {
         add(words, tree->library_flag);
         add(words, tree->alias_flag);
@@ -118,11 +129,12 @@ static void add_flags(struct words *words, const struct tree *tree, char **argum
     if (!links)
         return;
 
-    if (request.is_fortran)
+    if (request.binding == BINDING_FORTRAN)
         add(words, "-lsinew_fortran");
     /* -Wl would split the directory at a comma. */
-    const char *directory = tree->library_flag + strlen("-L");
-    const char *const ending[] = {"-Xlinker", "-rpath", "-Xlinker", directory, "-lsinew", "-lm"};
+    const char *directory = (is_standard ? tree->alias_flag : tree->library_flag) + strlen("-L");
+    const char *library = is_standard ? "-lmpi_abi" : "-lsinew";
+    const char *const ending[] = {"-Xlinker", "-rpath", "-Xlinker", directory, library, "-lm"};
     for (size_t i = 0; i < COUNT_OF(ending); i++)
         add(words, ending[i]);
 }
@@ -168,14 +180,15 @@ static int execute(const struct words *words, const char *variable)
 }
 
 /* `variable` may replace `fallback` with a command of several words, such as "ccache gcc". */
-static int compile(int count, char **arguments, const char *variable, const char *fallback)
+static int compile(int count, char **arguments, enum binding binding, const char *variable,
+                   const char *fallback)
 {
     struct tree tree;
     struct error error;
     if (!locate(&tree, &error))
         return complain(EXIT_FAILURE, "%s", error.text);
     struct request request = read_request(arguments + 1);
-    request.is_fortran = strcmp(fallback, "gfortran") == 0;
+    request.binding = binding;
     if (request.query == QUERY_VERSION)
         return command_version(count, arguments);
     char compiler[PATH_MAX];
@@ -191,7 +204,7 @@ static int compile(int count, char **arguments, const char *variable, const char
     if (words.count == 0)
         add(&words, fallback);
     /* A program that includes mpif.h passes buffers of any type to one external procedure. */
-    if (request.is_fortran && (!choice || !*choice || strstr(choice, "gfortran")))
+    if (binding == BINDING_FORTRAN && (!choice || !*choice || strstr(choice, "gfortran")))
         add(&words, "-fallow-argument-mismatch");
     if (request.query == QUERY_COMPILE_FLAGS || request.query == QUERY_LINK_FLAGS)
         words.count = 0;
@@ -204,30 +217,40 @@ static int compile(int count, char **arguments, const char *variable, const char
 
 int command_oshcc(int count, char **arguments)
 {
-    return compile(count, arguments, "OSHMEM_CC", "cc");
+    return compile(count, arguments, BINDING_C, "OSHMEM_CC", "cc");
 }
 
 int command_oshcxx(int count, char **arguments)
 {
-    return compile(count, arguments, "OSHMEM_CXX", "c++");
+    return compile(count, arguments, BINDING_C, "OSHMEM_CXX", "c++");
 }
 
 int command_mpicc(int count, char **arguments)
 {
-    return compile(count, arguments, "MPICH_CC", "cc");
+    return compile(count, arguments, BINDING_C, "MPICH_CC", "cc");
 }
 
 int command_mpicxx(int count, char **arguments)
 {
-    return compile(count, arguments, "MPICH_CXX", "c++");
+    return compile(count, arguments, BINDING_C, "MPICH_CXX", "c++");
 }
 
 int command_mpifort(int count, char **arguments)
 {
-    return compile(count, arguments, "MPICH_FC", "gfortran");
+    return compile(count, arguments, BINDING_FORTRAN, "MPICH_FC", "gfortran");
 }
 
 int command_mpif77(int count, char **arguments)
 {
-    return compile(count, arguments, "MPICH_F77", "gfortran");
+    return compile(count, arguments, BINDING_FORTRAN, "MPICH_F77", "gfortran");
+}
+
+int command_mpicc_abi(int count, char **arguments)
+{
+    return compile(count, arguments, BINDING_STANDARD_ABI, "MPICH_CC", "cc");
+}
+
+int command_mpicxx_abi(int count, char **arguments)
+{
+    return compile(count, arguments, BINDING_STANDARD_ABI, "MPICH_CXX", "c++");
 }

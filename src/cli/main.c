@@ -48,6 +48,8 @@ static const struct command tools[] = {
     {"mpicc", command_mpicc, NULL},
     {"mpic++", command_mpicxx, NULL},
     {"mpicxx", command_mpicxx, NULL},
+    {"mpicc_abi", command_mpicc_abi, NULL},
+    {"mpicxx_abi", command_mpicxx_abi, NULL},
     {"mpifort", command_mpifort, NULL},
     {"mpif90", command_mpifort, NULL},
     {"mpif77", command_mpif77, NULL},

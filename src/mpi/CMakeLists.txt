@@ -30,3 +30,4 @@ target_compile_options(sinew_mpi PRIVATE -fno-semantic-interposition -fno-plt)
 target_sources(sinew PRIVATE $<TARGET_OBJECTS:sinew_mpi>)
 
 add_subdirectory(fortran)
+add_subdirectory(standard)

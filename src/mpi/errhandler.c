@@ -89,7 +89,9 @@ static void invoke(const struct errhandler *errhandler, struct object *culprit, 
     MPI_File file = culprit == &file_defaults ? MPI_FILE_NULL : file_handle(culprit);
     void *place = is_file ? (void *)&file : &handle;
     void *function = (void *)errhandler->function;
-    int cxx_class = is_file ? 1 : handle_kind(handle) == OBJECT_WIN ? 2 : 0;
+    int cxx_class = is_file                             ? MPII_CXX_FILE
+                    : handle_kind(handle) == OBJECT_WIN ? MPII_CXX_WIN
+                                                        : MPII_CXX_COMM;
     if (errhandler->cxx_proxy)
         errhandler->cxx_proxy(cxx_class, place, code, function);
     else if (!errhandler->state.is_passed)

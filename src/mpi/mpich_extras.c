@@ -5,6 +5,7 @@
 #include "mpi/export.h"
 #include "mpi/failure.h"
 #include "mpi/request.h"
+#include "mpi/topology.h"
 
 #include <stdlib.h>
 
@@ -28,6 +29,17 @@ int MPII_Raise(const char *call, int culprit_handle, int error_class, const char
 void *MPII_Allocate(size_t bytes)
 {
     return allocate(1, bytes);
+}
+
+struct MPII_Comm_shape MPII_Comm_shape(MPI_Comm handle)
+{
+    const struct comm *comm = object_find(handle, OBJECT_COMM);
+    if (!comm)
+        return (struct MPII_Comm_shape){0};
+    const struct topology *topology = comm->topology;
+    return (struct MPII_Comm_shape){comm->rank, comm->peer_count,
+                                    topology ? topology->sources.count : 0,
+                                    topology ? topology->destinations.count : 0};
 }
 
 /* MPICH's experimental interface for tools. */

@@ -14,6 +14,13 @@ enum {
     MPII_ATTR_INTEGER = 3,
 };
 
+/* What an error handler's proxy is told of its object. */
+enum {
+    MPII_CXX_COMM,
+    MPII_CXX_FILE,
+    MPII_CXX_WIN,
+};
+
 /* Callbacks that are given a state. */
 typedef void MPIX_Destructor_function(void *state);
 typedef void MPIX_Errhandler_function_x(int culprit, int code, void *state);
@@ -55,6 +62,16 @@ int MPII_Raise(const char *call, int culprit_handle, int error_class, const char
 
 /* Zeroed memory, for free(). Running out of it ends the job. */
 void *MPII_Allocate(size_t bytes);
+
+/* What decides the lengths of a collective call's arrays. It is all 0 for a bad handle. */
+struct MPII_Comm_shape {
+    int rank;
+    int peers;
+    int sources;
+    int destinations;
+};
+
+struct MPII_Comm_shape MPII_Comm_shape(MPI_Comm handle);
 
 /* The special arguments of mpi_f08. MPICH's mpi.h declares them too. */
 extern int MPIR_F08_MPI_BOTTOM;

@@ -5,6 +5,10 @@
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# These are also built with the standard ABI.
+set(with_standard_abi abi buffers collectives communicators datatypes errors file_errors file_views
+    files objects reductions requests sends sessions tools topologies)
+
 file(GLOB sources CONFIGURE_DEPENDS *_job.c *_tool.c)
 foreach(source ${sources})
     get_filename_component(program ${source} NAME_WE)
@@ -25,6 +29,17 @@ foreach(source ${sources})
         set(sizes 3)
     endif()
     list(GET sizes -1 last)
+    if(name IN_LIST with_standard_abi)
+        add_executable(mpi_abi_${program} ${source})
+        target_include_directories(mpi_abi_${program} PRIVATE ${PROJECT_BINARY_DIR}/include/mpi_abi)
+        target_compile_definitions(mpi_abi_${program} PRIVATE _GNU_SOURCE)
+        target_compile_options(mpi_abi_${program} PRIVATE -O0 -g0)
+        target_link_libraries(mpi_abi_${program} mpi_abi Threads::Threads m)
+        set_target_properties(mpi_abi_${program} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+        add_test(NAME mpi/${name}_standard_abi COMMAND ${PROJECT_BINARY_DIR}/bin/sinew run -n ${last}
+                                                       $<TARGET_FILE:mpi_abi_${program}>)
+        set_tests_properties(mpi/${name}_standard_abi PROPERTIES TIMEOUT 120 LABELS sanitize)
+    endif()
     foreach(transport auto udp)
         foreach(ranks ${sizes})
             if(ranks EQUAL 1 AND transport STREQUAL udp)

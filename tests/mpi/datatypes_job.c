@@ -122,6 +122,7 @@ static void listing_constructors(void)
     CHECK(has_bounds(type, 0, 16));
     MPI_Type_free(&type);
 
+#ifdef MPI_LB
     /* The standard's own example of markers, which outlast nesting. */
     MPI_Datatype marked;
     MPI_Type_create_struct(3, INTS(1, 1, 1), ADDRESSES(-3, 0, 6), TYPES(MPI_LB, MPI_INT, MPI_UB),
@@ -130,6 +131,7 @@ static void listing_constructors(void)
     CHECK(has_bounds(marked, -3, 9) && has_bounds(type, -3, 18));
     MPI_Type_free(&marked);
     MPI_Type_free(&type);
+#endif
 }
 
 static void subarrays(void)

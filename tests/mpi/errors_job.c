@@ -34,13 +34,13 @@ static void bad_sends_and_receives(void)
     CHECK_FAILS(MPI_ERR_COUNT, MPI_Send(&value, -1, MPI_INT, 0, 0, WORLD));
     CHECK_FAILS(MPI_ERR_COUNT, MPI_Send_c(&value, 1L << 62, MPI_INT, 0, 0, WORLD));
     CHECK_FAILS(MPI_ERR_TYPE, MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, WORLD));
-    CHECK_FAILS(MPI_ERR_TYPE, MPI_Send(&value, 1, WORLD, 0, 0, WORLD));
+    CHECK_FAILS(MPI_ERR_TYPE, MPI_Send(&value, 1, (MPI_Datatype)WORLD, 0, 0, WORLD));
     CHECK_FAILS(MPI_ERR_TYPE, MPI_Send(&value, 1, uncommitted, 0, 0, WORLD));
     CHECK_FAILS(MPI_ERR_RANK, MPI_Send(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD));
     CHECK_FAILS(MPI_ERR_TAG, MPI_Send(&value, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD));
     CHECK_FAILS(MPI_ERR_COMM, MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_NULL));
     CHECK_FAILS(MPI_ERR_RANK, MPI_Irecv(&value, 1, MPI_INT, ranks, 0, WORLD, &request));
-    CHECK_FAILS(MPI_ERR_TAG, MPI_Irecv(&value, 1, MPI_INT, 0, -2, WORLD, &request));
+    CHECK_FAILS(MPI_ERR_TAG, MPI_Irecv(&value, 1, MPI_INT, 0, -7, WORLD, &request));
     CHECK_FAILS(MPI_ERR_ARG, MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, NULL));
     CHECK_FAILS(MPI_ERR_ARG, MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL));
     CHECK_FAILS(MPI_ERR_REQUEST, MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE));
@@ -79,7 +79,7 @@ static void bad_objects(void)
     MPI_Comm_group(WORLD, &group);
     CHECK_FAILS(MPI_ERR_COMM, MPI_Comm_free(&comm));
     CHECK_FAILS(MPI_ERR_COMM, MPI_Comm_remote_size(WORLD, &value));
-    CHECK_FAILS(MPI_ERR_COMM, MPI_Comm_size(-1, &value));
+    CHECK_FAILS(MPI_ERR_COMM, MPI_Comm_size((MPI_Comm)-1, &value));
     CHECK_FAILS(MPI_ERR_ARG, MPI_Comm_split(WORLD, -5, 0, &comm));
     CHECK_FAILS(MPI_ERR_GROUP, MPI_Comm_create(MPI_COMM_SELF, group, &comm));
     CHECK(MPI_Intercomm_create(WORLD, 0, WORLD, ranks, 0, &comm) != MPI_SUCCESS);

@@ -23,7 +23,9 @@ static void a_file_is_described_and_resized(void)
     MPI_Group_size(group, &size);
     MPI_Group_free(&group);
     CHECK(amode == (TEMPORARY | MPI_MODE_EXCL) && !is_atomic && size == ranks);
+#ifndef MPI_ABI_VERSION
     CHECK(MPI_File_f2c(MPI_File_c2f(file)) == file);
+#endif
     CHECK(MPI_File_fromint(MPI_File_toint(file)) == file);
 
     MPI_File_preallocate(file, 5000);

@@ -29,7 +29,11 @@ static bool were_deleted(const char *values)
 
 static int refuse_copy(MPI_Comm comm, int key, void *state, void *in, void *out, int *flag)
 {
-    MPI_COMM_DUP_FN(comm, key, state, in, out, flag);
+    (void)comm;
+    (void)key;
+    (void)state;
+    *(void **)out = in;
+    *flag = 1;
     return MPI_ERR_OTHER;
 }
 

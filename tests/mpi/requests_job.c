@@ -211,6 +211,7 @@ static void generalized_requests_call_back(void)
     CHECK(calls.frees == 2 && calls.queries == 2);
 }
 
+#ifndef MPI_ABI_VERSION
 static void statuses_convert(void)
 {
     MPI_Status status, back;
@@ -224,6 +225,7 @@ static void statuses_convert(void)
     MPI_Status_f082c(&modern, &back);
     CHECK(back.MPI_TAG == 4 && count_of(&back, MPI_INT) == 1);
 }
+#endif
 
 int main(void)
 {
@@ -236,6 +238,8 @@ int main(void)
     meet();
     freed_requests_still_deliver();
     generalized_requests_call_back();
+#ifndef MPI_ABI_VERSION
     statuses_convert();
+#endif
     return finish();
 }

@@ -13,7 +13,7 @@ target_compile_definitions(sinew_auditor PRIVATE _GNU_SOURCE SINEW_AUDITOR="${au
 target_compile_options(sinew_auditor PRIVATE -ffreestanding -fno-stack-protector)
 target_link_options(sinew_auditor PRIVATE -nostdlib LINKER:--no-undefined)
 install(TARGETS sinew_auditor LIBRARY DESTINATION lib/sinew)
-add_dependencies(sinew_command sinew_auditor)
+add_dependencies(sinew_command sinew_auditor mpi_abi)
 
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 foreach(name mpi mpich mpifort mpichfort)

@@ -25,16 +25,23 @@ enum library {
     LIBRARY_OTHER,
     LIBRARY_MPICH,
     LIBRARY_MPICH_FORTRAN,
+    LIBRARY_STANDARD_ABI,
     LIBRARY_OPEN_MPI,
+};
+
+/* Sinew's libraries for those, which are beside the auditor. */
+static const char substitute_names[LIBRARY_OPEN_MPI][20] = {
+    [LIBRARY_MPICH] = "/libmpi.so.12",
+    [LIBRARY_MPICH_FORTRAN] = "/libmpifort.so.12",
+    [LIBRARY_STANDARD_ABI] = "/libmpi_abi.so.1",
 };
 
 static struct {
     char **arguments;
     char **environment;
-    struct text substitute;         /* The path of Sinew's libmpi.so.12. */
-    struct text fortran_substitute; /* That of its libmpifort.so.12. */
-    bool has_started;               /* The libraries that the program starts with are all loaded. */
-    size_t tls_bytes;               /* What those need. */
+    struct text substitutes[LIBRARY_OPEN_MPI]; /* Their paths. */
+    bool has_started; /* The libraries that the program starts with are all loaded. */
+    size_t tls_bytes; /* What those need. */
 } process;
 
 static const char *find_variable(const char *name_and_sign)
@@ -58,10 +65,10 @@ __attribute__((constructor)) static void begin(int count, char **arguments, char
     const char *start = end;
     while (start > list && start[-1] != ':')
         start--;
-    text_add_bytes(&process.substitute, start, (size_t)(end - start));
-    text_add(&process.substitute, "/libmpi.so.12");
-    text_add_bytes(&process.fortran_substitute, start, (size_t)(end - start));
-    text_add(&process.fortran_substitute, "/libmpifort.so.12");
+    for (int library = LIBRARY_MPICH; library < LIBRARY_OPEN_MPI; library++) {
+        text_add_bytes(&process.substitutes[library], start, (size_t)(end - start));
+        text_add(&process.substitutes[library], substitute_names[library]);
+    }
 }
 
 static const char *file_name(const char *path)
@@ -84,6 +91,7 @@ static enum library classify_name(const char *name)
         {"liboshmem.so", LIBRARY_OPEN_MPI},
         {"libmpifort.so.12", LIBRARY_MPICH_FORTRAN},
         {"libmpichfort.so", LIBRARY_MPICH_FORTRAN},
+        {"libmpi_abi.so", LIBRARY_STANDARD_ABI},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *rest = after_prefix(name, known[i].name);
@@ -131,7 +139,7 @@ static enum library classify(const char *request)
     return classify_name(name);
 }
 
-static void refuse(const char *request, const struct link_map *requester)
+_Noreturn static void refuse(const char *request, const struct link_map *requester)
 {
     static struct text message;
     text_add(&message, "sinew: ");
@@ -142,6 +150,7 @@ static void refuse(const char *request, const struct link_map *requester)
                        "or with MPICH\n");
     system_call(SYS_write, 2, (long)message.bytes, (long)message.length, 0);
     system_call(SYS_exit_group, STATUS_REFUSED, 0, 0, 0);
+    __builtin_unreachable();
 }
 
 EXPORTED unsigned la_version(unsigned version)
@@ -155,9 +164,8 @@ EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
     enum library library = flag == LA_SER_ORIG ? classify(name) : LIBRARY_OTHER;
     if (library == LIBRARY_OPEN_MPI)
         refuse(name, (const struct link_map *)*cookie);
-    if (library == LIBRARY_OTHER || process.substitute.length == 0)
-        return (char *)name;
-    return library == LIBRARY_MPICH ? process.substitute.bytes : process.fortran_substitute.bytes;
+    struct text *substitute = &process.substitutes[library];
+    return substitute->length > 0 ? substitute->bytes : (char *)name;
 }
 
 /* With an auditor, glibc sizes each thread's static storage before it loads the libraries, and one

@@ -17,8 +17,10 @@ def declare(parameter: Parameter, c_type: str) -> str:
     is_read_only = not parameter.is_written and "mutable" not in parameter.modifiers
     if "const" in parameter.modifiers or (is_array and is_read_only):
         c_type = f"const {c_type}"
-    # GCC warns of an overflow when MPI_STATUSES_IGNORE is passed for a parameter with brackets.
+    # GCC warns of an overflow when a constant address is passed for a parameter with brackets.
     if is_array and c_type != "MPI_Status":
+        if parameter.name.endswith("weights"):
+            return f"{c_type} *{parameter.name}"
         return f"{c_type} {parameter.name}[]{parameter.inner}".replace("* ", "*")
     is_pointer = parameter.is_written or ("const" in parameter.modifiers and "*" not in c_type)
     return f"{c_type} {'*' * is_pointer}{parameter.name}".replace("* ", "*")
