@@ -42,7 +42,8 @@ static void bad_sends_and_receives(void)
     CHECK_FAILS(MPI_ERR_RANK, MPI_Irecv(&value, 1, MPI_INT, ranks, 0, WORLD, &request));
     CHECK_FAILS(MPI_ERR_TAG, MPI_Irecv(&value, 1, MPI_INT, 0, -7, WORLD, &request));
     CHECK_FAILS(MPI_ERR_ARG, MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, NULL));
-    CHECK_FAILS(MPI_ERR_ARG, MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL));
+    if (MPI_STATUS_IGNORE != NULL)
+        CHECK_FAILS(MPI_ERR_ARG, MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL));
     CHECK_FAILS(MPI_ERR_REQUEST, MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE));
     MPI_Type_free(&uncommitted);
 
