@@ -53,7 +53,7 @@ PROVED = {
 }
 # The same, on one host and between two.
 COSTED = {
-    "xdlu": ("xdlu 1100", "xdlu 1100"),
+    "xdlu": ("xdlu 800", "xdlu 800"),
     "solver": ("mpi/application solver 4", "mpi/application solver 4"),
     "sweep": ("shmem/application sweep 4", "shmem/application sweep 4"),
     "echo": ("mpi/application echo 200", "mpi/application echo 10"),
@@ -83,7 +83,7 @@ class Runner:
                             SOURCES / "mpi/stopwatch.c", "-o", stopwatch], check=True)
         (self.scratch / "LU.dat").write_text(LU_INPUT.format(job.command.split()[1]))
         checked = f"{XDLU} >out.$PMI_RANK && cat out.$PMI_RANK && " \
-            "{ [ $PMI_RANK != 0 ] || grep -q PASSED out.0; }"
+            "{ [ $PMI_RANK != 0 ] || grep -q ' 1 tests completed and passed' out.0; }"
         return [*self.sinew.launcher(job, "reflex"), str(self.sinew.tools / "sinew"), "exec", "sh",
                 "-c", f"cd {shlex.quote(str(self.scratch))} && LD_PRELOAD=./stopwatch.so {checked}"]
 

@@ -5,6 +5,7 @@
  * only counted, and move the clocks together when the thread next reads one. */
 #include "core/profile_access.h"
 
+#include "base/clock.h"
 #include "core/message.h"
 #include "core/profile_traffic.h"
 #include "core/rma.h"
@@ -18,6 +19,8 @@ enum {
     REMEMBERED_WRITES = 64,
     MOST_ROUNDS_FOR_STAMPS = 8,
 };
+
+static const uint64_t run_stamp_period_ns = MILLISECOND_NS;
 
 /* Stands for all of MPI's windows, whose waits do not name an address. */
 static const uint64_t window_address = UINT64_MAX / 2;
@@ -37,12 +40,10 @@ static bool may_be_awaited(const struct profile_access *access)
     return access->changed_bytes > 0 && access->rank != engine.rank;
 }
 
-static bool may_skip(const struct timeline *timeline, const struct traffic_peer *peer,
-                     const struct profile_access *access)
+static bool is_like_run(const struct timeline *timeline, const struct traffic_peer *peer,
+                        const struct profile_access *access)
 {
-    const struct access_history *history = &timeline->accesses;
-    return history->skipped < history->stride && history->epoch == profile_epoch &&
-           access->bytes <= MOST_UNTIMED_BYTES &&
+    return timeline->accesses.epoch == profile_epoch && access->bytes <= MOST_UNTIMED_BYTES &&
            (peer->stamped_epoch == profile_epoch || !may_be_awaited(access)) &&
            (!access->blocks || engine.neighbour_index[access->rank] >= 0);
 }
@@ -103,6 +104,20 @@ void accesses_settle(struct timeline *timeline)
 
 /* Operations */
 
+/* A stamp sends a batch that was being held, so a quick run has very few. */
+static bool deserves_stamp(struct timeline *timeline, const struct traffic_peer *peer,
+                           const struct profile_access *access)
+{
+    struct access_history *history = &timeline->accesses;
+    if (!may_be_awaited(access) ||
+        (history->stride == LONGEST_STRIDE && is_like_run(timeline, peer, access) &&
+         timeline->since_ns - history->stamped_ns < run_stamp_period_ns) ||
+        !traffic_deserves_stamp(peer, access->bytes, timeline->since_ns))
+        return false;
+    history->stamped_ns = timeline->since_ns;
+    return true;
+}
+
 static void model(struct timeline *timeline, const struct traffic_peer *peer,
                   const struct profile_access *access)
 {
@@ -112,7 +127,7 @@ static void model(struct timeline *timeline, const struct traffic_peer *peer,
     if (!access->fetches)
         traffic_pass(&time, &route->bulk_out, route, access->bytes);
     moment_add(&time, &route->latency, 1);
-    if (may_be_awaited(access) && traffic_deserves_stamp(peer, access->bytes, timeline->since_ns))
+    if (deserves_stamp(timeline, peer, access))
         traffic_stamp_write(access, &time);
 
     moment_add(&time, &route->latency, 1);
@@ -134,7 +149,8 @@ static bool begin(const struct profile_access *access)
     struct timeline *timeline = timeline_of_caller();
     struct traffic_peer *peer = traffic_peer(access->rank);
     tally_add(&peer->tally, access->bytes);
-    if (may_skip(timeline, peer, access)) {
+    if (timeline->accesses.skipped < timeline->accesses.stride &&
+        is_like_run(timeline, peer, access)) {
         skip(timeline, peer, access);
         return false;
     }

@@ -23,6 +23,7 @@ struct moment {
 struct access_history {
     uint64_t timed_ns; /* When one was last timed, and in which epoch. */
     uint64_t epoch;
+    uint64_t stamped_ns;
     unsigned run_length;
     unsigned stride; /* So many follow it untimed, of which `skipped` have. */
     unsigned skipped;
