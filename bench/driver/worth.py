@@ -14,6 +14,7 @@ import sys
 import sysconfig
 import tempfile
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -97,7 +98,7 @@ class Runner:
             stolen_before = stolen_seconds()
             status, figures, errors = run_job(command, job)
             if status != 0:
-                sys.exit(f"bench/worth: status {status} from {shlex.join(command)}\n{errors[:2000]}")
+                sys.exit(f"bench/worth: status {status}: {shlex.join(command)}\n{errors[:2000]}")
             figures["stolen"] = (stolen_seconds() - stolen_before) / figures["wall"]
             if self.verbose:
                 print(f"{shlex.join(command)}\n    {figures}", file=sys.stderr)
@@ -161,7 +162,7 @@ def prove(runner: Runner, names: list[str], rounds: int) -> None:
                 answers[link].append(runner.ask(*options[link]))
                 times[link].append(runner.run(PROVED[name], link.hosts())["seconds"])
         for link in TARGETS:
-            answer = sorted(answers[link], key=lambda each: each["measured_seconds"])[rounds // 2]
+            answer = sorted(answers[link], key=itemgetter("measured_seconds"))[rounds // 2]
             predicted, measured = answer["predicted_seconds"], median(times[link])
             errors.append(abs(predicted / measured - 1))
             print_row(name, answer["bound_by"], TIME.text(answer["measured_seconds"]), link.name,
@@ -185,9 +186,9 @@ def cost(runner: Runner, names: list[str], rounds: int) -> None:
                 ratios.append(runs[True]["seconds"] / runs[False]["seconds"] - 1)
                 added.append(outside[True] - outside[False])
             ratios.sort()
-            quartiles = (ratios[rounds // 4], ratios[-1 - rounds // 4])
+            low, high = ratios[rounds // 4], ratios[-1 - rounds // 4]
             print_row(name, "two hosts" if hosts else "one host", TIME.text(median(plain)),
-                      percent(median(ratios), 1), " to ".join(percent(each, 1) for each in quartiles),
+                      percent(median(ratios), 1), f"{percent(low, 1)} to {percent(high, 1)}",
                       TIME.text(median(added)))
 
 
@@ -199,7 +200,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="run every job this often")
     parser.add_argument("--verbose", action="store_true", help="print each command and its figures")
     arguments = parser.parse_intermixed_args()
-    known = list(PROVED if arguments.table == "prediction" else COSTED)
+    known = list(PROVED) if arguments.table == "prediction" else list(COSTED)
     names = arguments.programs or known
     if arguments.rounds < 1 or set(names) - set(known):
         parser.error(f"it takes at least one round, and the programs are {', '.join(known)}")

@@ -80,7 +80,7 @@ static const char *copy_number(const char *text, char *number, bool *is_grouped)
         bool groups = *text == ',' && *start != '0' && count_digits(text + 1) == GROUP_DIGITS;
         *is_grouped |= groups;
         if (!groups)
-            *number++ = *text == ',' ? (char)'.' : *text;
+            *number++ = (char)(*text == ',' ? '.' : *text);
     }
     if (*text == 'e' || *text == 'E') {
         size_t digits_at = text[1] == '-' || text[1] == '+' ? 2 : 1;

@@ -100,7 +100,7 @@ static json_t *describe_text(const char *text)
         return string;
     char ascii[MOST_COMMAND_BYTES] = "";
     for (size_t i = 0; text[i] && i < sizeof ascii - 1; i++)
-        ascii[i] = (unsigned char)text[i] > SCHAR_MAX ? (char)'?' : text[i];
+        ascii[i] = (char)((unsigned char)text[i] > SCHAR_MAX ? '?' : text[i]);
     return json.string(ascii);
 }
 
