@@ -1,4 +1,4 @@
-"""The rows of distributed shared memory. No peer has it, so each is set against Sinew's own calls."""
+"""The rows of distributed shared memory. No peer has it, so they compare Sinew with itself."""
 
 from __future__ import annotations
 

@@ -96,8 +96,9 @@ struct block *block_open(size_t bytes, bool *is_whole)
     *is_whole = true;
     for (int index = 0; index < engine.neighbour_count; index++)
         *is_whole &= map_home(block, index);
-    if (space.is_paged) {
-        block->groups = calloc(block->slice_groups * (size_t)engine.size, sizeof *block->groups);
+    size_t group_count = block->slice_groups * (size_t)engine.size;
+    if (group_count > 0) {
+        block->groups = calloc(group_count, sizeof *block->groups);
         *is_whole &=
             block->groups && userfault_cover(block->base, block->slice_bytes * (size_t)engine.size);
     }
