@@ -72,15 +72,22 @@ bool guests_write_card(struct guest_card *card, struct error *error)
     return true;
 }
 
+/* Jobs on one host may have chosen different interfaces. Unused addresses are zero. */
+static bool have_same_addresses(const struct network_host *a, const struct network_host *b)
+{
+    return memcmp((const char *)a->addresses, (const char *)b->addresses, sizeof a->addresses) == 0;
+}
+
 static const struct guest_host *find_host(const struct network_host *description,
                                           struct error *error)
 {
     int identity = network_is_same_host(description, &job.here) ? job.host_of[engine.rank] : -1;
     for (const struct guest_host *host = guests.hosts; host; host = host->next) {
-        if (memcmp(&host->description, description, sizeof *description) == 0)
+        if (!network_is_same_host(&host->description, description))
+            continue;
+        if (have_same_addresses(&host->description, description))
             return host;
-        if (network_is_same_host(&host->description, description))
-            identity = host->identity;
+        identity = host->identity;
     }
     int number = (int)network.directory.host_count;
     if (!directory_add_host(&network.directory, &job.here, description, error))

@@ -60,7 +60,8 @@ bool line_swap(int line, const void *out, size_t out_bytes, void *in, size_t in_
                struct patience patience, struct error *error)
 {
     for (size_t sent = 0, received = 0; sent < out_bytes || received < in_bytes;) {
-        short events = (sent < out_bytes ? POLLOUT : 0) | (received < in_bytes ? POLLIN : 0);
+        short events =
+            (short)((sent < out_bytes ? POLLOUT : 0) | (received < in_bytes ? POLLIN : 0));
         if (!await(line, events, patience, error))
             return false;
         if (events & POLLOUT) {

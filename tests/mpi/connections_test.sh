@@ -3,8 +3,6 @@
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
-export SINEW_PEER_TIMEOUT=2s
-
 # A copy of the tool has a path that only this test's processes show.
 prepare() {
     tool=$PWD/tool
@@ -32,7 +30,7 @@ test_an_abort_ends_a_job_that_was_started_apart() {
 }
 
 test_a_death_ends_a_job_that_was_started_apart() {
-    apart 1 wait 137 crash
+    SINEW_PEER_TIMEOUT=4s apart 1 wait 137 crash
     holds log "of a connected job"
     holds log "so it has ended"
 }

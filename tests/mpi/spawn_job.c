@@ -113,6 +113,23 @@ static void windows_reach_everyone(MPI_Comm comm)
     }
 }
 
+static void a_file_is_shared(MPI_Comm comm)
+{
+    char path[64];
+    int rank = rank_in(comm), all[16];
+    snprintf(path, sizeof path, "/tmp/spawn_job-%d-%f", getpid(), MPI_Wtime());
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, comm);
+    MPI_File file;
+    CHECK(MPI_File_open(comm, path, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                        MPI_INFO_NULL, &file) == MPI_SUCCESS);
+    MPI_File_write_ordered(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_Barrier(comm);
+    MPI_File_read_at_all(file, 0, all, size_of(comm), MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    for (int i = 0; i < size_of(comm); i++)
+        CHECK(all[i] == i);
+}
+
 static void use(MPI_Comm comm)
 {
     messages_go_round(comm);
@@ -165,6 +182,7 @@ static void live_together(MPI_Comm inter)
     MPI_Intercomm_merge(inter, is_child, &family);
     CHECK(rank_in(family) == me + (is_child ? others : 0));
     use(family);
+    a_file_is_shared(family);
     strangers_meet_through_leaders(family);
     MPI_Comm_disconnect(&family);
 }
@@ -199,7 +217,8 @@ static void check_upbringing(char **arguments)
         return;
     CHECK(strcmp(arguments[2], "") == 0 && strcmp(arguments[3], awkward) == 0 && !arguments[4]);
     CHECK(getcwd(directory, sizeof directory) && strcmp(directory, "/") == 0);
-    CHECK(getenv("COLOUR") && strcmp(getenv("COLOUR"), "deep red") == 0);
+    const char *colour = getenv("COLOUR");
+    CHECK(colour && strcmp(colour, "deep red") == 0);
 }
 
 static MPI_Comm spawn_children(void)
