@@ -29,6 +29,11 @@ test_the_module_mpi_f08() {
     SINEW_TRANSPORT=udp expect 0 sinew run -n 2 ./program
 }
 
+test_files_and_spawns() {
+    expect 0 mpifort -O2 "$here/files_and_spawns.f90" -o program
+    expect 0 sinew run -n 1 ./program
+}
+
 test_the_modules_check_arguments() {
     printf '%s\n' "use mpi" "call MPI_Barrier(MPI_COMM_WORLD)" end >wrong.f90
     expect 1 mpifort -fsyntax-only wrong.f90
