@@ -2,6 +2,7 @@
 #include "core/progress.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "core/attention.h"
 #include "core/doorbell.h"
 #include "core/ending.h"
@@ -17,14 +18,17 @@ struct progress progress;
 
 static bool (*hooks[MAX_HOOKS])(void);
 static _Atomic int hook_count;
+static struct lock adding_lock; /* Rounds read the hooks without it. */
 
 void progress_add_hook(bool (*hook)(void))
 {
+    lock_acquire(&adding_lock);
     int count = atomic_load(&hook_count);
     if (count == MAX_HOOKS)
         fatal(NULL, "internal error: too many progress hooks");
     hooks[count] = hook;
     atomic_store(&hook_count, count + 1); /* Pairs with the acquire load in progress_round. */
+    lock_release(&adding_lock);
 }
 
 void progress_drop_hooks(void)

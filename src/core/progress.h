@@ -13,9 +13,9 @@ struct progress {
 
 extern INTERNAL struct progress progress;
 
-/* Adds work to every round of progress, while the engine starts or just after. Any thread may run
- * the hook, several at once, holding no lock; it must not wait. It returns whether it did anything,
- * and sleeping waiters are then woken to check their conditions. */
+/* Adds work to every round of progress. Any thread may add a hook, and any may run it, several at
+ * once, holding no lock; it must not wait. It returns whether it did anything, and sleeping waiters
+ * are then woken to check their conditions. */
 void progress_add_hook(bool (*hook)(void));
 
 /* For a rank that is ending, perhaps from inside a hook. */
