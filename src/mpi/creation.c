@@ -214,11 +214,14 @@ enum {
     TAG_BETWEEN_LEADERS
 };
 
+/* The standard ABI's limit. MPICH's header has a lower one, but its library takes longer tags. */
+#define LONGEST_STRING_TAG 1023
+
 static int check_string_tag(const char *stringtag)
 {
-    if (strlen(stringtag) < MPI_MAX_STRINGTAG_LEN)
+    if (strlen(stringtag) <= LONGEST_STRING_TAG)
         return MPI_SUCCESS;
-    return fail(MPI_ERR_ARG, "stringtag has more than %d characters", MPI_MAX_STRINGTAG_LEN - 1);
+    return fail(MPI_ERR_ARG, "stringtag has more than %d characters", LONGEST_STRING_TAG);
 }
 
 int mpi_comm_create_from_group(struct group *group, const char *stringtag, struct info *info,

@@ -83,6 +83,29 @@ static void long_arrays_of_requests_complete(void)
               statuses[i].MPI_TAG == MPI_ANY_TAG);
 }
 
+static void string_tags_fill_their_limit(void)
+{
+    char tag[1025] = "";
+    MPI_Group all, sides[2];
+    MPI_Comm comm;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, 1, &me, &sides[0]);
+    MPI_Group_excl(all, 1, &me, &sides[1]);
+    memset(tag, 't', MPI_MAX_STRINGTAG_LEN - 1);
+    CHECK(MPI_Comm_create_from_group(all, tag, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm) ==
+          MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+    CHECK(MPI_Intercomm_create_from_groups(sides[0], 0, sides[1], 0, tag, MPI_INFO_NULL,
+                                           MPI_ERRORS_RETURN, &comm) == MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+    memset(tag, 't', sizeof tag - 1);
+    CHECK_FAILS(MPI_ERR_ARG,
+                MPI_Comm_create_from_group(all, tag, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm));
+    MPI_Group_free(&all);
+    MPI_Group_free(&sides[0]);
+    MPI_Group_free(&sides[1]);
+}
+
 int main(void)
 {
     start();
@@ -91,5 +114,6 @@ int main(void)
     windows_take_and_give_constants();
     contents_hold_constants();
     long_arrays_of_requests_complete();
+    string_tags_fill_their_limit();
     return finish();
 }
