@@ -122,8 +122,15 @@ static void begin(struct access *access, struct file *file, unsigned how, MPI_Of
     MPI_Offset position = take_position(file, how, offset, bytes);
     if (access->code == MPI_SUCCESS)
         access->code = view_locate(&file->view, position, bytes, &access->transfer.stretch);
-    if (access->code != MPI_SUCCESS)
-        access->transfer.memory = access->items = plain_bytes(NULL, 0);
+    if (access->code == MPI_SUCCESS)
+        return;
+    access->transfer.memory = access->items = plain_bytes(NULL, 0);
+    /* No file reaches that far, and the pointer may have wrapped around. */
+    MPI_Offset taken = (MPI_Offset)(bytes / file->view.etype_bytes);
+    if (how & AT_OWN_POINTER)
+        atomic_fetch_sub(&file->position, taken);
+    else if (how & AT_SHARED_POINTER && taken > 0)
+        shared_pointer_advance(file, -taken);
 }
 
 static void carry_out(struct worker_task *task)

@@ -62,6 +62,11 @@ static const char *without_prefix(const char *name)
     return name;
 }
 
+static int check_path(const char *path)
+{
+    return path[0] ? MPI_SUCCESS : fail(MPI_ERR_BAD_FILE, "the file's name is empty");
+}
+
 static enum storage_kind find_kind(int descriptor)
 {
     struct statfs system;
@@ -112,8 +117,7 @@ int storage_open(struct storage *storage, const char *name, int amode, bool is_f
                  unsigned permissions)
 {
     storage->path = copy_of(without_prefix(name));
-    if (!storage->path[0])
-        return fail(MPI_ERR_BAD_FILE, "the file's name is empty");
+    TRY(check_path(storage->path));
     struct stat status;
     bool is_found = stat(storage->path, &status) == 0;
     if (is_found && (S_ISDIR(status.st_mode) || S_ISFIFO(status.st_mode)))
@@ -152,6 +156,7 @@ int storage_close(struct storage *storage)
 int storage_delete(const char *name, bool may_be_gone)
 {
     const char *path = without_prefix(name);
+    TRY(check_path(path));
     bool is_gone = unlink(path) == 0 || (may_be_gone && errno == ENOENT);
     return is_gone ? MPI_SUCCESS : fail_to("delete", path);
 }

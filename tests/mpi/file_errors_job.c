@@ -48,6 +48,7 @@ static void opening_fails_on_every_rank(void)
     CHECK_FAILS(MPI_ERR_AMODE, try_open(NAME, IS_LAST ? MPI_MODE_CREATE : CREATED));
     CHECK_FAILS(MPI_ERR_NOT_SAME, try_open(NAME, IS_LAST ? MPI_MODE_RDONLY : MPI_MODE_RDWR));
     CHECK_FAILS(MPI_ERR_NO_SUCH_FILE, MPI_File_delete("missing", MPI_INFO_NULL));
+    CHECK_FAILS(MPI_ERR_BAD_FILE, MPI_File_delete("", MPI_INFO_NULL));
     MPI_File_close(&file);
 }
 
@@ -94,6 +95,21 @@ static void bad_arguments_fail_on_every_rank(void)
     MPI_File_close(&other);
     CHECK_FAILS(MPI_ERR_FILE, MPI_File_sync(stale));
     CHECK_FAILS(MPI_ERR_FILE, MPI_File_close(&other));
+    MPI_File_close(&file);
+}
+
+static void a_refused_access_leaves_its_pointer(void)
+{
+    MPI_Offset own, shared;
+    MPI_File file = open_file(NAME, TEMPORARY);
+    MPI_File_seek(file, INT64_MAX, MPI_SEEK_SET);
+    MPI_File_seek_shared(file, INT64_MAX, MPI_SEEK_SET);
+    CHECK_FAILS(MPI_ERR_ARG, MPI_File_write(file, &me, 1, MPI_INT, IGNORED));
+    CHECK_FAILS(MPI_ERR_ARG, MPI_File_write_shared(file, &me, 1, MPI_INT, IGNORED));
+    CHECK_FAILS(MPI_ERR_ARG, MPI_File_write_ordered(file, &me, 1, MPI_INT, IGNORED));
+    MPI_File_get_position(file, &own);
+    MPI_File_get_position_shared(file, &shared);
+    CHECK(own == INT64_MAX && shared == INT64_MAX);
     MPI_File_close(&file);
 }
 
@@ -168,6 +184,7 @@ int main(void)
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
     opening_fails_on_every_rank();
     bad_arguments_fail_on_every_rank();
+    a_refused_access_leaves_its_pointer();
     a_full_device_fails_every_rank();
     a_denied_permission_fails_every_rank();
     a_file_keeps_the_handler_that_it_was_opened_with();

@@ -35,6 +35,30 @@ static void a_nonblocking_collective_needs_no_calls(void)
     free(values);
 }
 
+static void ranks_may_take_files_in_different_orders(void)
+{
+    static const char *const names[] = {"a", "b", "c"};
+    enum {
+        FILES = COUNT_OF(names)
+    };
+    int *values = my_turns(MANY);
+    MPI_File files[FILES];
+    MPI_Request requests[FILES];
+    for (int i = 0; i < FILES; i++) {
+        files[i] = open_file(names[i], TEMPORARY);
+        view_in_turn(files[i]);
+    }
+    for (int i = 0; i < FILES; i++)
+        MPI_File_iwrite_all(files[(i + me) % FILES], values, MANY, MPI_INT, &requests[i]);
+    for (int i = 0; i < FILES; i++) {
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        check_indexes(names[(i + me) % FILES], MANY * ranks);
+    }
+    for (int i = 0; i < FILES; i++)
+        MPI_File_close(&files[i]);
+    free(values);
+}
+
 static void closing_completes_a_freed_request(void)
 {
     int *values = my_turns(MANY);
@@ -100,6 +124,7 @@ int main(void)
 {
     start_in_directory(MPI_THREAD_MULTIPLE);
     a_nonblocking_collective_needs_no_calls();
+    ranks_may_take_files_in_different_orders();
     closing_completes_a_freed_request();
     the_shared_pointer_moves_while_its_keeper_makes_no_call();
     return finish_in_directory();
