@@ -26,6 +26,7 @@ enum {
     OUT,
     ERR,
     MAX_OUTPUT_BYTES = 16 * MIB,
+    QUOTED_END_BYTES = 170,
 };
 
 void word_list_add(struct word_list *list, const char *format, ...)
@@ -151,16 +152,19 @@ bool child_has_printed(const struct child *child, const char *text)
     return is_found;
 }
 
-/* Joins the first lines, less the rules that some libraries draw around a message. */
+/* Makes one line of it, less the rules that some libraries draw around a message. Of a long one it
+ * keeps both ends, since an error stack has the cause last. */
 static void quote(int fd, struct error *quotation)
 {
-    char *text = read_file(fd);
-    size_t length = 0;
-    *quotation->text = '\0';
+    char *text = read_file(fd), *line = allocate(strlen(text) + sizeof ": ", 1), *end = line;
     for (char *rest = text, *word; (word = strtok_r(rest, " \t\r\n", &rest));)
-        if (length < sizeof quotation->text && strncmp(word, "---", 3) != 0)
-            length += (size_t)snprintf(quotation->text + length, sizeof quotation->text - length,
-                                       "%s %s", length ? "" : ":", word);
+        if (strncmp(word, "---", 3) != 0)
+            end = stpcpy(stpcpy(end, end == line ? ": " : " "), word);
+    if (end - line > 2 * QUOTED_END_BYTES)
+        error_set(quotation, "%.*s ... %s", QUOTED_END_BYTES, line, end - QUOTED_END_BYTES);
+    else
+        error_set(quotation, "%s", line);
+    free(line);
     free(text);
 }
 
