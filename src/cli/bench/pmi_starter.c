@@ -12,8 +12,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define STORE "sinew_bench"
-
 struct relay {
     struct pmi_server server;
     struct pmi_names names;
@@ -78,14 +76,15 @@ static bool prepare_server(struct trial *trial, struct error *error)
     struct relay *relay = trial->state;
     char mapping[PMI_VALUE_BYTES];
     describe_hosts(trial, mapping);
-    pmi_server_init(&relay->server, &relay->names, trial->size, STORE, send_to_child, trial);
+    pmi_server_init(&relay->server, &relay->names, trial->size, trial->store_name, send_to_child,
+                    trial);
     relay->is_muted = true;
     bool is_good = true;
     for (int rank = 0; is_good && rank < trial->size; rank++)
         is_good = replay(relay, rank, error, "cmd=init pmi_version=1 pmi_subversion=1\n");
     is_good =
-        is_good && replay(relay, 0, error,
-                          "cmd=put kvsname=" STORE " key=PMI_process_mapping value=%s\n", mapping);
+        is_good && replay(relay, 0, error, "cmd=put kvsname=%s key=PMI_process_mapping value=%s\n",
+                          trial->store_name, mapping);
     relay->is_muted = false;
     return is_good;
 }
@@ -143,8 +142,8 @@ static void note_for_others(struct trial *trial, const struct pmi_message *reque
     size_t length = strlen(trial->news), room = sizeof trial->news - length;
     const char *key = pmi_field(request, "key"), *value = pmi_field(request, "value");
     if (strcmp(request->command, "put") == 0 && key && value) {
-        snprintf(trial->news + length, room, "cmd=put kvsname=" STORE " key=%s value=%s\n", key,
-                 value);
+        snprintf(trial->news + length, room, "cmd=put kvsname=%s key=%s value=%s\n",
+                 trial->store_name, key, value);
     } else if (strcmp(request->command, "barrier_in") == 0) {
         snprintf(trial->news + length, room, "cmd=barrier_in\n");
         trial->is_held = trial->has_urgent_news = true;

@@ -11,6 +11,7 @@ struct trial {
     struct crew *crew;
     const struct library *library;
     const struct trial_order *order;
+    char store_name[32]; /* The job's name in PMI. */
     int size;
     int *members; /* By rank. A host's ranks are together. */
     int rank;     /* This member's, or -1. */

@@ -2,6 +2,7 @@
  * is made with every library in turn, so that they meet the same conditions. */
 #include "cli/bench/survey.h"
 
+#include "base/clock.h"
 #include "cli/bench/findings.h"
 #include "cli/bench/result.h"
 #include "cli/bench/trial.h"
@@ -186,6 +187,7 @@ static bool run_trial(const struct survey *survey, const struct measurement *mea
 {
     struct trial_order order;
     memset(&order, 0, sizeof order);
+    order.id = clock_now_ns();
     order.library = survey->library;
     order.scope = measurement->scope;
     snprintf(order.program, sizeof order.program, "%s", measurement->program);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/bench/starter.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +14,14 @@
 
 /* The longest round. A failure elsewhere goes unnoticed for so long. */
 #define ROUND_NS (2 * SECOND_NS)
+/* For a peer that has measured everything to remove its files and end. */
+#define PEER_ENDING_NS SECOND_NS
 
 /* A member's bulletin is one of these, and then its news or the cause of its failure. */
 enum state {
     STATE_IDLE = 'i',
     STATE_BUSY = 'b',
     STATE_FAILED = 'f',
-    STATE_COMPLETE = 'c', /* What the ranks still do does not matter. */
 };
 
 struct attendance {
@@ -29,7 +31,6 @@ struct attendance {
     struct error own_error;
 
     bool is_busy; /* On any. */
-    bool is_complete;
     bool has_failed;
     struct error error;
 };
@@ -97,7 +98,6 @@ static void receive_bulletin(void *argument, int member, const void *bytes, size
     struct trial *trial = attendance->trial;
     char *bulletin = memcpy(allocate(length + 2, 1), bytes, length), *rest = bulletin + 1;
     attendance->is_busy |= *bulletin == STATE_BUSY;
-    attendance->is_complete |= *bulletin == STATE_COMPLETE;
     if (*bulletin == STATE_FAILED && !attendance->has_failed) {
         error_set(&attendance->error, "on %s: %.440s", trial->crew->members[member].host.name,
                   rest);
@@ -114,10 +114,6 @@ static void receive_bulletin(void *argument, int member, const void *bytes, size
 static enum state own_state(const struct attendance *attendance)
 {
     const struct trial *trial = attendance->trial;
-    /* A peer is not judged by its end: MPICH over UCX may never leave MPI_Finalize. */
-    if (trial->rank == 0 && trial->has_child && trial->library->kind != LIBRARY_SINEW &&
-        child_has_printed(&trial->child, "\ncomplete\n"))
-        return STATE_COMPLETE;
     if (!attendance->is_good)
         return STATE_FAILED;
     return trial->awaits_child && trial->child.process ? STATE_BUSY : STATE_IDLE;
@@ -137,6 +133,13 @@ static void share_bulletins(struct attendance *attendance)
     crew_exchange(trial->crew, bulletin, (size_t)(end - bulletin), receive_bulletin, attendance);
 }
 
+/* A peer is not judged by its end: MPICH over UCX may never leave MPI_Finalize. */
+static bool is_complete_peer(const struct trial *trial)
+{
+    return trial->rank == 0 && trial->has_child && trial->library->kind != LIBRARY_SINEW &&
+           child_has_printed(&trial->child, "\ncomplete\n");
+}
+
 static bool conduct(struct trial *trial, struct error *error)
 {
     bool is_open_mpi = trial->library->kind == LIBRARY_OPEN_MPI;
@@ -148,13 +151,18 @@ static bool conduct(struct trial *trial, struct error *error)
     attendance.is_good = starter->start(trial, own_error);
     do {
         attendance.is_good = attendance.is_good && attend(trial, starter, own_error);
-        if (attendance.is_good && trial->child.process && clock_now_ns() > deadline_ns)
+        if (is_complete_peer(trial)) {
+            uint64_t ending_ns = clock_now_ns() + PEER_ENDING_NS;
+            deadline_ns = MIN(deadline_ns, ending_ns);
+        }
+        if (attendance.is_good && (trial->child.process || trial->rank == 0) &&
+            clock_now_ns() > deadline_ns)
             attendance.is_good = error_set(own_error, "it had not ended after %.0f s", limit);
         share_bulletins(&attendance);
-    } while (attendance.is_busy && !attendance.has_failed && !attendance.is_complete);
+    } while (attendance.is_busy && !attendance.has_failed);
     starter->finish(trial);
     *error = attendance.error;
-    return attendance.is_complete || !attendance.has_failed;
+    return !attendance.has_failed || is_complete_peer(trial);
 }
 
 static bool take_part(struct crew *crew, const struct library *libraries,
@@ -163,6 +171,7 @@ static bool take_part(struct crew *crew, const struct library *libraries,
 {
     struct trial trial = {
         .crew = crew, .library = &libraries[order->library], .order = order, .requests = -1};
+    snprintf(trial.store_name, sizeof trial.store_name, "bench_%" PRIx64, order->id);
     choose_members(&trial);
     bool is_built = trial.rank < 0 || !crew_is_leader(crew) ||
                     library_build(trial.library, order->program, error);

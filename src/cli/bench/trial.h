@@ -11,6 +11,7 @@ enum trial_scope {
 
 /* Plain bytes, which member 0 sends to the others. */
 struct trial_order {
+    uint64_t id; /* Unlike any other trial's. MPICH names its shared memory after it. */
     int library; /* An index in the list that all members have. */
     enum trial_scope scope;
     char program[24];
