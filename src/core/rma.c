@@ -380,7 +380,7 @@ COLD static void put_copy(struct rma_context *context, int rank, uint64_t addres
                           const void *source, size_t length, uint64_t signal_address,
                           const struct atomic *update)
 {
-    void *copy = memcpy(allocate(MAX(length, 1), 1), source, length);
+    void *copy = memcpy(allocate(length, 1), source, length);
     rma_network_put_signal(context, rank, address, copy, length, signal_address, update,
                            RMA_REUSABLE);
     free(copy);
@@ -407,7 +407,7 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
                             const void *source, size_t length, uint64_t signal_address,
                             const struct atomic *update, enum rma_return when)
 {
-    if (is_paged(source))
+    if (length > 0 && is_paged(source))
         put_copy(context, rank, address, source, length, signal_address, update);
     else if (UNLIKELY(profile.is_on))
         profile_put_signal(context, rank, address, source, length, signal_address, update, when);

@@ -38,7 +38,7 @@ void wait_end(struct waiter *waiter);
             while (!(condition));                                                                  \
             wait_end(&waiter_);                                                                    \
         }                                                                                          \
-        if ((bytes) > 0 && UNLIKELY(profile.is_on))                                                \
+        if ((uint64_t)(bytes) > 0 && UNLIKELY(profile.is_on))                                      \
             profile_notice_memory((const void *)(memory), bytes);                                  \
     } while (0)
 
