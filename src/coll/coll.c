@@ -201,7 +201,7 @@ void coll_begin(struct coll_request *request)
     lock_release(&background.lock);
 
     /* What came before the background work began woke nobody. */
-    if (progress_poll() && !coll_is_done(request))
+    if (progress_poll() && atomic_load(&request->is_active))
         progress_notify_neighbour(engine.rank, true);
 }
 

@@ -430,6 +430,9 @@ void message_cancel(struct message_request *request)
     if (request->match.order != 0) {
         match_remove_receive(&messages.matcher, &request->match);
         request->status = (struct message_status){MATCH_ANY, MATCH_ANY, 0, true};
+        if (UNLIKELY(request->moment)) /* A service does not wait for its listener. */
+            profile_forget(request->moment);
+        request->moment = NULL;
         request_finish(request);
     } else {
         bool is_to_self = transfer_withdraw(request) && request->transfer.peer == engine.rank;

@@ -14,6 +14,7 @@ enum {
     MOST_UNTIMED_BYTES = 256,
     SHORTEST_RUN = 8,
     LONGEST_STRIDE = 255,
+    STRIDE_DECAY = 4,
     LONGEST_QUICK_GAP_NS = 1000,
 
     REMEMBERED_WRITES = 64,
@@ -59,17 +60,23 @@ static void skip(struct timeline *timeline, const struct traffic_peer *peer,
     timeline->has_untimed = true;
 }
 
-/* The stride doubles while operations follow each other quickly. */
-static void plan_skips(struct timeline *timeline, bool is_in_run)
+/* The stride doubles while operations follow each other quickly. It falls faster than that when
+ * they do not, but outlasts the pause in which a batch is sent. */
+static void plan_skips(struct timeline *timeline, bool is_same_epoch)
 {
     struct access_history *history = &timeline->accesses;
-    is_in_run &= timeline->since_ns - history->timed_ns <
-                 (uint64_t)(history->skipped + 1) * LONGEST_QUICK_GAP_NS;
-    history->run_length = is_in_run ? MIN(history->run_length + 1, SHORTEST_RUN) : 0;
-    history->stride =
-        history->run_length == SHORTEST_RUN ? MIN(2 * history->stride + 1, LONGEST_STRIDE) : 0;
+    bool is_quick = timeline->computing_ns - history->timed_ns <
+                    (uint64_t)(history->skipped + 1) * LONGEST_QUICK_GAP_NS;
+    if (is_same_epoch && is_quick) {
+        history->run_length = MIN(history->run_length + 1, SHORTEST_RUN);
+        if (history->run_length == SHORTEST_RUN)
+            history->stride = MIN(2 * history->stride + 1, LONGEST_STRIDE);
+    } else {
+        history->stride = is_same_epoch ? history->stride / STRIDE_DECAY : 0;
+        history->run_length = history->stride > 0 ? SHORTEST_RUN : 0;
+    }
     history->skipped = 0;
-    history->timed_ns = timeline->since_ns;
+    history->timed_ns = timeline->computing_ns;
     history->epoch = profile_epoch;
 }
 
@@ -110,7 +117,7 @@ static bool deserves_stamp(struct timeline *timeline, const struct traffic_peer 
 {
     struct access_history *history = &timeline->accesses;
     if (!may_be_awaited(access) ||
-        (history->stride == LONGEST_STRIDE && is_like_run(timeline, peer, access) &&
+        (history->stride > 0 && is_like_run(timeline, peer, access) &&
          timeline->since_ns - history->stamped_ns < run_stamp_period_ns) ||
         !traffic_deserves_stamp(peer, access->bytes, timeline->since_ns))
         return false;
@@ -154,10 +161,10 @@ static bool begin(const struct profile_access *access)
         skip(timeline, peer, access);
         return false;
     }
-    bool is_in_run = timeline->accesses.epoch == profile_epoch;
+    bool is_same_epoch = timeline->accesses.epoch == profile_epoch;
     timeline_enter();
     model(timeline, peer, access);
-    plan_skips(timeline, is_in_run);
+    plan_skips(timeline, is_same_epoch);
     return true;
 }
 

@@ -21,7 +21,7 @@ struct moment {
 
 /* What profile_access.c remembers of a thread's last one-sided operations. */
 struct access_history {
-    uint64_t timed_ns; /* When one was last timed, and in which epoch. */
+    uint64_t timed_ns; /* The computing time when one was last timed, and the epoch. */
     uint64_t epoch;
     uint64_t stamped_ns;
     unsigned run_length;
