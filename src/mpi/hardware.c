@@ -2,8 +2,6 @@
  * that the many programs that never ask do not start more slowly. */
 #include "mpi/hardware.h"
 
-#include "base/hash.h"
-#include "boot/network.h"
 #include "calls/environment.h"
 #include "mpi/failure.h"
 #include "mpi/info.h"
@@ -48,7 +46,6 @@ static struct {
     HWLOC_FUNCTIONS(X)
 #undef X
     hwloc_topology_t topology;
-    uint64_t host;
     struct error error;
     bool is_loaded;
 } hwloc;
@@ -91,10 +88,7 @@ static bool load_topology(struct error *error)
 
 static void load(void)
 {
-    struct network_host here;
-    hwloc.is_loaded = load_topology(&hwloc.error) && network_describe_host(&here, "", &hwloc.error);
-    if (hwloc.is_loaded)
-        hwloc.host = hash_bytes(&here.identity, sizeof here.identity);
+    hwloc.is_loaded = load_topology(&hwloc.error);
 }
 
 /* NULL if the machine has none of that kind. */
@@ -116,7 +110,6 @@ int hardware_locate(struct whereabouts *whereabouts)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    whereabouts->host = hwloc.host;
     for (int kind = 0; kind < RESOURCE_KINDS; kind++)
         whereabouts->resources[kind] = RESOURCE_NONE;
     if (!hwloc.is_loaded)

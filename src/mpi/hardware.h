@@ -1,8 +1,6 @@
 /* Where this process runs, in the terms of hwloc. */
 #pragma once
 
-#include <stdint.h>
-
 /* The kinds of resource, each larger than the next on a usual machine. */
 enum {
     RESOURCE_KINDS = 9,
@@ -10,7 +8,6 @@ enum {
 };
 
 struct whereabouts {
-    uint64_t host;
     /* By kind: the one resource that holds all of the process's CPUs, or RESOURCE_NONE. */
     int resources[RESOURCE_KINDS];
 };

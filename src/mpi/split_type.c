@@ -76,10 +76,12 @@ static bool are_together(const struct standing *a, const struct standing *b, int
 {
     if (criterion == BY_PROCESS)
         return a == b;
-    if (criterion == BY_JOB || criterion == BY_MEMORY)
-        return a->job == b->job && (criterion == BY_JOB || a->memory == b->memory);
-    return a->whereabouts.host == b->whereabouts.host &&
-           a->whereabouts.resources[criterion] == b->whereabouts.resources[criterion];
+    if (criterion == BY_JOB)
+        return a->job == b->job;
+    /* Programs make shared windows on any part of a machine, so the parts must share memory. */
+    return a->job == b->job && a->memory == b->memory &&
+           (criterion == BY_MEMORY ||
+            a->whereabouts.resources[criterion] == b->whereabouts.resources[criterion]);
 }
 
 /* The largest kind of resource that does not hold all who take part, or RESOURCE_NONE. */

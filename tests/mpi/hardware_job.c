@@ -6,6 +6,9 @@
 
 static const char resource_key[] = "mpi_hw_resource_type";
 
+static MPI_Comm host;
+static int neighbours; /* This rank is one. */
+
 /* Before MPI_Init, so that the library's thread is bound too. */
 static int bind_to_one_cpu(void)
 {
@@ -24,9 +27,9 @@ static int bind_to_one_cpu(void)
 static int count_ranks_on(int cpu)
 {
     int *cpus = zeros((size_t)ranks * sizeof(int));
-    MPI_Allgather(&cpu, 1, MPI_INT, cpus, 1, MPI_INT, WORLD);
+    MPI_Allgather(&cpu, 1, MPI_INT, cpus, 1, MPI_INT, host);
     int count = 0;
-    for (int rank = 0; rank < ranks; rank++)
+    for (int rank = 0; rank < neighbours; rank++)
         count += cpus[rank] == cpu;
     free(cpus);
     return count;
@@ -75,12 +78,11 @@ static void test_guided_splits(int companions)
     const int guided = MPI_COMM_TYPE_RESOURCE_GUIDED;
     CHECK(size_of_split(WORLD, guided, resource_key, "hwloc://PU") == companions);
     CHECK(size_of_split(WORLD, MPI_COMM_TYPE_HW_GUIDED, resource_key, "HWThread") == companions);
-    CHECK(size_of_split(WORLD, guided, resource_key, "hwloc://Machine") == ranks);
+    CHECK(size_of_split(WORLD, guided, resource_key, "hwloc://Machine") == neighbours);
     CHECK(size_of_split(WORLD, guided, resource_key, "no such thing") == 0);
     CHECK(size_of_split(WORLD, me == 0 ? MPI_UNDEFINED : guided, resource_key, "machine") ==
-          (me == 0 ? 0 : ranks - 1));
-    CHECK(size_of_split(WORLD, guided, resource_key, "mpi_shared_memory") ==
-          size_of_split(WORLD, MPI_COMM_TYPE_SHARED, "any", "hint"));
+          (me == 0 ? 0 : neighbours - (neighbours > 1)));
+    CHECK(size_of_split(WORLD, guided, resource_key, "mpi_shared_memory") == neighbours);
 }
 
 static void test_an_unguided_split_gives_a_strict_subset_and_names_it(int companions)
@@ -125,11 +127,14 @@ int main(void)
 {
     int cpu = bind_to_one_cpu();
     start();
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &neighbours);
     int companions = count_ranks_on(cpu);
     test_the_process_is_in_one_of_each_resource();
     test_guided_splits(companions);
     test_an_unguided_split_gives_a_strict_subset_and_names_it(companions);
     test_splits_by_process_set();
     test_a_communicator_reports_its_kinds_of_memory();
+    MPI_Comm_free(&host);
     return finish();
 }
