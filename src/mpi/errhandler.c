@@ -157,12 +157,6 @@ int raise_error(const char *call, int culprit_handle, int code)
                                : run_handler(call, culprit, code);
 }
 
-int raise_unbuilt(const char *call, int culprit_handle)
-{
-    return raise_error(call, culprit_handle,
-                       fail(MPI_ERR_UNSUPPORTED_OPERATION, "this call is not built yet"));
-}
-
 int raise_unsupported(const char *call, int culprit_handle)
 {
     raise_error(

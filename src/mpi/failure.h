@@ -37,7 +37,6 @@ void blame_departing(struct object *culprit);
 
 COLD int raise_error(const char *call, int culprit_handle, int code);
 COLD int raise_unsupported(const char *call, int culprit_handle);
-COLD int raise_unbuilt(const char *call, int culprit_handle);
 
 /* A new reference to the object's error handler, or NULL. */
 struct errhandler *errhandler_of(struct object *object);

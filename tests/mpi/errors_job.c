@@ -97,10 +97,6 @@ static void bad_objects(void)
     CHECK_FAILS(MPI_ERR_INFO_NOKEY, MPI_Info_delete(MPI_INFO_ENV, "absent"));
     CHECK_FAILS(MPI_ERR_OTHER, MPI_Init(NULL, NULL));
     MPI_Group_free(&group);
-
-    char port[MPI_MAX_PORT_NAME];
-    int code = MPI_Open_port(MPI_INFO_NULL, port);
-    CHECK(class_of(code) == MPI_ERR_UNSUPPORTED_OPERATION && says(code, "not built"));
 }
 
 static void truncation_writes_no_further(int bytes)

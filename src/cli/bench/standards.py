@@ -60,7 +60,8 @@ def mpi_functions(tree: Path) -> Iterator[Function]:
             if not call.is_standard or re.fullmatch(BEYOND_MPI, call.name):
                 continue
             for name in names_of(call):
-                yield "MPI 5.0", find_part(MPI_PARTS, name, heading), name, "unbuilt" in call.flags
+                yield ("MPI 5.0", find_part(MPI_PARTS, name, heading), name,
+                       "unsupported" in call.flags)
 
 
 def shmem_functions(compiler: str, tree: Path) -> Iterator[Function]:

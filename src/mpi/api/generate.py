@@ -153,10 +153,6 @@ def body(call: Call, large: bool) -> list[str]:
         culprit = f"{culprit[1:]} ? {culprit} : MPI_COMM_NULL"
     if "unsupported" in call.flags:
         return [f"return raise_unsupported({name}, {culprit});"]
-    if "unbuilt" in call.flags:
-        if call.returns:
-            return [f"raise_unbuilt({name}, {culprit});", "return 0;"]
-        return [f"return raise_unbuilt({name}, {culprit});"]
 
     if "casts" in call.flags:
         return [f"return {call.parameters[0].name};"]
@@ -217,7 +213,7 @@ def main(public_header: str, directory: str, *chapters: str) -> None:
         prototypes += declarations([call for call in calls if call.is_standard])
         extensions += declarations([call for call in calls if not call.is_standard])
         declared = {call.implementation: implementation(call) for call in reversed(calls)
-                    if not call.flags & {"unbuilt", "casts", "unsupported"}}
+                    if not call.flags & {"casts", "unsupported"}}
         update(Path(directory, f"{chapter.stem}.h"),
                '#pragma once\n#include "mpi/form.h"\n#include "mpi/mpich_extras.h"\n'
                '#include "mpi/numbers.h"\n'

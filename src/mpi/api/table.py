@@ -71,7 +71,7 @@ KINDS = {
 }
 
 MODIFIERS = {"out", "inout", "const", "optional", "unchecked", "ignored", "withheld", "mutable"}
-FLAGS = {"large", "tells_width", "collective", "anytime", "casts", "blames_files", "unbuilt",
+FLAGS = {"large", "tells_width", "collective", "anytime", "casts", "blames_files",
          "legacy", "unsupported"}
 
 
