@@ -1,6 +1,7 @@
 #!/bin/bash
 # `sinew worth` on stored profiles: made-up ones whose answers are known, damaged ones, and
 # version_1.json, a real one that every later release must open.
+# Labels: sanitize
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
 

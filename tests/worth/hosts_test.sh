@@ -1,5 +1,6 @@
 #!/bin/bash
 # Under another launcher, across hosts, only rank 0 needs the setting.
+# Labels: sanitize
 [ -n "${TESTHOSTS-}" ] || exec "$(dirname "$0")/../../scripts/testhosts" "$0" "$@"
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"

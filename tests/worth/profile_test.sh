@@ -3,7 +3,6 @@
 #
 # No check depends on how long anything took. The shadow clocks are read where the network is 128
 # times as slow, and set against counts of trips and bytes; a stall can only add to them.
-# Labels: sanitize
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
 
