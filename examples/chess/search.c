@@ -14,10 +14,11 @@
 enum {
     LEAST_NULL_MOVE_DEPTH = 2,
     NULL_MOVE_REDUCTION = 2,
-    NULL_MOVE_DEEP_DEPTH = 7, /* From here on the reduction is one more. */
+    NULL_MOVE_DEEP_DEPTH = 7, /* From here on the reduction is one more, and it is verified. */
 };
 
 static int search(struct node *node);
+static int search_children(struct node *node, bool in_check, move_t favourite);
 
 /* A repetition inside the search can be forced again. One from before it must be the third time. */
 static bool is_repetition(const struct position *position, int ply)
@@ -57,6 +58,12 @@ static bool may_use_table(const struct node *node)
     return options.uses_table && node->position->quiet_plies + node->depth < FIFTY_MOVES_IN_PLIES;
 }
 
+/* A search that does not prune must not believe one that did. */
+static uint64_t table_key(const struct node *node)
+{
+    return options.prunes ? node->position->key : ~node->position->key;
+}
+
 static bool has_null_window(const struct node *node)
 {
     return node->beta - node->alpha == 1;
@@ -71,9 +78,8 @@ static bool settles(const struct finding *finding, const struct node *node)
 static void remember(const struct node *node, int score, move_t move, enum bound bound)
 {
     if (may_use_table(node) && !is_interrupted())
-        table_write(node->position->key,
-                    (struct finding){(int16_t)with_mate_delayed(score, -node->ply), move,
-                                     (int16_t)node->depth, (int16_t)bound});
+        table_write(table_key(node), (struct finding){(int16_t)with_mate_delayed(score, -node->ply),
+                                                      move, (int16_t)node->depth, (int16_t)bound});
 }
 
 static struct node child_of(const struct node *node, const struct position *position, int beta)
@@ -89,8 +95,9 @@ static struct node child_of(const struct node *node, const struct position *posi
 }
 
 /* Null-move pruning: a side that could pass and still reach beta will reach it with some move. That
- * is false in zugzwang, which is common with only pawns. */
-static bool can_afford_to_pass(const struct node *node)
+ * is false in zugzwang, which is common with only pawns. So that no other zugzwang stays hidden at
+ * every depth, a deep node checks with a shallower search of its moves. */
+static bool can_afford_to_pass(const struct node *node, move_t favourite)
 {
     const struct position *position = node->position;
     bitboard officers = ~(position->of_kind[PAWN] | position->of_kind[KING]);
@@ -101,8 +108,15 @@ static bool can_afford_to_pass(const struct node *node)
     struct position passed = *position;
     position_pass(&passed);
     struct node child = child_of(node, &passed, node->beta);
-    child.depth -= NULL_MOVE_REDUCTION + (node->depth >= NULL_MOVE_DEEP_DEPTH);
-    return -search(&child) >= node->beta;
+    bool is_deep = node->depth >= NULL_MOVE_DEEP_DEPTH;
+    child.depth -= NULL_MOVE_REDUCTION + is_deep;
+    if (-search(&child) < node->beta)
+        return false;
+    if (!is_deep || is_interrupted())
+        return true;
+    struct node shallower = *node;
+    shallower.depth = child.depth;
+    return search_children(&shallower, false, favourite) >= node->beta;
 }
 
 static int search_children(struct node *node, bool in_check, move_t favourite)
@@ -142,11 +156,11 @@ static int search(struct node *node)
 
     struct finding finding = {0};
     if (may_use_table(node))
-        finding = table_read(position->key, node->depth);
+        finding = table_read(table_key(node), node->depth);
     finding.score = (int16_t)with_mate_delayed(finding.score, node->ply);
     if (settles(&finding, node))
         return finding.score;
-    if (!in_check && can_afford_to_pass(node)) {
+    if (!in_check && can_afford_to_pass(node, finding.move)) {
         remember(node, node->beta, finding.move, AT_LEAST);
         return node->beta;
     }

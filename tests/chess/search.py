@@ -71,6 +71,14 @@ class Search(unittest.TestCase):
                 self.assertTrue(any(self.check_scores(engine, serial) for _ in range(50)),
                                 "no rank took work from another")
 
+    def test_null_moves_do_not_hide_a_mate_by_zugzwang(self) -> None:
+        position = "fen kbK5/pp6/1P6/8/R5p1/6P1/8/8 w - - 0 1"
+        with start(chess(RANKS[0])) as engine:
+            engine.search(position, "depth 4")  # It leaves its error in the table.
+            for limit in ("mate 2", "depth 8"):
+                answer = engine.search(position, limit)
+                self.assertEqual((answer.score, answer.move), ("mate 2", "a4a6"), limit)
+
     def test_draws(self) -> None:
         queen_down = START.replace("rnbq", "rnb1")
         shuffle = "g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1"
