@@ -95,7 +95,8 @@ bool parse_budget(char *arguments, const struct position *position, struct budge
         list_moves(position, &budget->moves);
     allot_time(&clocks, position->mover, budget);
     if (budget->depth == UNLIMITED && budget->nodes == UNLIMITED &&
-        budget->mate_moves == UNLIMITED && budget->most_ms == UNLIMITED)
+        budget->mate_moves == UNLIMITED && budget->perft_depth == UNLIMITED &&
+        budget->most_ms == UNLIMITED)
         budget->is_infinite = true;
     return true;
 }

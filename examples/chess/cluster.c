@@ -52,6 +52,13 @@ static struct tally tidy_up_after_search(void)
     return total;
 }
 
+static void count_with_all(const struct order *order, bool (*wants_halt)(void))
+{
+    worker_start(order->options, wants_halt);
+    perft(&order->position, order->depth);
+    tidy_up_after_search();
+}
+
 void cluster_obey(void)
 {
     for (;;) {
@@ -64,7 +71,7 @@ void cluster_obey(void)
             tidy_up_after_search();
             break;
         case PERFT:
-            perft(&order.position, order.depth);
+            count_with_all(&order, NULL);
             break;
         case RESIZE_TABLE:
             table_resize(order.mebibytes);
@@ -95,10 +102,11 @@ void cluster_forget_game(void)
     forget_game();
 }
 
-void cluster_perft(const struct position *position, int depth)
+void cluster_perft(const struct position *position, int depth, bool (*wants_halt)(void))
 {
-    give((struct order){.kind = PERFT, .position = *position, .depth = depth});
-    perft(position, depth);
+    struct order order = {.kind = PERFT, .position = *position, .depth = depth};
+    give(order);
+    count_with_all(&order, wants_halt);
 }
 
 void cluster_begin_search(struct options chosen, bool (*wants_halt)(void))

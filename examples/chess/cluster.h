@@ -18,7 +18,7 @@ void cluster_obey(void);
 void cluster_dismiss(void);
 bool cluster_resize_table(int mebibytes);
 void cluster_forget_game(void);
-void cluster_perft(const struct position *position, int depth);
+void cluster_perft(const struct position *position, int depth, bool (*wants_halt)(void));
 
 /* Between these two, the other ranks steal from whatever rank 0 searches. */
 void cluster_begin_search(struct options chosen, bool (*wants_halt)(void));

@@ -1,6 +1,7 @@
 /* During a search `isready`, `stop`, `ponderhit` and `quit` take effect at once, and other commands
  * wait for its end. What follows another `go` belongs to that search, so a script of commands can
- * be piped in. */
+ * be piped in. During a perft only `stop` does not wait: scripts follow one with `isready` or
+ * `quit`, and expect the count first. */
 #include "go.h"
 
 #include "basics.h"
@@ -36,9 +37,10 @@ static bool awaits_user(void)
 static void hear(char *line)
 {
     enum command command = find_command(line, NULL);
-    current.is_stopped |= command == STOP || command == QUIT;
+    bool is_search = current.budget.perft_depth == UNLIMITED;
+    current.is_stopped |= command == STOP || (command == QUIT && is_search);
     current.is_go_deferred |= command == GO;
-    if (command == IS_READY) {
+    if (command == IS_READY && is_search) {
         puts("readyok");
         free(line);
         return;
@@ -72,6 +74,12 @@ static bool wants_halt(void)
     return current.is_stopped || has_spent(current.budget.most_ms) ||
            (current.budget.nodes != UNLIMITED &&
             tally_of_all_ranks().nodes >= current.budget.nodes);
+}
+
+static bool wants_perft_halted(void)
+{
+    listen_to_user(0);
+    return current.is_stopped;
 }
 
 /* Negative if the side to move is mated. */
@@ -135,7 +143,7 @@ void go(char *arguments, const struct session *session)
     if (!parse_budget(arguments, &game->position, &current.budget))
         return;
     if (current.budget.perft_depth != UNLIMITED) {
-        cluster_perft(&game->position, (int)current.budget.perft_depth);
+        cluster_perft(&game->position, (int)current.budget.perft_depth, wants_perft_halted);
         return;
     }
     struct line line = search_within_budget(session).line;

@@ -39,7 +39,7 @@ static int run_perft(int depth, char **fen_words)
         fprintf(stderr, "chess: bad FEN: %s\n", fault);
         return BAD_USAGE;
     }
-    cluster_perft(&position, depth);
+    cluster_perft(&position, depth, NULL);
     return EXIT_SUCCESS;
 }
 

@@ -4,8 +4,8 @@
 
 #include "basics.h"
 #include "moves.h"
-#include "portable.h"
 #include "text.h"
+#include "worker.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +19,7 @@ enum {
 /* Only rank 0's are used. */
 static unsigned long long next_subtree;
 static unsigned long long counts[MAX_MOVES];
+static int finished_helpers;
 
 struct walk {
     int subtree_depth;
@@ -55,11 +56,34 @@ static uint64_t count(const struct position *position, int depth, struct walk *w
     list_moves(position, &list);
     if (depth == 1)
         return (uint64_t)list.count;
-    let_library_progress();
+    worker_visit_node();
     uint64_t leaves = 0;
-    for (int i = 0; i < list.count; i++)
+    for (int i = 0; i < list.count && !is_interrupted(); i++)
         leaves += count_after(position, list.moves[i], depth, walk);
     return leaves;
+}
+
+/* Another rank's last subtree may take hours, so rank 0 keeps watch until all have finished. */
+static void finish_together(void)
+{
+    if (shmem_my_pe() != 0) {
+        shmem_int_atomic_inc(&finished_helpers, 0);
+    } else {
+        while (!shmem_int_test(&finished_helpers, SHMEM_CMP_EQ, shmem_n_pes() - 1) &&
+               !worker_keep_watch())
+            let_library_progress();
+    }
+    shmem_barrier_all();
+}
+
+static void print_counts(const struct move_list *list, int depth)
+{
+    uint64_t total = depth == 0;
+    for (int i = 0; i < list->count; i++) {
+        printf("%s: %llu\n", move_text(list->moves[i]).text, counts[i]);
+        total += counts[i];
+    }
+    printf("Nodes searched: %" PRIu64 "\n", total);
 }
 
 void perft(const struct position *position, int depth)
@@ -76,16 +100,15 @@ void perft(const struct position *position, int depth)
         if (leaves > 0)
             shmem_ulonglong_atomic_add(&counts[i], leaves, 0);
     }
-    shmem_barrier_all();
+    finish_together();
     if (shmem_my_pe() != 0)
         return;
 
-    uint64_t total = depth == 0;
-    for (int i = 0; i < list.count; i++) {
-        printf("%s: %llu\n", move_text(list.moves[i]).text, counts[i]);
-        total += counts[i];
-    }
-    printf("Nodes searched: %" PRIu64 "\n", total);
+    if (is_interrupted())
+        puts("info string perft was stopped, so there is no count");
+    else
+        print_counts(&list, depth);
     memset(counts, 0, sizeof counts);
     next_subtree = 0;
+    finished_helpers = 0;
 }

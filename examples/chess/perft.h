@@ -8,5 +8,6 @@ enum {
     MAX_PERFT_DEPTH = 12
 };
 
-/* Collective. Rank 0 prints the count for each first move, and then the total. */
+/* Collective, after worker_start. Rank 0 prints the count for each first move and then the total,
+ * unless it has halted the ranks. */
 void perft(const struct position *position, int depth);

@@ -90,6 +90,21 @@ class Uci(unittest.TestCase):
                 self.assertEqual((answer.score, answer.move), ("mate 1", "d8h4"))
             engine.send("position startpos", "go depth 64")  # `quit` has to end this one.
 
+    def test_stop_halts_a_perft_and_the_next_count_is_sound(self) -> None:
+        # The second has one move and one reply, so one rank counts and the others have finished.
+        for position in ("startpos", "fen 3rkb2/3p1p2/8/8/8/8/6PP/R3r2K w - -"):
+            with start(chess(RANKS)) as engine:
+                for _ in range(3):
+                    engine.send(f"position {position}", "go perft 12", "stop")
+                    self.assertEqual(engine.ask(),
+                                     "info string perft was stopped, so there is no count\n")
+                    self.assertEqual(engine.perft("startpos", 3)["searched"], 8902)
+
+    def test_other_commands_wait_for_a_perft(self) -> None:
+        for ending in ("isready\nquit\n", "isready"):
+            result = run(chess(RANKS), f"go perft 5\n{ending}")
+            self.assertRegex(result.stdout, r"Nodes searched: 4865609\nreadyok\n\Z")
+
     def test_each_limit_ends_a_search(self) -> None:
         with start(chess(RANKS)) as engine:
             legal = engine.perft(f"fen {KIWIPETE}", 1)
