@@ -265,7 +265,7 @@ int mpi_win_shared_query(struct win *win, int rank, MPI_Aint *size, MPI_Count *d
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     if (rank == MPI_PROC_NULL)
-        for (rank = 0; rank < window->size - 1 && mapped_bytes(&window->members[rank]) == 0;)
+        for (rank = 0; rank < window->size - 1 && window->members[rank].card.bytes == 0;)
             rank++;
     TRY(check_rank("rank", rank, window->size, MPI_ERR_RANK));
     const struct window_member *member = &window->members[rank];

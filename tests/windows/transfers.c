@@ -206,6 +206,20 @@ static void shared_parts_touch(void)
     fixture_close(&f);
 }
 
+/* Between hosts that part is not mapped, and another must not stand in for it. */
+static void a_query_for_no_rank_tells_of_the_first_part(void)
+{
+    int rank;
+    char *memory;
+    MPI_Win win;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Win_allocate(10 + rank, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win);
+    MPI_Aint bytes;
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &(int){0}, &memory);
+    CHECK(bytes == 10 || (bytes == 0 && rank > 0));
+    MPI_Win_free(&win);
+}
+
 int main(void)
 {
     MPI_Init(NULL, NULL);
@@ -216,5 +230,6 @@ int main(void)
     on_every_kind(locks_exclude, 8);
     on_every_kind(a_get_follows_a_locally_complete_accumulate, 8);
     shared_parts_touch();
+    a_query_for_no_rank_tells_of_the_first_part();
     return MPI_Finalize();
 }
