@@ -58,12 +58,11 @@ int meeting_share(const struct meeting *meeting, int code, void *buffer, size_t 
             coll_broadcast(group, buffer, buffer, bytes, meeting->leader);
         return MPI_SUCCESS;
     }
-    char text[MPI_MAX_ERROR_STRING] = "";
+    char cause[MPI_MAX_ERROR_STRING] = "";
     if (leads(meeting))
-        error_describe(code, text);
-    coll_broadcast(group, text, text, sizeof text, meeting->leader);
-    const char *cause = strstr(text, ": "); /* After the class. */
-    return leads(meeting) ? code : fail(error_class, "%s", cause ? cause + strlen(": ") : text);
+        error_find_cause(code, cause);
+    coll_broadcast(group, cause, cause, sizeof cause, meeting->leader);
+    return leads(meeting) ? code : fail(error_class, "%s", cause);
 }
 
 /* Does nothing except in the leader. */
