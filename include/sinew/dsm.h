@@ -24,7 +24,9 @@ void sinew_dsm_free(void *block);
 /* Collective. Makes every rank's earlier writes visible to all. */
 void sinew_dsm_barrier(void);
 
-/* A lock lies in shared memory. It is free when zero, as it is allocated. */
+/* A lock lies in shared memory. It is free when zero, as it is allocated. The program may zero one
+ * that is not in use, but once it has been taken must not read it or keep other data in its bytes.
+ */
 typedef struct {
     uint32_t opaque;
 } sinew_dsm_lock_t;

@@ -161,9 +161,11 @@ static bool may_advance_here(const struct coll_request *request)
     return !reduction || !reduction->needs_program_thread || !progress_is_own_thread();
 }
 
+/* The program's operators run under the lock. */
 static bool advance_requests(void)
 {
-    if (!atomic_load_explicit(&background.has_requests, memory_order_relaxed))
+    if (!atomic_load_explicit(&background.has_requests, memory_order_relaxed) ||
+        progress_must_defer())
         return false;
     bool moved = false;
     lock_acquire(&background.lock);

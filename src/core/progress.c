@@ -20,6 +20,9 @@ static bool (*hooks[MAX_HOOKS])(void);
 static _Atomic int hook_count;
 static struct lock adding_lock; /* Rounds read the hooks without it. */
 
+static THREAD_LOCAL bool is_paging;
+static THREAD_LOCAL bool has_deferred;
+
 void progress_add_hook(bool (*hook)(void))
 {
     lock_acquire(&adding_lock);
@@ -71,6 +74,25 @@ bool progress_poll(void)
     if (attends)
         attention_leave(now_ns);
     return moved;
+}
+
+void progress_begin_paging(void)
+{
+    is_paging = true;
+}
+
+/* This thread may have taken the message that would have woken another to run the hook. */
+void progress_end_paging(void)
+{
+    if (has_deferred)
+        progress_notify_neighbour(engine.rank, true);
+    is_paging = has_deferred = false;
+}
+
+bool progress_must_defer(void)
+{
+    has_deferred = is_paging;
+    return is_paging;
 }
 
 void progress_background_begin(void)

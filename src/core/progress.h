@@ -26,7 +26,15 @@ void progress_drop_hooks(void);
 bool progress_is_own_thread(void);
 void progress_own_this_thread(void);
 
-/* For such a thread whose work is brief: lets it preempt a thread that computes. */
+/* Between these two the caller has what a page fault in distributed shared memory needs. The
+ * program's code may fault, so the caller must not run it, or wait for a thread that does. */
+void progress_begin_paging(void);
+void progress_end_paging(void);
+
+/* For a hook that may do either. If it is true the hook must return, and will run again later. */
+bool progress_must_defer(void);
+
+/* For one of the library's threads whose work is brief: lets it preempt a thread that computes. */
 void progress_ask_for_short_slices(void);
 
 /* One round, for calls that test without waiting. Sends whatever is held back for batching.

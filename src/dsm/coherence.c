@@ -33,6 +33,28 @@ static struct {
     void *by_address; /* A tsearch tree of the same. */
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER, .blocks = {&state.blocks, &state.blocks}};
 
+static void lock_state(void)
+{
+    pthread_mutex_lock(&state.lock);
+    progress_begin_paging();
+}
+
+/* Returns false if it has run out of patience. */
+static bool lock_state_soon(void)
+{
+    struct timespec limit = clock_timespec(clock_now_ns() + patience_ns);
+    if (pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &limit) != 0)
+        return false;
+    progress_begin_paging();
+    return true;
+}
+
+static void unlock_state(void)
+{
+    pthread_mutex_unlock(&state.lock);
+    progress_end_paging();
+}
+
 static int compare_blocks(const void *a, const void *b)
 {
     const struct block *left = a;
@@ -93,10 +115,9 @@ static void *serve_faults(void *unused)
     for (;;) {
         struct fault faults[FAULTS_AT_ONCE];
         int count = userfault_read(faults);
-        struct timespec limit = clock_timespec(clock_now_ns() + patience_ns);
-        if (count > 0 && pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &limit) == 0) {
+        if (count > 0 && lock_state_soon()) {
             serve(faults, count);
-            pthread_mutex_unlock(&state.lock);
+            unlock_state();
         }
         for (int i = 0; i < count; i++)
             userfault_wake(faults[i].page);
@@ -122,16 +143,16 @@ bool coherence_open(const char *call, struct error *error)
 
 void coherence_attach(struct block *block)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     if (!tsearch(block, &state.by_address, compare_blocks))
         fatal(NULL, "out of memory");
     list_append(&state.blocks, &block->link);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 void coherence_detach(struct block *block)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     tdelete(block, &state.by_address, compare_blocks);
     list_remove(&block->link);
     if (state.is_paging) {
@@ -139,14 +160,14 @@ void coherence_detach(struct block *block)
         direct_forget_block(block);
         directory_settle();
     }
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 struct block *coherence_find(const void *address)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     struct block *block = find(address);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return block;
 }
 
@@ -155,12 +176,24 @@ uint64_t coherence_release(void)
     atomic_thread_fence(memory_order_seq_cst);
     if (!state.is_paging)
         return 0;
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     direct_release();
     writes_publish();
     uint64_t written = dsm_counters.pages_written_back;
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return written;
+}
+
+void coherence_update_master(struct block *block, const void *address, size_t bytes)
+{
+    if (!state.is_paging)
+        return;
+    lock_state();
+    unsigned page;
+    const struct group *group = block_locate(block, address, &page);
+    if (writes_have_changed(group, page, address, bytes))
+        writes_publish();
+    unlock_state();
 }
 
 static void invalidate(struct group *group, uint64_t pages)
@@ -175,10 +208,10 @@ void coherence_acquire(void)
     atomic_thread_fence(memory_order_seq_cst);
     if (!state.is_paging)
         return;
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     LIST_EACH (struct block, block, &state.blocks, link)
         directory_take_notices(block, invalidate);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 void coherence_prefetch(struct block *block, const char *start, size_t bytes)
@@ -187,14 +220,14 @@ void coherence_prefetch(struct block *block, const char *start, size_t bytes)
         return;
     const char *end = start + MIN(bytes, cache_capacity_pages() / 2 * space.page_bytes);
     while (start < end) {
-        pthread_mutex_lock(&state.lock);
+        lock_state();
         unsigned page;
         struct group *group = block_locate(block, start, &page);
         size_t last =
             MIN((size_t)(end - 1 - group->start) / space.page_bytes + 1, group->page_count);
         cache_request(group, pages_between(page, (unsigned)last));
         start = group_page(group, group->page_count);
-        pthread_mutex_unlock(&state.lock);
+        unlock_state();
     }
 }
 
@@ -203,17 +236,17 @@ void coherence_describe(struct block *block, const void *address, struct sinew_d
     *page = (struct sinew_dsm_page){.home = block_master(block, address).rank};
     if (!state.is_paging)
         return;
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     unsigned number;
     const struct group *group = block_locate(block, address, &number);
     directory_describe(group, number, page);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 struct sinew_dsm_counters coherence_counters(void)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     struct sinew_dsm_counters counters = dsm_counters;
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return counters;
 }

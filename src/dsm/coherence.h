@@ -20,6 +20,9 @@ struct block *coherence_find(const void *address);
  * written back as it then stands. */
 uint64_t coherence_release(void);
 
+/* Returns when the master copy has this rank's writes to these bytes, which lie in one page. */
+void coherence_update_master(struct block *block, const void *address, size_t bytes);
+
 /* Drops the pages that others had changed when they released. It waits for no other rank, unless
  * such a page is written here too or is on its way. */
 void coherence_acquire(void);

@@ -1,5 +1,6 @@
-/* A lock is the tail of a queue lock. Only atomics on its master copy change it, so caches and
- * twins never carry it. A thread that wants one borrows a node from its rank's slice of a block. */
+/* A lock is the tail of a queue lock. Atomics change its master copy, and send no notices, so a
+ * cached copy means nothing. A thread that wants one borrows a node from its rank's slice of a
+ * block. */
 #include "dsm/lock.h"
 
 #include "core/queue_lock.h"
@@ -80,11 +81,13 @@ static void return_node(const struct contender *contender)
     pthread_mutex_unlock(&locks.lock);
 }
 
+/* The program may have just zeroed the lock. Those stores must reach it before any atomic does. */
 static struct remote find_tail(const char *call, const sinew_dsm_lock_t *lock)
 {
     struct block *block = require_shared(call, "the lock", lock, sizeof *lock);
     if ((uintptr_t)lock % sizeof *lock != 0)
         fatal(call, "the lock at %p is not aligned to %zu bytes", (void *)lock, sizeof *lock);
+    coherence_update_master(block, lock, sizeof *lock);
     return block_master(block, lock);
 }
 

@@ -63,6 +63,12 @@ void writes_allow(struct group *group, unsigned page)
     userfault_protect(group_page(group, page), pages_count(run) * space.page_bytes, false);
 }
 
+bool writes_have_changed(const struct group *group, unsigned page, const char *start, size_t bytes)
+{
+    return group->writable >> page & 1 &&
+           memcmp(start, group->draft->twins[page] + (start - group_page(group, page)), bytes) != 0;
+}
+
 /* The first offset from `at` on where the two are alike, or else differ; or the end of the page. */
 static size_t find(const char *page, const char *twin, size_t at, bool alike)
 {

@@ -11,6 +11,9 @@ void writes_open(size_t bytes);
 /* Makes a present page writable, and some that follow it if those before it are. */
 void writes_allow(struct group *group, unsigned page);
 
+/* Whether some of these bytes of a page have a new value that is not yet published. */
+bool writes_have_changed(const struct group *group, unsigned page, const char *start, size_t bytes);
+
 /* Sends notices for all of a group's pages, whose home is here. writes_publish completes that. */
 void writes_announce(const struct group *group);
 

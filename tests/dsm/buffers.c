@@ -1,6 +1,7 @@
 /* Shared memory after MPI_Init, and as the buffers of MPI's calls. Each call gets absent pages. */
 #include <mpi.h>
 #include <sinew/dsm.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -71,6 +72,33 @@ static int scan_in_place_without_blocking(struct buffers b)
     MPI_Iscan(MPI_IN_PLACE, b.in, b.count, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     return me + 1;
+}
+
+static const int *shared_zero;
+
+static void add_shared_zero(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        ((int *)inout)[i] += ((int *)in)[i] + *shared_zero;
+}
+
+/* The operator faults, and a barrier's release meets it on its way. */
+static int reduce_with_an_operator_that_reads_shared_memory(struct buffers b)
+{
+    MPI_Op op;
+    MPI_Request request;
+    int *zeros = sinew_dsm_alloc(MIB);
+    CHECK(zeros);
+    shared_zero = zeros;
+    MPI_Op_create(add_shared_zero, true, &op);
+    MPI_Iallreduce(b.out, b.in, b.count, MPI_INT, op, MPI_COMM_WORLD, &request);
+    b.out[b.count] = 1;
+    sinew_dsm_barrier();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Op_free(&op);
+    sinew_dsm_free(zeros);
+    return ranks * (ranks + 1) / 2;
 }
 
 static int put_and_get(struct buffers b)
@@ -153,6 +181,7 @@ int main(void)
                                                    broadcast,
                                                    allreduce,
                                                    scan_in_place_without_blocking,
+                                                   reduce_with_an_operator_that_reads_shared_memory,
                                                    put_and_get,
                                                    write_and_read_a_file,
                                                    NULL};

@@ -111,6 +111,33 @@ static void held_locks_cannot_be_taken(void)
     sinew_dsm_free(locks);
 }
 
+/* First over other data, and then over a copy that was fetched while the lock was held. */
+static void a_lock_may_be_zeroed_just_before_its_use(void)
+{
+    size_t bytes;
+    void *block = shared_zeros((size_t)pes * (size_t)sysconf(_SC_PAGESIZE));
+    sinew_dsm_lock_t *lock = sinew_dsm_slice(block, right, &bytes);
+    int *counter = (int *)(lock + 1);
+    memset(lock, 0x55, sizeof *lock);
+    sinew_dsm_barrier();
+    memset(lock, 0, sizeof *lock);
+    CHECK(sinew_dsm_trylock(lock) == 0);
+    sinew_dsm_barrier();
+    int *own = (int *)sinew_dsm_slice(block, me, &bytes) + 1;
+    *own = 1;
+    sinew_dsm_barrier();
+    CHECK(*counter == 1);
+    sinew_dsm_unlock(lock);
+
+    memset(lock, 0, sizeof *lock);
+    sinew_dsm_lock(lock);
+    sinew_dsm_barrier();
+    CHECK(sinew_dsm_trylock((sinew_dsm_lock_t *)own - 1) == 1);
+    sinew_dsm_barrier();
+    sinew_dsm_unlock(lock);
+    sinew_dsm_free(block);
+}
+
 /* Small whole numbers, so that sums are exact in any order. */
 static int element(size_t i)
 {
@@ -227,6 +254,7 @@ int main(void)
     running_out_gives_null_everywhere();
     pointers_lead_to_the_same_place_under_a_lock();
     held_locks_cannot_be_taken();
+    a_lock_may_be_zeroed_just_before_its_use();
     reductions_see_earlier_writes_and_move_no_pages();
     one_sided_calls_take_shared_buffers();
     a_system_call_gets_the_bytes_or_fails();
