@@ -47,17 +47,16 @@ static int read_level(struct info *info, int *level)
                 level_key, value);
 }
 
-int mpi_session_init(struct info *info, struct errhandler *errhandler, struct session **result)
+int mpi_session_init(struct info *info, struct errhandler *errhandler, struct session **session)
 {
     int level;
     TRY(read_level(info, &level));
-    struct session *session = allocate(1, sizeof *session);
-    object_register(&session->object, OBJECT_SESSION);
-    session->thread_level = library_open_session(level);
-    int code = mpi_set_errhandler(&session->object, errhandler);
+    struct session *made = *session = allocate(1, sizeof *made);
+    object_register(&made->object, OBJECT_SESSION);
+    made->thread_level = library_open_session(level);
+    int code = mpi_set_errhandler(&made->object, errhandler);
     if (code != MPI_SUCCESS)
-        mpi_session_finalize(&session);
-    *result = session;
+        mpi_session_finalize(session);
     return code;
 }
 

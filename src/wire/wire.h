@@ -105,8 +105,8 @@ struct wire {
     /* These four may be read without the lock, as hints that a call is due. */
     _Atomic uint64_t deadline_ns; /* wire_run_timers has nothing to do before this. */
     _Atomic uint64_t resume_ns;   /* When a channel that pacing holds back may go on. */
-    _Atomic bool is_holding;      /* wire_flush has something to do. */
     _Atomic uint32_t unfinished;  /* Transfers and landings. */
+    _Atomic bool is_holding;      /* wire_flush has something to do. */
 
     /* Each burst costs a wake-up that a computing program pays for, so fewer and longer ones are
      * worth a little of the link. The owner may set this without the lock. */
