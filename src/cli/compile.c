@@ -179,6 +179,14 @@ static int execute(const struct words *words, const char *variable)
                     words->items[0], strerror(errno), variable);
 }
 
+/* CMake names the compiler that it found, which is often the link /usr/bin/f95. */
+static bool is_gfortran(const char *choice)
+{
+    char target[PATH_MAX];
+    return !choice || !*choice || strstr(choice, "gfortran") ||
+           (realpath(choice, target) && strstr(target, "gfortran"));
+}
+
 /* `variable` may replace `fallback` with a command of several words, such as "ccache gcc". */
 static int compile(int count, char **arguments, enum binding binding, const char *variable,
                    const char *fallback)
@@ -203,11 +211,11 @@ static int compile(int count, char **arguments, enum binding binding, const char
         add(&words, word);
     if (words.count == 0)
         add(&words, fallback);
-    /* A program that includes mpif.h passes buffers of any type to one external procedure. */
-    if (binding == BINDING_FORTRAN && (!choice || !*choice || strstr(choice, "gfortran")))
-        add(&words, "-fallow-argument-mismatch");
     if (request.query == QUERY_COMPILE_FLAGS || request.query == QUERY_LINK_FLAGS)
         words.count = 0;
+    /* A program that includes mpif.h passes buffers of any type to one external procedure. */
+    if (binding == BINDING_FORTRAN && request.query != QUERY_LINK_FLAGS && is_gfortran(choice))
+        add(&words, "-fallow-argument-mismatch");
 
     add_flags(&words, &tree, arguments + 1, request);
     int status = request.query ? show(&words) : execute(&words, variable);

@@ -10,11 +10,13 @@ test_cmake_and_pkg_config_pick_a_moved_tree() {
     mv first tree
     export PATH=$PWD/tree/bin:$PATH
     printf '%s\n' "use mpi_f08" "call MPI_Init()" "call MPI_Finalize()" end >user.f90
+    printf '      %s\n' "subroutine old(i, x)" "include 'mpif.h'" \
+        "call MPI_BCAST("{i,x}", 4, MPI_BYTE, 0, MPI_COMM_WORLD, ierr)" end >two_types.f
     cat >CMakeLists.txt <<'PROJECT'
 cmake_minimum_required(VERSION 3.18)
 project(user Fortran)
 find_package(MPI REQUIRED)
-add_executable(by_cmake user.f90)
+add_executable(by_cmake user.f90 two_types.f)
 target_link_libraries(by_cmake MPI::MPI_Fortran)
 PROJECT
     expect 0 cmake .
