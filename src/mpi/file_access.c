@@ -3,6 +3,7 @@
 #include "calls/file.h"
 #include "mpi/checks.h"
 #include "mpi/file.h"
+#include "mpi/mpich_extras.h"
 #include "mpi/request.h"
 
 #include <stdlib.h>
@@ -42,6 +43,8 @@ static struct items plain_bytes(void *buffer, size_t bytes)
 /* The bindings leave these to us, so that a collective call fails on every rank. */
 static int check_access(const struct file *file, unsigned how, struct items items)
 {
+    if (items.buffer == MPII_Section_has_gaps || items.buffer == MPII_Section_is_too_small)
+        return fail(MPI_ERR_BUFFER, "%s", (const char *)items.buffer);
     TRY(check_natural("count", (MPI_Count)items.count, MPI_ERR_COUNT));
     TRY(file_check_type("datatype", items.type));
     TRY(check_data("buf", items.buffer, (MPI_Count)items.count, items.type));

@@ -21,6 +21,11 @@ MPI_F08_status *MPI_F08_STATUSES_IGNORE = &MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 MPI_Fint *MPI_F_STATUS_IGNORE;
 MPI_Fint *MPI_F_STATUSES_IGNORE;
 
+const char MPII_Section_has_gaps[] =
+    "this call cannot use a buffer with gaps in this way; pass a contiguous array";
+const char MPII_Section_is_too_small[] =
+    "the count and the datatype reach outside the array section";
+
 int MPII_Raise(const char *call, int culprit_handle, int error_class, const char *cause)
 {
     return raise_error(call, culprit_handle, fail(error_class, "%s", cause));
@@ -138,6 +143,7 @@ int mpii_request_add_hooks(struct request *request, MPII_Request_hook_function *
     hooks->operations.start = original->start ? start_hooked : NULL;
     hooks->operations.finish = finish_hooked;
     hooks->operations.destroy = destroy_hooked;
+    hooks->operations.delivers_in_finish = true;
     request->operations = &hooks->operations;
     return MPI_SUCCESS;
 }

@@ -60,6 +60,11 @@ typedef void MPII_Request_hook_function(void *state);
 /* Fails a call of another binding as the library's own calls fail, and returns the code. */
 int MPII_Raise(const char *call, int culprit_handle, int error_class, const char *cause);
 
+/* Why mpi_f08 refuses an array section. A call on a file is given one of these as its buffer, so
+ * that it fails on every rank if it is collective. */
+extern const char MPII_Section_has_gaps[];
+extern const char MPII_Section_is_too_small[];
+
 /* Zeroed memory, for free(). Running out of it ends the job. */
 void *MPII_Allocate(size_t bytes);
 

@@ -90,7 +90,8 @@ static bool adopt(struct request *request)
     request->next = requests.orphans;
     requests.orphans = request;
     bool are_many = ++requests.orphan_count > requests.orphan_limit;
-    if (request->transit.packed && request->transit.target.type)
+    if (request->operations->delivers_in_finish ||
+        (request->transit.packed && request->transit.target.type))
         requests_have_staged_orphans = true;
     leave();
     return are_many;

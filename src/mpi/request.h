@@ -26,6 +26,7 @@ struct request_operations {
     int (*destroy)(struct request *request);
 
     bool is_send;
+    bool delivers_in_finish; /* Until then, the program's buffer may lack what was received. */
 };
 
 enum request_stage {

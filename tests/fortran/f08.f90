@@ -33,9 +33,12 @@ program with_f08
     call every_form_of_argument()
     call every_count_of_a_section()
     call items_that_span_gaps()
+    call a_freed_receive()
+    call detached_buffers()
     call collectives_on_sections()
     call one_sided_sections()
     call refused_sections()
+    call a_section_that_one_rank_is_refused()
     call MPI_Finalize()
 contains
     subroutine types()
@@ -172,6 +175,33 @@ contains
         call MPI_Request_free(requests(2))
     end subroutine
 
+    subroutine a_freed_receive()
+        integer, volatile :: to(8)
+        type(MPI_Request) :: request
+        integer :: reply
+
+        to = 0
+        call MPI_Irecv(to(1::2), 2, MPI_2INTEGER, 0, 0, self, request)
+        call MPI_Request_free(request)
+        call MPI_Ssend([1, 2, 3, 4], 2, MPI_2INTEGER, 0, 0, self)
+        call copy(0, reply, 1)
+        call check(all(to == [1, 0, 2, 0, 3, 0, 4, 0]), 'a copy whose request was freed')
+    end subroutine
+
+    subroutine detached_buffers()
+        use, intrinsic :: iso_c_binding, only: c_associated, c_loc
+        integer, target :: pool(100)
+        type(c_ptr) :: address
+        integer :: bytes
+
+        call MPI_Buffer_attach(pool, 400)
+        call MPI_Buffer_detach(address, bytes)
+        call check(c_associated(address, c_loc(pool)), 'a detached buffer')
+        call MPI_Comm_attach_buffer(self, MPI_BUFFER_AUTOMATIC, 0)
+        call MPI_Comm_detach_buffer(self, address, bytes)
+        call check(c_associated(address, c_loc(MPI_BUFFER_AUTOMATIC)), 'MPI_BUFFER_AUTOMATIC')
+    end subroutine
+
     subroutine collectives_on_sections()
         integer, asynchronous :: grid(3, 4), gathered(2, ranks)
         type(MPI_Request) :: request
@@ -195,7 +225,8 @@ contains
         origin = numbers
         call MPI_Win_create(exposed, 20_8, 4, MPI_INFO_NULL, world, win)
         call MPI_Win_fence(0, win)
-        call MPI_Accumulate(origin(1, :, 1), 5, MPI_INTEGER, right, 0_8, 5, MPI_INTEGER, MPI_SUM, win)
+        call MPI_Accumulate(origin(1, :, 1), 5, MPI_INTEGER, right, 0_8, 5, MPI_INTEGER, &
+                            MPI_SUM, win)
         call MPI_Win_fence(0, win)
         call MPI_Get(origin(2, :, 2), 5, MPI_INTEGER, left, 0_8, 5, MPI_INTEGER, win)
         call MPI_Win_fence(0, win)
@@ -216,6 +247,22 @@ contains
         call MPI_Win_create(array(1::2), 20_8, 4, MPI_INFO_NULL, self, win, code)
         call MPI_Error_string(code, text, length)
         call check(index(text, 'contiguous') > 0, 'a window with gaps: '//text)
+    end subroutine
+
+    subroutine a_section_that_one_rank_is_refused()
+        type(MPI_File) :: file
+        character(MPI_MAX_ERROR_STRING) :: text
+        integer :: array(10), code, class, length
+
+        array = 0
+        call MPI_File_open(world, 'refused', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file)
+        call MPI_File_write_all(file, array(1::2), merge(6, 5, rank == 0), MPI_INTEGER, &
+                                MPI_STATUS_IGNORE, code)
+        call MPI_Error_class(code, class)
+        call check(class == MPI_ERR_BUFFER, 'a collective call fails on every rank')
+        call MPI_Error_string(code, text, length)
+        call check(rank > 0 .or. index(text, 'outside the array') > 0, 'its cause: '//text)
+        call MPI_File_close(file)
     end subroutine
 end program
 

@@ -54,7 +54,8 @@ contains
         integer :: table(2, 3), code
 
         table = reshape([1, 0, 2, 0, 3, 0], [2, 3])
-        call MPI_Register_datarep('scaled ', MPI_CONVERSION_FN_NULL, write_scaled, find_extent, 10_8)
+        call MPI_Register_datarep('scaled ', MPI_CONVERSION_FN_NULL, write_scaled, &
+                                  find_extent, 10_8)
         call MPI_File_open(MPI_COMM_SELF, 'numbers  ', MPI_MODE_CREATE + MPI_MODE_RDWR, &
                            MPI_INFO_NULL, file)
         call MPI_File_set_view(file, 0_8, MPI_INTEGER, MPI_INTEGER, 'scaled', MPI_INFO_NULL)
@@ -82,8 +83,8 @@ contains
         self(2) = '  '//trim(self(1))
         arguments(1, :) = [character(8) :: ' a b', 'c', ' ']
         arguments(2, :) = [character(8) :: 'd', ' ', 'unused']
-        call MPI_Comm_spawn_multiple(2, self, arguments, [1, 1], [MPI_INFO_NULL, MPI_INFO_NULL], 0, &
-                                     MPI_COMM_SELF, children, MPI_ERRCODES_IGNORE)
+        call MPI_Comm_spawn_multiple(2, self, arguments, [1, 1], [MPI_INFO_NULL, MPI_INFO_NULL], &
+                                     0, MPI_COMM_SELF, children, MPI_ERRCODES_IGNORE)
         call expect(children, 0, '/a b/c')
         call expect(children, 1, '/d')
         call MPI_Comm_disconnect(children)

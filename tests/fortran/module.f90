@@ -124,7 +124,8 @@ contains
         integer :: comm, sizes(2), place(2), in, out
         logical :: periods(2), is_weighted
 
-        call MPI_Cart_create(MPI_COMM_WORLD, 2, [ranks, 1], [.false., .true.], .false., comm, ierror)
+        call MPI_Cart_create(MPI_COMM_WORLD, 2, [ranks, 1], [.false., .true.], .false., comm, &
+                             ierror)
         call MPI_Cart_get(comm, 2, sizes, periods, place, ierror)
         call check(all(periods .eqv. [.false., .true.]), 'arrays of logicals')
         call MPI_Comm_free(comm, ierror)

@@ -14,19 +14,24 @@ runs_on_sinew() {
     holds err "sinew: rank 1"
 }
 
+# without SUBROUTINE SOURCE: copies the rest of it here.
+without() {
+    sed "/call $1()/d; /subroutine $1()/,/end subroutine/d" "$here/$2" >"$2"
+}
+
 test_mpif_h() {
     mpicc.mpich -c "$here/mpif_partner.c"
     runs_on_sinew "$here/mpif.f" mpif_partner.o
 }
 
 test_the_module_mpi() {
-    # MPICH 4.0 does not overload MPI_Alloc_mem.
-    sed '/call memory()/d; /subroutine memory()/,/end subroutine/d' "$here/module.f90" >module.f90
+    without memory module.f90 # MPICH 4.0 does not overload MPI_Alloc_mem.
     runs_on_sinew -I"$here" module.f90 -no-pie
 }
 
 test_the_module_mpi_f08() {
-    runs_on_sinew "$here/f08.f90"
+    without detached_buffers f08.f90 # MPICH 4.0 has no MPI_BUFFER_AUTOMATIC.
+    runs_on_sinew -I"$here" f08.f90
 }
 
 exports() {
@@ -34,7 +39,8 @@ exports() {
 }
 
 test_every_symbol_that_a_program_may_import_exists() {
-    local internal='^MPI[IR]_|^MPI_F_(ARGV|ERRCODES)|^mpirinit|_c_interface_|_assign_|^_(init|fini)$'
+    local internal='^MPI[IR]_|^MPI_F_(ARGV|ERRCODES)|^mpirinit'
+    internal+='|_c_interface_|_assign_|^_(init|fini)$'
     exports "$(cc -print-file-name=libmpich.so)" "$(cc -print-file-name=libmpichfort.so)" |
         grep -vE "$internal" >theirs
     holds theirs mpi_send_f08ts_

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Fortran programs that mpifort builds. They are optimized, as a buffer's changes are then easily lost.
+# Fortran programs that mpifort builds. Optimized code easily loses a buffer's changes.
 # Labels: sanitize
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"

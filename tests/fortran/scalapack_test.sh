@@ -1,9 +1,11 @@
 #!/bin/bash
-# Debian's ScaLAPACK tests for MPICH run unchanged, on one host and on two. They check their residuals.
+# Debian's ScaLAPACK tests for MPICH run unchanged, on one host and on two.
+# They check their residuals.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
-programs=$(compgen -G '/usr/lib/*/scalapack/mpich-tests') || skip "scalapack-mpi-test is not installed"
+programs=$(compgen -G '/usr/lib/*/scalapack/mpich-tests') ||
+    skip "scalapack-mpi-test is not installed"
 [[ ${TESTHOSTS-} ]] || exec "$root/scripts/testhosts" "$0" "$@"
 export SINEW_STATS=1 OPENBLAS_NUM_THREADS=1
 

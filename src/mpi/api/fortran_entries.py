@@ -142,12 +142,19 @@ class Entry:
         self.after.append(f"if (!code_ || !{name}_) *{name} = PMPI_File_c2f({name}_);")
         return f"&{name}_"
 
+    def convert_detached(self, argument: Argument) -> str:
+        name = argument.name
+        self.before.append(f"void *{name}_ = NULL;")
+        self.after.append(f"if (!code_) *(void **){name} = special_detached({name}_);"
+                          if self.is_f08 else f"(void){name}; /* It may be too small. */")
+        return f"&{name}_"
+
     def convert(self, argument: Argument) -> str:
         name, role = argument.name, argument.role
         converters = {Role.CHOICE: self.convert_choice, Role.TEXT: self.convert_text,
                       Role.WORDS: self.convert_words, Role.INDEX: self.convert_index,
                       Role.NARROW: self.convert_narrow, Role.ATTRIBUTE: self.convert_attribute,
-                      Role.FILE: self.convert_file}
+                      Role.FILE: self.convert_file, Role.DETACHED: self.convert_detached}
         if role in converters:
             return converters[role](argument)
         if role is Role.TEXT_LENGTH:
@@ -158,9 +165,6 @@ class Entry:
             return f"special_status({name})"
         if role is Role.SPECIAL:
             return f"special_array({name})"
-        if role is Role.DETACHED and not self.is_f08:
-            self.before.append(f"(void){name}; /* It may be too small for an address. */")
-            return "&(void *){NULL}"
         if argument.parameter.inner:
             return f"(void *){name}"
         is_value = not (argument.is_array or argument.parameter.is_written
@@ -199,11 +203,13 @@ class Entry:
         return f"MPII_Comm_{'get' if 'get' in name else 'set'}_attr({actuals}, MPII_ATTR_INTEGER)"
 
     def guard_sections(self, invocation: str) -> str:
-        culprit = next((f"*{name}" for name in ("comm", "win", "fh") if self.routine.takes(name)),
-                       "MPI_COMM_NULL")
         self.before.insert(0, "struct sections sections_ = {0};")
         request = "!code_ ? request : NULL" if self.routine.takes("request") else "NULL"
         self.after.append(f"sections_end(&sections_, {request});")
+        if self.routine.takes("fh"):  # It is given the refusal, and fails on every rank.
+            return invocation
+        culprit = next((f"*{name}" for name in ("comm", "win") if self.routine.takes(name)),
+                       "MPI_COMM_NULL")
         return (f'sections_.refusal ? MPII_Raise("{self.routine.name}", {culprit}, MPI_ERR_BUFFER, '
                 f"sections_.refusal) : {invocation}")
 

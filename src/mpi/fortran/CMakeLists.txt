@@ -23,7 +23,7 @@ target_include_directories(sinew_fortran PRIVATE ${PROJECT_SOURCE_DIR}/include $
                            ${PROJECT_BINARY_DIR}/src/mpi)
 target_link_libraries(sinew_fortran PRIVATE sinew_options sinew)
 target_compile_options(sinew_fortran PRIVATE -fno-plt)
-# A thousand functions that only pass their arguments on: more care would slow the build for nothing.
+# A thousand functions that only pass their arguments on: more care would only slow the build.
 set_source_files_properties(${here}/entries.c ${here}/symbols.c PROPERTIES
                             COMPILE_OPTIONS "-Og;-g0;-fno-sanitize=all")
 target_link_options(sinew_fortran PRIVATE LINKER:-z,nodelete)

@@ -118,8 +118,7 @@ static void *make_copy(struct sections *sections, char *first, const struct shap
                        enum section_use use)
 {
     if (use == SECTION_KEPT) {
-        sections->refusal = "this call cannot use a buffer with gaps in this way; pass a "
-                            "contiguous array";
+        sections->refusal = MPII_Section_has_gaps;
         return NULL;
     }
     size_t bytes = bytes_of(shape, shape->rank);
@@ -186,7 +185,7 @@ static void relocate(struct sections *sections, const struct shape *shape, enum 
     __int128 last = (__int128)(items->count - 1) * extent;
     __int128 end = MAX(last, 0) + start + width;
     if (MIN(last, 0) + start < 0 || end > (__int128)bytes_of(shape, shape->rank)) {
-        sections->refusal = "the count and the datatype reach outside the array section";
+        sections->refusal = MPII_Section_is_too_small;
     } else if (end <= (__int128)shape->run_bytes) {
         return;
     } else if (start + width <= extent && shape->run_bytes % (size_t)extent == 0) {
@@ -208,7 +207,7 @@ struct items section_items(struct sections *sections, const struct descriptor *a
     find_shape(array, &shape);
     if (UNLIKELY(shape.rank > 0) && count > 0 && datatype != MPI_DATATYPE_NULL)
         relocate(sections, &shape, use, &items);
-    return items;
+    return sections->refusal ? (struct items){(void *)sections->refusal, 0, datatype} : items;
 }
 
 void sections_end(struct sections *sections, const MPI_Request *request)

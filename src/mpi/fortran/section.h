@@ -18,7 +18,7 @@ struct sections {
     struct section_copy *copies;
     MPI_Datatype datatypes[2];
     int datatype_count;
-    const char *refusal; /* If set, why the call must not be made. */
+    const char *refusal; /* If set, why the call must fail. */
 };
 
 struct items {
@@ -34,7 +34,8 @@ void *section_address(const struct descriptor *array);
 void *section_bytes(struct sections *sections, const struct descriptor *array,
                     enum section_use use);
 
-/* What to pass for that many items of a datatype, counted along the section. */
+/* What to pass for that many items of a datatype, counted along the section. If that is
+ * refused, there are none, and the address is the refusal. */
 struct items section_items(struct sections *sections, const struct descriptor *array,
                            enum section_use use, MPI_Count count, MPI_Datatype datatype);
 

@@ -53,6 +53,11 @@ int *special_array(int *array)
     return array;
 }
 
+void *special_detached(void *buffer)
+{
+    return buffer == MPI_BUFFER_AUTOMATIC ? &f08_buffer_automatic : buffer;
+}
+
 bool special_is_no_arguments(const char *words)
 {
     return words == &mpiprivc_.argv_null || words == &mpiprivc_.argvs_null ||

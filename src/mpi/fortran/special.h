@@ -45,4 +45,7 @@ void *special_buffer(void *buffer);
 MPI_Status *special_status(MPI_Status *status);
 int *special_array(int *array);
 
+/* What mpi_f08 returns for the address of a buffer that C has detached. */
+void *special_detached(void *buffer);
+
 bool special_is_no_arguments(const char *words);
