@@ -1,9 +1,10 @@
 /* Delays, reorders and duplicates frames between pairs of tap devices, for testhosts.
  *
- *   relay SEED DELAY_US JITTER_US REORDER_PERCENT DUPLICATE_PERCENT PORT_TAP HOST_TAP...
+ *   relay PRIORITY SEED DELAY_US JITTER_US REORDER_PERCENT DUPLICATE_PERCENT PORT_TAP HOST_TAP...
  *
  * Only frames on their way to a host are impaired, so each meets the impairments once. The program
- * returns when the devices exist, and goes on in the background. */
+ * returns when the devices exist, and goes on in the background. A PRIORITY above 0 is a real-time
+ * one, which only root gets: behind a spinning rank a frame would be late by a time slice. */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
@@ -22,7 +23,7 @@
 #include <unistd.h>
 
 enum {
-    FIRST_TAP_ARGUMENT = 6,
+    FIRST_TAP_ARGUMENT = 7,
     MAX_FRAME_BYTES = 65536,
     MAX_QUEUED_FRAMES = 65536,
     READ_BATCH = 64,
@@ -138,8 +139,6 @@ static void forward(struct relay *relay, int from, int to, bool impaired)
 static _Noreturn void serve(struct relay *relay, struct pollfd *taps, int tap_count)
 {
     prctl(PR_SET_TIMERSLACK, 1);
-    /* Behind a spinning rank a frame would be late by a time slice. Only root can prevent that. */
-    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     for (;;) {
         int64_t in_order_ns = release(&relay->in_order);
         int64_t held_back_ns = release(&relay->held_back);
@@ -147,9 +146,12 @@ static _Noreturn void serve(struct relay *relay, struct pollfd *taps, int tap_co
         struct timespec wait = {wait_ns / SECOND_NS, wait_ns % SECOND_NS};
         if (ppoll(taps, (nfds_t)tap_count, &wait, NULL) < 0)
             err(1, "cannot wait for frames");
-        for (int i = 0; i < tap_count; i++)
+        for (int i = 0; i < tap_count; i++) {
             if (taps[i].revents & POLLIN)
                 forward(relay, taps[i].fd, taps[i ^ 1].fd, i % 2 == 0);
+            else if (taps[i].revents) /* A deleted device would end every wait at once. */
+                taps[i].fd = -1;
+        }
     }
 }
 
@@ -157,13 +159,13 @@ int main(int argc, char **argv)
 {
     int tap_count = argc - FIRST_TAP_ARGUMENT;
     if (tap_count < 2 || tap_count % 2 != 0)
-        errx(2, "takes a seed, four impairments and pairs of device names");
-    unsigned long seed = strtoul(argv[1], NULL, 10);
+        errx(2, "takes a priority, a seed, four impairments and pairs of device names");
+    unsigned long seed = strtoul(argv[2], NULL, 10);
     struct relay relay = {
-        .delay_ns = strtol(argv[2], NULL, 10) * MICROSECOND_NS,
-        .jitter_ns = strtol(argv[3], NULL, 10) * MICROSECOND_NS,
-        .reorder_percent = strtod(argv[4], NULL),
-        .duplicate_percent = strtod(argv[5], NULL),
+        .delay_ns = strtol(argv[3], NULL, 10) * MICROSECOND_NS,
+        .jitter_ns = strtol(argv[4], NULL, 10) * MICROSECOND_NS,
+        .reorder_percent = strtod(argv[5], NULL),
+        .duplicate_percent = strtod(argv[6], NULL),
         .random_state = {1, (unsigned short)seed, (unsigned short)(seed >> 16)},
     };
     struct pollfd *taps = calloc((size_t)tap_count, sizeof *taps);
@@ -173,5 +175,8 @@ int main(int argc, char **argv)
         taps[i] = (struct pollfd){.fd = open_tap(argv[FIRST_TAP_ARGUMENT + i]), .events = POLLIN};
     if (daemon(0, 0) != 0)
         err(1, "cannot go to the background");
+    struct sched_param urgency = {.sched_priority = (int)strtol(argv[1], NULL, 10)};
+    if (urgency.sched_priority > 0)
+        sched_setscheduler(0, SCHED_FIFO, &urgency);
     serve(&relay, taps, tap_count);
 }

@@ -191,6 +191,11 @@ bool parse_price(const char *text, double *value, struct error *error)
     struct quantity quantity = {0};
     bool is_number = split(text + match_any(text, signs), true, &quantity);
     *value = quantity.number;
+    const char *point = strchr(text, '.');
+    if (is_number && point && count_digits(point + 1) == GROUP_DIGITS &&
+        tolower((unsigned char)*quantity.unit) != 'k' && fabs(*value) >= 1 && fabs(*value) < 1e3)
+        return error_set(error, "that point could group thousands: write %.0f or %.2f",
+                         *value * 1e3, *value);
     return (is_number && (!*quantity.unit || scale_by_unit(&quantity, units, value)) &&
             fabs(*value) <= most_price) ||
            error_set(error, "it takes a price such as 3000, $3,000 or 399.50");

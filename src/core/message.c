@@ -126,11 +126,16 @@ struct incoming {
     const void *payload;
 };
 
+ALWAYS_INLINE bool is_recorded(unsigned flags)
+{
+    return UNLIKELY(profile.is_on) && !(flags & MESSAGE_UNRECORDED);
+}
+
 ALWAYS_INLINE void fulfil(struct message_request *receive, struct incoming message,
                           const struct moment *moment)
 {
     int rank = message.key.rank;
-    if (UNLIKELY(moment))
+    if (UNLIKELY(moment) && is_recorded(receive->flags))
         profile_match(receive, moment, rank, message.bytes,
                       message.is_offer ? message.payload : NULL);
     receive->status = (struct message_status){rank, message.key.tag, message.bytes, false};
@@ -323,10 +328,10 @@ ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t 
         return false;
     messages.credits[to.rank].spent += price_of(bytes);
     struct packet_eager eager = {to.tag, to.context};
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_begin_send(to.rank, bytes, NULL);
     path_send(to.rank, &eager, sizeof eager, buffer, bytes, flags & MESSAGE_WAKING);
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_end_send(to.rank, bytes, bytes, flags);
     count_send(bytes);
     return true;
@@ -354,10 +359,10 @@ void message_send(struct message_request *request, struct match_key to, const vo
         send_eagerly(to, buffer, bytes, flags)) {
         request_finish(request);
     } else {
-        if (UNLIKELY(profile.is_on))
+        if (is_recorded(flags))
             profile_begin_send(to.rank, bytes, request);
         transfer_offer(request, to);
-        if (UNLIKELY(profile.is_on))
+        if (is_recorded(flags))
             profile_end_send(to.rank, 0, bytes, flags);
         count_send(bytes);
     }
@@ -378,7 +383,7 @@ void message_receive(struct message_request *request, struct match_key from, voi
 {
     begin_request(request, buffer, capacity, flags);
     lock_acquire(&messages.lock);
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_begin_receive(request);
     struct match_message *match = match_find_message(&messages.matcher, from);
     if (match) {
@@ -387,7 +392,7 @@ void message_receive(struct message_request *request, struct match_key from, voi
     } else {
         match_add_receive(&messages.matcher, &request->match, from);
     }
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_end_receive();
     lock_release(&messages.lock);
 }
@@ -416,10 +421,10 @@ void message_receive_claimed(struct message_request *request, struct message_arr
 {
     begin_request(request, buffer, capacity, flags);
     lock_acquire(&messages.lock);
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_begin_receive(request);
     receive_arrival(request, claimed);
-    if (UNLIKELY(profile.is_on))
+    if (is_recorded(flags))
         profile_end_receive();
     lock_release(&messages.lock);
 }

@@ -23,6 +23,8 @@ enum message_flags {
     MESSAGE_EXPECTED = 4,
     /* Even a small send wakes the receiver's progress thread. */
     MESSAGE_WAKING = 8,
+    /* It carries a one-sided operation, and a profile records that instead. */
+    MESSAGE_UNRECORDED = 16,
 };
 
 struct message_status {

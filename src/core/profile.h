@@ -11,6 +11,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct profile {
@@ -121,12 +122,50 @@ struct profile_access {
     uint64_t address;
     size_t changed_bytes;  /* What the target may be waiting to see changed there. */
     struct ledger *ledger; /* Of the urgent lane, if the operation is about to join that. */
-    const void *result;    /* Of a call that fetches and blocks. */
+    const void *result;    /* Of a call that fetches. */
 };
 
 /* Around the operation itself. The second takes what the first returned. */
 bool profile_begin_access(const struct profile_access *access);
 void profile_end_access(const struct profile_access *access, bool is_timed);
+
+/* A thread's quick run of like writes, which it counts by itself, without the lock. */
+#define PROFILE_RUN_PEERS 64
+struct profile_run {
+    unsigned left; /* So many more may join. */
+    enum profile_call call;
+    size_t bytes;
+    uint64_t admitted; /* A bit for each of `peers` that is in use. */
+    struct run_peer {
+        int rank;
+        unsigned count;
+    } peers[PROFILE_RUN_PEERS];
+};
+
+extern INTERNAL THREAD_LOCAL struct profile_run *profile_open_run;
+
+/* For a write that does not block. If this returns true, it needs neither of the two calls above.
+ */
+ALWAYS_INLINE bool profile_join_run(enum profile_call call, int rank, size_t bytes)
+{
+    struct profile_run *run = profile_open_run;
+    unsigned slot = (unsigned)rank % PROFILE_RUN_PEERS;
+    if (!run || run->left == 0 || run->call != call || run->bytes != bytes ||
+        !(run->admitted >> slot & 1) || run->peers[slot].rank != rank)
+        return false;
+    run->left--;
+    run->peers[slot].count++;
+    return true;
+}
+
+/* A program may poll a window with a read and a flush. The first call follows the start of a read,
+ * and the second each completion of a window's reads from a rank, or from all if that is negative.
+ */
+void profile_expect_word(const void *window, const struct profile_access *access);
+void profile_complete_window(const void *window, int rank);
+
+/* The last access served a window's lock, and so does not interrupt a loop that polls. */
+void profile_excuse_access(void);
 
 void profile_fence(void);
 

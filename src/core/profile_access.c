@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "core/message.h"
+#include "core/paged.h"
 #include "core/profile_traffic.h"
 #include "core/rma.h"
 
@@ -34,6 +35,15 @@ static struct {
     struct moment arrivals[REMEMBERED_WRITES];
 } writes;
 
+/* The last read of a word from a window, until it is complete. So long its buffer must exist. */
+static struct {
+    const void *window;
+    const struct timeline *reader;
+    struct profile_access access;
+} expected;
+
+THREAD_LOCAL struct profile_run *profile_open_run;
+
 /* Runs */
 
 static bool may_be_awaited(const struct profile_access *access)
@@ -49,6 +59,42 @@ static bool is_like_run(const struct timeline *timeline, const struct traffic_pe
            (!access->blocks || engine.neighbour_index[access->rank] >= 0);
 }
 
+void accesses_close_run(struct timeline *timeline)
+{
+    if (!profile_open_run)
+        return;
+    profile_open_run = NULL;
+    struct access_history *history = &timeline->accesses;
+    struct profile_run *run = &history->run;
+    for (uint64_t rest = run->admitted; rest; rest &= rest - 1) {
+        struct run_peer *joined = &run->peers[__builtin_ctzll(rest)];
+        if (joined->count == 0)
+            continue;
+        struct traffic_peer *peer = traffic_peer(joined->rank);
+        traffic_count(run->call, run->bytes, joined->count);
+        tally_add(&peer->tally, run->bytes, joined->count);
+        history->untimed[peer->is_local].written_bytes +=
+            joined->count * (run->bytes + TRAFFIC_HEADER_BYTES);
+        history->skipped += joined->count;
+        joined->count = 0;
+    }
+}
+
+/* Until the stride ends, writes like this one need not come here. */
+static void open_run(struct access_history *history, const struct profile_access *access)
+{
+    struct profile_run *run = &history->run;
+    if (run->call != access->call || run->bytes != access->bytes)
+        run->admitted = 0;
+    unsigned slot = (unsigned)access->rank % PROFILE_RUN_PEERS;
+    run->call = access->call;
+    run->bytes = access->bytes;
+    run->admitted |= UINT64_C(1) << slot;
+    run->peers[slot].rank = access->rank;
+    run->left = history->stride - history->skipped;
+    profile_open_run = run;
+}
+
 static void skip(struct timeline *timeline, const struct traffic_peer *peer,
                  const struct profile_access *access)
 {
@@ -58,6 +104,8 @@ static void skip(struct timeline *timeline, const struct traffic_peer *peer,
     untimed->round_trips += access->blocks;
     timeline->accesses.skipped++;
     timeline->has_untimed = true;
+    if (!access->fetches && !access->blocks && timeline->depth == 0 && !timeline->is_passive)
+        open_run(&timeline->accesses, access);
 }
 
 /* The stride doubles while operations follow each other quickly. It falls faster than that when
@@ -74,6 +122,7 @@ static void plan_skips(struct timeline *timeline, bool is_same_epoch)
     } else {
         history->stride = is_same_epoch ? history->stride / STRIDE_DECAY : 0;
         history->run_length = history->stride > 0 ? SHORTEST_RUN : 0;
+        history->run.admitted = 0;
     }
     history->skipped = 0;
     history->timed_ns = timeline->computing_ns;
@@ -94,6 +143,7 @@ static void settle_stream(struct moment *done, struct moment *queue,
 
 void accesses_settle(struct timeline *timeline)
 {
+    accesses_close_run(timeline);
     for (int is_local = 0; is_local < 2; is_local++) {
         struct untimed *untimed = &timeline->accesses.untimed[is_local];
         struct shadow_route *route = traffic_route(is_local);
@@ -111,12 +161,20 @@ void accesses_settle(struct timeline *timeline)
 
 /* Operations */
 
-/* A stamp sends a batch that was being held, so a quick run has very few. */
+static bool follows_at_once(const struct polled_word *polled)
+{
+    return polled->call_number + 1 == traffic_call_number();
+}
+
+/* A stamp sends a batch that was being held, so a quick run has very few. The atomics of a loop
+ * that polls have none, for its clocks are going to be set back. */
 static bool deserves_stamp(struct timeline *timeline, const struct traffic_peer *peer,
                            const struct profile_access *access)
 {
     struct access_history *history = &timeline->accesses;
     if (!may_be_awaited(access) ||
+        (access->call == PROFILE_ATOMIC && history->polled.repeats > 0 &&
+         follows_at_once(&history->polled)) ||
         (history->stride > 0 && is_like_run(timeline, peer, access) &&
          timeline->since_ns - history->stamped_ns < run_stamp_period_ns) ||
         !traffic_deserves_stamp(peer, access->bytes, timeline->since_ns))
@@ -150,12 +208,13 @@ static void model(struct timeline *timeline, const struct traffic_peer *peer,
 
 static bool begin(const struct profile_access *access)
 {
-    traffic_count(access->call, access->bytes);
+    struct timeline *timeline = timeline_of_caller();
+    accesses_close_run(timeline);
+    traffic_count(access->call, access->bytes, 1);
     if (!traffic_is_modelled(access->rank))
         return false;
-    struct timeline *timeline = timeline_of_caller();
     struct traffic_peer *peer = traffic_peer(access->rank);
-    tally_add(&peer->tally, access->bytes);
+    tally_add(&peer->tally, access->bytes, 1);
     if (timeline->accesses.skipped < timeline->accesses.stride &&
         is_like_run(timeline, peer, access)) {
         skip(timeline, peer, access);
@@ -178,17 +237,28 @@ bool profile_begin_access(const struct profile_access *access)
 
 static void begin_polling(struct timeline *timeline, struct polled_word *polled)
 {
+    const struct shadow_route *route = traffic_peer(polled->rank)->route;
     timeline_enter();
     polled->since_ns = timeline->since_ns;
     polled->computing_ns = timeline->computing_ns;
     polled->delay = timeline->delay;
+    polled->reads_done = timeline->reads_done;
+    polled->writes_done = timeline->writes_done;
+    polled->small_in = route->small_in;
+    polled->bulk_out = route->bulk_out;
     timeline_leave();
 }
 
-/* On a faster network the loop would only have turned more often, so it takes as long on each. */
+/* On a faster network the loop would only have turned more often, so it takes as long on each.
+ * On a slower one it would have turned less often, so its turns leave the link's queues too. */
 static void end_polling(struct timeline *timeline, const struct polled_word *polled)
 {
+    struct shadow_route *route = traffic_peer(polled->rank)->route;
     timeline_enter();
+    timeline->reads_done = polled->reads_done;
+    timeline->writes_done = polled->writes_done;
+    route->small_in = polled->small_in;
+    route->bulk_out = polled->bulk_out;
     if (timeline->computing_ns - polled->computing_ns < polled->repeats * LONGEST_POLLING_GAP_NS)
         timeline->computing_ns = polled->computing_ns;
     double waited_ns = (double)(timeline->since_ns - polled->since_ns) -
@@ -201,12 +271,14 @@ static void end_polling(struct timeline *timeline, const struct polled_word *pol
 /* A thread that reads one word again and again, until it changes, is waiting for a partner. */
 static void notice_polling(const struct profile_access *access)
 {
+    if (!traffic_is_modelled(access->rank))
+        return;
     struct timeline *timeline = timeline_of_caller();
     struct polled_word *polled = &timeline->accesses.polled;
     uint64_t value = 0;
     memcpy(&value, access->result, access->bytes);
     bool is_again = polled->address == access->address && polled->rank == access->rank &&
-                    polled->call_number + 1 == traffic_call_number();
+                    follows_at_once(polled);
     if (is_again && value == polled->value) {
         if (polled->repeats++ == 0)
             begin_polling(timeline, polled);
@@ -236,9 +308,42 @@ void profile_end_access(const struct profile_access *access, bool is_timed)
     lock_release(message_lock());
 }
 
+void profile_expect_word(const void *window, const struct profile_access *access)
+{
+    if (access->bytes > sizeof(uint64_t) || is_paged(access->result))
+        return;
+    lock_acquire(message_lock());
+    expected.window = window;
+    expected.reader = timeline_of_caller();
+    expected.access = *access;
+    expected.access.address += (uintptr_t)window; /* Tells windows apart. */
+    lock_release(message_lock());
+}
+
+void profile_complete_window(const void *window, int rank)
+{
+    if (!progress.has_network) /* Or rma_has_reached has said so. */
+        profile_complete(false);
+    lock_acquire(message_lock());
+    if (expected.window == window && (rank < 0 || rank == expected.access.rank)) {
+        expected.window = NULL;
+        if (expected.reader == timeline_of_caller())
+            notice_polling(&expected.access);
+    }
+    lock_release(message_lock());
+}
+
+void profile_excuse_access(void)
+{
+    lock_acquire(message_lock());
+    timeline_of_caller()->accesses.polled.call_number++;
+    lock_release(message_lock());
+}
+
 void profile_fence(void)
 {
     lock_acquire(message_lock());
+    accesses_close_run(timeline_of_caller());
     profile_epoch++;
     lock_release(message_lock());
 }

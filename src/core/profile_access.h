@@ -1,8 +1,11 @@
-/* One-sided operations, as the recorder's own files see them. Both calls need the message layer's
+/* One-sided operations, as the recorder's own files see them. The calls need the message layer's
  * lock. */
 #pragma once
 
 #include "core/profile_clock.h"
+
+/* Adds what the calling thread has counted by itself to the rank's tallies. */
+void accesses_close_run(struct timeline *timeline);
 
 /* Moves a thread's clocks for the operations that it has only counted. */
 void accesses_settle(struct timeline *timeline);

@@ -31,6 +31,7 @@ static THREAD_LOCAL bool is_disowned;
 static void retire(void *timeline)
 {
     lock_acquire(message_lock());
+    accesses_close_run(timeline);
     if (timelines.latest == timeline) {
         timelines.retired = *timelines.latest;
         timelines.latest = &timelines.retired;

@@ -27,6 +27,7 @@ struct access_history {
     unsigned run_length;
     unsigned stride; /* So many follow it untimed, of which `skipped` have. */
     unsigned skipped;
+    struct profile_run run;
     struct untimed {
         uint64_t written_bytes;
         uint64_t read_bytes;
@@ -40,9 +41,13 @@ struct access_history {
         uint64_t value;
         uint64_t call_number;
         uint64_t repeats;
-        uint64_t since_ns; /* These three are from the first repeat. */
+        uint64_t since_ns; /* These are from the first repeat. */
         uint64_t computing_ns;
         struct moment delay;
+        struct moment reads_done;
+        struct moment writes_done;
+        struct moment small_in;
+        struct moment bulk_out;
     } polled;
 };
 

@@ -85,11 +85,12 @@ struct traffic_peer *traffic_peer(int rank)
 
 /* Counting */
 
-void traffic_count(enum profile_call call, size_t bytes)
+void traffic_count(enum profile_call call, size_t bytes, uint64_t count)
 {
     int size_class = bytes ? 64 - __builtin_clzll(bytes) : 0;
-    tally_add(&traffic.calls.by_size[call][MIN(size_class, PROFILE_SIZE_CLASSES - 1)], bytes);
-    traffic.call_number++;
+    tally_add(&traffic.calls.by_size[call][MIN(size_class, PROFILE_SIZE_CLASSES - 1)], bytes,
+              count);
+    traffic.call_number += count;
 }
 
 uint64_t traffic_call_number(void)
@@ -105,7 +106,7 @@ static bool belongs_to_collective(unsigned flags)
 void profile_count_collective(size_t bytes)
 {
     lock_acquire(message_lock());
-    traffic_count(PROFILE_COLLECTIVE, bytes);
+    traffic_count(PROFILE_COLLECTIVE, bytes, 1);
     lock_release(message_lock());
 }
 
@@ -223,7 +224,7 @@ void profile_begin_send(int rank, size_t bytes, struct message_request *offered)
     } else {
         traffic_pass(&time, &route->small_out, route, bytes);
     }
-    tally_add(&peer->tally, bytes);
+    tally_add(&peer->tally, bytes, 1);
     if (offered || traffic_deserves_stamp(peer, bytes, timeline->since_ns)) {
         moment_add(&time, &route->latency, 1);
         send_stamp(rank, STAMP_MESSAGE, 0, 0, &time, NULL);
@@ -233,7 +234,7 @@ void profile_begin_send(int rank, size_t bytes, struct message_request *offered)
 void profile_end_send(int rank, size_t eager_bytes, size_t bytes, unsigned flags)
 {
     if (!belongs_to_collective(flags))
-        traffic_count(PROFILE_SEND, bytes);
+        traffic_count(PROFILE_SEND, bytes, 1);
     traffic_leave(traffic_is_modelled(rank) ? traffic_peer(rank)->route : traffic_route(true),
                   eager_bytes);
 }
@@ -267,7 +268,7 @@ void profile_match(struct message_request *receive, const struct moment *arrival
                    size_t bytes, const struct packet_offer *offer)
 {
     if (!belongs_to_collective(receive->flags))
-        traffic_count(PROFILE_RECEIVE, bytes);
+        traffic_count(PROFILE_RECEIVE, bytes, 1);
     if (!receive->moment || !traffic_is_modelled(rank))
         return;
     moment_raise(receive->moment, arrival);

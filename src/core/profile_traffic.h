@@ -47,7 +47,7 @@ void traffic_start(const struct profile_links *links);
 const struct call_tallies *traffic_calls(void);
 struct tally traffic_with(int rank);
 
-void traffic_count(enum profile_call call, size_t bytes);
+void traffic_count(enum profile_call call, size_t bytes, uint64_t count);
 
 /* How many calls have been counted. */
 uint64_t traffic_call_number(void);
@@ -72,8 +72,8 @@ void traffic_leave(const struct shadow_route *route, size_t bytes);
 bool traffic_deserves_stamp(const struct traffic_peer *peer, size_t bytes, uint64_t now_ns);
 void traffic_stamp_write(const struct profile_access *access, const struct moment *arrival);
 
-static inline void tally_add(struct tally *tally, size_t bytes)
+static inline void tally_add(struct tally *tally, size_t bytes, uint64_t count)
 {
-    tally->count++;
-    tally->bytes += bytes;
+    tally->count += count;
+    tally->bytes += count * bytes;
 }

@@ -307,31 +307,45 @@ static struct remote locate(int rank, uint64_t address)
     return (struct remote){rank, is_neighbour ? symmetric_map(rank, address) : NULL, address};
 }
 
+/* A plain atomic has no source, and wakes nobody. */
+ALWAYS_INLINE void put_signal_to_any(struct rma_context *context, int rank, uint64_t address,
+                                     const void *source, size_t length, uint64_t signal_address,
+                                     const struct atomic *update, enum rma_return when)
+{
+    if (engine.neighbour_index[rank] < 0) {
+        put_signal(context, rank, address, source, length, signal_address, update, when);
+        return;
+    }
+    if (length > 0)
+        copy_once(symmetric_map(rank, address), source, length);
+    if (update)
+        atomic_apply(symmetric_map(rank, signal_address), *update);
+    if (update && source)
+        wait_wake_neighbour(rank);
+}
+
 OUT_OF_LINE void profile_put_signal(struct rma_context *context, int rank, uint64_t address,
                                     const void *source, size_t length, uint64_t signal_address,
                                     const struct atomic *update, enum rma_return when)
 {
+    enum profile_call call = length > 0 ? PROFILE_PUT : PROFILE_ATOMIC;
+    size_t bytes = length > 0 || !update ? length : update->width;
+    if (profile_join_run(call, rank, bytes)) {
+        put_signal_to_any(context, rank, address, source, length, signal_address, update, when);
+        return;
+    }
     bool is_stream = length > RMA_LONGEST_SMALL_BYTES;
-    struct profile_access access = {.call = length > 0 ? PROFILE_PUT : PROFILE_ATOMIC,
+    struct profile_access access = {.call = call,
                                     .rank = rank,
-                                    .bytes = length > 0 || !update ? length : update->width,
+                                    .bytes = bytes,
                                     .blocks = is_stream && when == RMA_REUSABLE,
                                     .address = update ? signal_address : address,
                                     .changed_bytes = update ? update->width : length,
                                     .ledger = is_stream ? NULL : &context->ledgers[LANE_URGENT]};
     bool is_timed = profile_begin_access(&access);
-    if (engine.neighbour_index[rank] < 0) {
-        if (is_stream)
-            network_send_and_unlock(network_lock(LANE_URGENT)); /* Its stamp. */
-        put_signal(context, rank, address, source, length, signal_address, update, when);
-    } else {
-        if (length > 0)
-            copy_once(symmetric_map(rank, address), source, length);
-        if (update) {
-            atomic_apply(symmetric_map(rank, signal_address), *update);
-            wait_wake_neighbour(rank);
-        }
-    }
+    if (is_stream && engine.neighbour_index[rank] < 0)
+        network_send_and_unlock(network_lock(LANE_URGENT)); /* Its stamp. */
+    put_signal_to_any(context, rank, address, source, length, signal_address, update, when);
     profile_end_access(&access, is_timed);
 }
 

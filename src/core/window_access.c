@@ -148,6 +148,29 @@ COLD static void access_through_copies(struct window *window, const struct windo
     free(copies);
 }
 
+ALWAYS_INLINE void access_off_wire(struct window *window, const struct window_access *access)
+{
+    struct window_member *member = &window->members[access->member];
+    if (member->card.is_exposed)
+        rma_mark(window->context);
+    else if (!has_requests(member) && access_cross_memory(member, access))
+        return;
+    window_request(window, access);
+}
+
+OUT_OF_LINE void profile_off_wire(struct window *window, const struct window_access *access)
+{
+    struct profile_access recorded = {.call = access->operation.element_bytes ? PROFILE_ATOMIC
+                                              : access->source                ? PROFILE_PUT
+                                                                              : PROFILE_GET,
+                                      .rank = window->members[access->member].card.rank,
+                                      .bytes = access->bytes,
+                                      .fetches = access->result.count > 0};
+    bool is_timed = profile_begin_access(&recorded);
+    access_off_wire(window, access);
+    profile_end_access(&recorded, is_timed);
+}
+
 void window_start(struct window *window, const struct window_access *access)
 {
     struct window_member *member = &window->members[access->member];
@@ -155,14 +178,12 @@ void window_start(struct window *window, const struct window_access *access)
         access_through_copies(window, access);
     } else if (member->is_mapped) {
         access_mapped(window, access);
-    } else if (!member->card.is_exposed) {
-        if (has_requests(member) || !access_cross_memory(member, access))
-            window_request(window, access);
-    } else if (!has_requests(member) && suits_wire(member, access)) {
+    } else if (member->card.is_exposed && !has_requests(member) && suits_wire(member, access)) {
         access_wire(window, access);
+    } else if (UNLIKELY(profile.is_on)) {
+        profile_off_wire(window, access);
     } else {
-        rma_mark(window->context);
-        window_request(window, access);
+        access_off_wire(window, access);
     }
 }
 
@@ -178,9 +199,13 @@ struct window_mark window_mark(struct window *window)
 
 bool window_has_reached(struct window *window, int member, const struct window_mark *mark)
 {
-    return (!progress.has_network ||
-            rma_has_reached(window->context, mark->wire, rank_of(window, member))) &&
-           (window->unfinished == 0 || window_requests_have_reached(window, member, mark->request));
+    bool has_reached =
+        (!progress.has_network ||
+         rma_has_reached(window->context, mark->wire, rank_of(window, member))) &&
+        (window->unfinished == 0 || window_requests_have_reached(window, member, mark->request));
+    if (UNLIKELY(profile.is_on) && has_reached)
+        profile_complete_window(window, rank_of(window, member));
+    return has_reached;
 }
 
 /* A program may poll a window by reading and flushing, while the writer has no CPU. */
@@ -194,7 +219,7 @@ static void let_others_run(void)
 void window_flush_local(struct window *window, int member)
 {
     let_others_run();
-    if (!progress.has_network && window->unfinished == 0)
+    if (!progress.has_network && window->unfinished == 0 && LIKELY(!profile.is_on))
         return;
     struct window_mark mark = window_mark(window);
     if (window_has_reached(window, member, &mark))

@@ -137,16 +137,17 @@ static void send_request(struct request *request, const void *const bodies[PARTS
     if (request->reply_bytes)
         message_receive(open_message(request, MESSAGE_OF_REPLY),
                         (struct match_key){WINDOW_BODY_CONTEXT, rank, tag + 1}, request->fetched,
-                        request->reply_bytes, 0);
+                        request->reply_bytes, MESSAGE_UNRECORDED);
     /* A write may lie until its flush, which saves waking the target for each. */
     message_send(open_message(request, MESSAGE_OF_PACKET),
                  (struct match_key){WINDOW_PACKET_CONTEXT, rank, 0}, &request->packet,
-                 parts.message_bytes, request->reply_bytes ? MESSAGE_WAKING : 0);
+                 parts.message_bytes,
+                 MESSAGE_UNRECORDED | (request->reply_bytes ? MESSAGE_WAKING : 0));
     for (int part = 0; part < PARTS; part++)
         if (bodies[part])
             message_send(open_message(request, part),
                          (struct match_key){WINDOW_BODY_CONTEXT, rank, tag}, bodies[part],
-                         parts.bytes[part], MESSAGE_WAKING);
+                         parts.bytes[part], MESSAGE_UNRECORDED | MESSAGE_WAKING);
 
     if (request->reply_bytes == 0 && is_over(request)) {
         requests.count--;

@@ -191,7 +191,7 @@ static void await_part(struct task *task, enum window_part part, void *buffer, s
     task->is_awaited[part] = true;
     message_receive(&task->messages[part],
                     (struct match_key){WINDOW_BODY_CONTEXT, task->rank, task->packet.tag}, buffer,
-                    bytes, 0);
+                    bytes, MESSAGE_UNRECORDED);
 }
 
 static void take_packet(int rank, const struct window_packet *packet, size_t bytes)
@@ -230,7 +230,7 @@ static void reply(struct task *task, const void *bytes, size_t length)
     task->is_awaited[0] = true;
     message_send(&task->messages[0],
                  (struct match_key){WINDOW_BODY_CONTEXT, task->rank, task->packet.tag + 1}, bytes,
-                 length, 0);
+                 length, MESSAGE_UNRECORDED);
 }
 
 static void carry_out(struct task *task)
@@ -308,7 +308,7 @@ static bool run_tasks(void)
 static void listen_for_packet(void)
 {
     message_receive(&service.listener, (struct match_key){WINDOW_PACKET_CONTEXT, MATCH_ANY, 0},
-                    service.packet, sizeof service.packet, 0);
+                    service.packet, sizeof service.packet, MESSAGE_UNRECORDED);
 }
 
 static bool has_packet(void)

@@ -28,6 +28,8 @@ static void operate(struct window *window, int index, size_t offset, enum atomic
                              member->card.control_address};
     rma_atomic(window->context, remote_offset(control, (ptrdiff_t)offset),
                (struct atomic){kind, sizeof operand, operand, 0}, result, when);
+    if (UNLIKELY(profile.is_on) && !member->control && when == RMA_LATER)
+        profile_excuse_access();
 }
 
 static void notify(struct window *window, int member, size_t offset, enum atomic_kind kind,
@@ -50,6 +52,16 @@ static bool is_granted(uint64_t ticket, uint64_t releases, bool exclusive)
     return exclusive ? releases == ticket : (uint32_t)releases == (uint32_t)ticket;
 }
 
+static void pause_for_lock(uint64_t waited_ns)
+{
+    struct timespec pause = clock_timespec(MIN(waited_ns / PAUSE_DIVISOR, longest_pause_ns));
+    if (UNLIKELY(profile.is_on))
+        profile_enter();
+    nanosleep(&pause, NULL);
+    if (UNLIKELY(profile.is_on))
+        profile_leave(false);
+}
+
 static void lock_remote(struct window *window, int member, bool exclusive)
 {
     /* Both questions share a round trip. They are answered in order, but an answer may be lost. */
@@ -62,11 +74,8 @@ static void lock_remote(struct window *window, int member, bool exclusive)
 
     for (uint64_t began_ns = clock_now_ns(); !is_granted(ticket, releases, exclusive);) {
         uint64_t now_ns = clock_now_ns();
-        if (now_ns - began_ns > eager_polling_ns) {
-            struct timespec pause =
-                clock_timespec(MIN((now_ns - began_ns) / PAUSE_DIVISOR, longest_pause_ns));
-            nanosleep(&pause, NULL);
-        }
+        if (now_ns - began_ns > eager_polling_ns)
+            pause_for_lock(now_ns - began_ns);
         operate(window, member, CONTROL(releases), ATOMIC_LOAD, 0, &releases, RMA_REUSABLE);
     }
 }

@@ -166,18 +166,23 @@ ALWAYS_INLINE void start(struct win *win, const struct transfer *transfer, uint6
 
 /* An access to mapped memory does not pass through the engine, where the others are recorded. */
 OUT_OF_LINE void start_profiled(struct win *win, struct transfer transfer, uint64_t offset,
-                                size_t bytes)
+                                size_t bytes, size_t fetched_bytes)
 {
+    const struct window_member *member = &win->window.members[transfer.rank];
     struct profile_access access = {.call = transfer.operation.element_bytes ? PROFILE_ATOMIC
                                             : transfer.origin.type           ? PROFILE_PUT
                                                                              : PROFILE_GET,
-                                    .rank = win->window.members[transfer.rank].card.rank,
+                                    .rank = member->card.rank,
                                     .bytes = bytes,
-                                    .fetches = transfer.result.type};
-    bool is_timed = profile_begin_access(&access);
+                                    .fetches = transfer.result.type,
+                                    .address = offset,
+                                    .result = run_start(transfer.result)};
+    bool is_timed = member->is_mapped && profile_begin_access(&access);
     if (bytes > 0)
         start(win, &transfer, offset, bytes);
     profile_end_access(&access, is_timed);
+    if (fetched_bytes == bytes && is_run(transfer.result))
+        profile_expect_word(&win->window, &access);
 }
 
 ALWAYS_INLINE int perform(struct win *win, struct transfer transfer)
@@ -193,8 +198,8 @@ ALWAYS_INLINE int perform(struct win *win, struct transfer transfer)
     if (UNLIKELY(bytes == 0 && fetched_bytes == 0))
         return MPI_SUCCESS;
     TRY(locate(win, &transfer, &offset));
-    if (UNLIKELY(profile.is_on) && win->window.members[transfer.rank].is_mapped)
-        start_profiled(win, transfer, offset, bytes);
+    if (UNLIKELY(profile.is_on))
+        start_profiled(win, transfer, offset, bytes, fetched_bytes);
     else if (LIKELY(bytes > 0))
         start(win, &transfer, offset, bytes);
     if (UNLIKELY(fetched_bytes > bytes)) {

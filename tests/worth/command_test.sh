@@ -74,6 +74,8 @@ test_a_prediction_is_weighed_against_its_cost() {
     holds out "it would take 8 s"
     holds out "Not worth it"
     holds out "breaks even if it adds 25 %"
+    answer --latency 0 us --node-price 3 k --upgrade-price 300 EUR
+    satisfies out 'near(predicted_seconds, 6) and near(cost, 0.1)'
     expect 0 sinew worth profile --latency 5us --cost 25%
     holds out "Too close to call"
     expect 0 sinew worth profile --latency 10ms
@@ -85,6 +87,15 @@ test_waiting_and_unexplained_time_are_no_gain() {
     answer --latency 0 --bandwidth 1000Tb/s
     satisfies out 'near(predicted_seconds, 9.9) and predicted_seconds_range[0] > 9.7' \
         'near(ranks[1]["waiting_seconds"], 5) and "not explained" in words["cautions"][0]'
+}
+
+test_latency_that_may_be_polling_has_a_caution() {
+    invent 10 '4+5*l+b' 4 4
+    expect 0 sinew worth profile
+    lacks out "polls"
+    sed -i 's/"send"/"get"/g' profile
+    expect 0 sinew worth profile
+    holds out "If the program polls"
 }
 
 test_hidden_transfers_show_on_a_slower_network() {
@@ -118,6 +129,7 @@ END
 test_bad_options_are_refused() {
     refuses 2 'write 10Gb/s for bits, or 10GB/s for bytes' "$stored" --bandwidth 10G
     refuses 2 '--latency is "2"; it takes a time with its unit' "$stored" --latency 2
+    refuses 2 'write 3000 or 3.00' "$stored" --latency 1us --node-price 3.000€
     refuses 2 'needs a network' "$stored" --cost 2%
     refuses 2 'needs --node-price' "$stored" --latency 1us --upgrade-price 400
     refuses 2 'give one of them' "$stored" --latency 1us --upgrade-price 4 --node-price 9 --cost 2%

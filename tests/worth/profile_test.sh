@@ -44,6 +44,33 @@ test_a_run_of_puts_is_counted_whole() {
         "$narrowed >= 128 * 800000 / network['bytes_per_second']"
 }
 
+test_the_runs_of_threads_are_counted_whole() {
+    record 2 threads 3
+    satisfies profile 'all(["atomic", 8, 6000, 48000] in rank["calls"] for rank in ranks)' \
+        'all(["atomic", 4, 6000, 24000] in rank["calls"] for rank in ranks)' \
+        '[0, 6000, 36000] in ranks[0]["peers"]'
+}
+
+# on_each_window_route COMMAND...: mapped, by cross-memory attach, on the wire, and by requests.
+on_each_window_route() {
+    for SINEW_TRANSPORT in auto udp; do
+        export SINEW_TRANSPORT
+        "$@"
+        PRIVATE_WINDOW=1 "$@"
+    done
+}
+
+# The word never changes, so this is no wait.
+reads_window() {
+    takes_trips window_gets 2
+    satisfies profile '["get", 8, 200, 1600] in ranks[0]["calls"]' \
+        'all(row[0] not in ("send", "receive") for rank in ranks for row in rank["calls"])'
+}
+
+test_a_windows_accesses_are_recorded_on_each_route() {
+    on_each_window_route reads_window
+}
+
 test_round_trips_add_up() {
     for SINEW_TRANSPORT in auto udp; do
         export SINEW_TRANSPORT
@@ -73,6 +100,19 @@ test_waiting_for_a_partner_stays_on_any_network() {
         satisfies out 'predicted_seconds >= 0.09' 'all(rank["computing_seconds"] >= 0.06 for rank in ranks)'
         # A loop of gets is known for a wait only from its second turn.
         [[ $pattern == late_get ]] || satisfies profile "$instant >= 0.119"
+    done
+}
+
+# However often it turned, a loop keeps at most a few turns for each of the two waits.
+polls() {
+    record 2 "$1" 2
+    satisfies profile "$delayed <= $instant + 100 * $trip"
+}
+
+test_polling_is_waiting_and_not_latency() {
+    on_each_window_route polls late_flush
+    for pattern in late_get late_request late_lock; do
+        SINEW_TRANSPORT=udp polls $pattern
     done
 }
 

@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 extern const char pages_worth_js[];
 
@@ -64,17 +65,21 @@ static int print_help(void)
     return EXIT_SUCCESS;
 }
 
-/* Without quotes, the unit of `--latency 2 us` is the next argument. */
+/* Without quotes, the unit of `--latency 2 us` is the next argument, unless that names a file. */
 static bool read_quantity(const struct command_option *option, const char *next, double *value,
                           struct error *error)
 {
     struct error cause, unused;
-    if (parsers[option->id](optarg, value, &cause))
+    bool is_whole = parsers[option->id](optarg, value, &cause);
+    if (is_whole && (!next || !*next || access(next, F_OK) == 0))
         return true;
     char joined[sizeof cause.text];
     snprintf(joined, sizeof joined, "%.200s %.200s", optarg, next ? next : "");
-    if (!parsers[option->id](joined, value, &unused))
-        return error_set(error, "--%s is \"%.60s\"; %.300s", option->name, optarg, cause.text);
+    double with_unit;
+    if (!parsers[option->id](joined, &with_unit, &unused))
+        return is_whole ||
+               error_set(error, "--%s is \"%.60s\"; %.300s", option->name, optarg, cause.text);
+    *value = with_unit;
     optind++;
     return true;
 }

@@ -137,6 +137,20 @@ static void say_how_it_ended(json_t *sentences, const struct recording *recordin
             recording->aborting_rank);
 }
 
+static bool mostly_reads(const struct recording *recording)
+{
+    double reads = 0, all = 0;
+    for (size_t kind = 0; kind < recording->call_kinds; kind++) {
+        const struct recorded_calls *calls = &recording->calls[kind];
+        bool may_poll = strcmp(calls->name, "get") == 0 || strcmp(calls->name, "atomic") == 0;
+        for (int size_class = 0; size_class < SIZE_CLASSES; size_class++) {
+            all += calls->by_size[size_class].count;
+            reads += may_poll ? calls->by_size[size_class].count : 0;
+        }
+    }
+    return reads > all / 2;
+}
+
 json_t *words_of_caution(const struct answer *answer)
 {
     const struct model *model = &answer->model;
@@ -147,6 +161,12 @@ json_t *words_of_caution(const struct answer *answer)
             "%s of the time passed in the library and is not explained, as when ranks share cores "
             "or packets are lost. Predictions leave it as it is.",
             share_of(answer, CAUSE_OTHER).text);
+    if (model->by_cause[CAUSE_LATENCY] >=
+            least_notable_share * answer->recording->elapsed_seconds &&
+        mostly_reads(answer->recording))
+        say(sentences,
+            "Most calls are gets or atomics. If the program polls more than one remote "
+            "word at a time, that waiting counts as latency, and the gain is overstated.");
     if (!answer->question.has_link)
         return sentences;
     if (ran_on(answer, "none"))
