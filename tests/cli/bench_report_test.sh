@@ -42,6 +42,7 @@ s/"p90"/"p91"/|is damaged: entry 1 of "curve" lacks a proper "p90"
 s/"poll_seconds"/&: "fast", "was"/|is damaged: "poll_seconds" is not a number
 s/"hosts"/"guests"/|is damaged: it does not say where
 s/"links"/"chains"/|is damaged: its map of pairs is incomplete
+s/"to": *2/"to": 3/|is damaged: its map of pairs names a host
 CASES
     expect 1 sinew bench report absent.json -o page.html
     holds err "cannot read absent.json"

@@ -66,6 +66,8 @@ test_bad_command_lines_name_the_fault() {
 --out d --only rate,speed|"speed"; it takes any of curve
 --out d --bind-to rack|--bind-to is "rack"
 CASES
+    expect 2 sinew bench --out d --only 'rate costs'
+    holds err '"rate costs"; it takes any of'
     expect 2 sinew run -n 2 sinew bench --out d -n 2
     holds err "-n does not apply under a launcher"
     expect 1 sinew run -n 1 sinew bench --out d

@@ -84,7 +84,8 @@ static bool take_part(struct request *request, const char *name, struct error *e
 {
     char word[32] = "";
     snprintf(word, sizeof word, "%s", name + strspn(name, " \t"));
-    word[strcspn(word, " \t\r\n")] = '\0';
+    for (size_t end = strlen(word); end > 0 && strchr(" \t\r\n", word[end - 1]); end--)
+        word[end - 1] = '\0';
     request->parts |= survey_part(word);
     return survey_part(word) ||
            error_set(error, "--only is \"%.60s\"; it takes any of " SURVEY_PARTS, name);

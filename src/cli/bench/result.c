@@ -102,12 +102,33 @@ static bool check_surroundings(json_t *measured, struct error *error)
                       error);
 }
 
+static bool is_host(json_t *number, size_t hosts)
+{
+    return json_is_integer(number) && (size_t)json_integer_value(number) < hosts;
+}
+
+static bool names_only_hosts(json_t *pairs, size_t hosts)
+{
+    size_t index;
+    json_t *each;
+    json_array_foreach (json_object_get(pairs, "slow_hosts"), index, each)
+        if (!is_host(each, hosts))
+            return false;
+    json_array_foreach (json_object_get(pairs, "links"), index, each)
+        if (!is_host(json_object_get(each, "from"), hosts) ||
+            !is_host(json_object_get(each, "to"), hosts))
+            return false;
+    return true;
+}
+
 static bool check_pairs(json_t *pairs, size_t hosts, struct error *error)
 {
     if (json_unpack_ex(pairs, NULL, JSON_VALIDATE_ONLY, "{sF sF s[] s[]}", "latency_seconds",
                        "bytes_per_second", "slow_hosts", "links") != 0 ||
         json_array_size(json_object_get(pairs, "links")) != hosts * (hosts - 1))
         return error_set(error, "its map of pairs is incomplete");
+    if (!names_only_hosts(pairs, hosts))
+        return error_set(error, "its map of pairs names a host that it does not have");
     return check_rows(
         pairs, "links",
         SHAPE("from", "i", "to", "i", "latency_seconds", "F", "bytes_per_second", "F", "slow", "b"),
