@@ -108,6 +108,13 @@ json_t *document_string(const char *bytes)
     return string;
 }
 
+bool document_is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static bool refuse_existing(const char *path, struct error *error)
 {
     return error_set(error, "%.300s exists; --force replaces it", path);

@@ -25,3 +25,6 @@ bool document_may_write(const char *path, bool force, struct error *error);
 /* An existing file is replaced only with `force`, which the error calls --force. */
 bool document_write(const char *path, bool force, const char *text, struct error *error);
 bool document_write_json(const char *path, bool force, const json_t *value, struct error *error);
+
+/* Whether both exist, and are one file. `other` may be NULL. */
+bool document_is_same_file(const char *path, const char *other);

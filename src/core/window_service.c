@@ -311,9 +311,12 @@ static void listen_for_packet(void)
                     service.packet, sizeof service.packet, MESSAGE_UNRECORDED);
 }
 
+/* It is also asked without the lock, while another thread may be posting the listener anew. So it
+ * reads no more of that than `done`, which pairs with the release store in request_finish. */
 static bool has_packet(void)
 {
-    return service.window_count > 0 && message_is_done(&service.listener);
+    return service.window_count > 0 &&
+           atomic_load_explicit(&service.listener.done, memory_order_acquire);
 }
 
 static bool make_progress(void)

@@ -120,8 +120,9 @@ test_a_measured_network_gives_what_is_not_typed() {
 END
     answer --network result.json
     satisfies out 'near(predicted_seconds, 7)'
-    answer --latency 10us --network result.json
+    answer --latency 10us --network .
     satisfies out 'near(predicted_seconds, 9)'
+    refuses 2 'which is an input' profile --network . --html result.json --force
     refuses 1 'profile is not a sinew-bench file' profile --network profile
     refuses 1 'result.json is not a sinew-profile file' result.json
 }

@@ -277,11 +277,8 @@ static bool load_results(json_t *results, char **paths, const char *page, struct
 {
     for (; *paths; paths++) {
         char inside[PATH_MAX];
-        struct stat status, page_status;
-        snprintf(inside, sizeof inside, "%s/result.json", *paths);
-        const char *path = **paths && stat(inside, &status) == 0 ? inside : *paths;
-        if (stat(path, &status) == 0 && stat(page, &page_status) == 0 &&
-            status.st_dev == page_status.st_dev && status.st_ino == page_status.st_ino)
+        const char *path = result_locate(*paths, inside);
+        if (document_is_same_file(path, page))
             return error_set(error, "%.300s is a result to compare; name another file with -o",
                              page);
         json_t *result = result_load(path, error);

@@ -3,6 +3,8 @@
 
 #include "cli/bench/figures.h"
 
+#include <unistd.h>
+
 bool result_network(json_t *library, struct measured_network *network, struct error *error)
 {
     json_t *lines;
@@ -169,6 +171,12 @@ static json_t *load(const char *path, bool (*check)(json_t *result, struct error
         return NULL;
     }
     return result;
+}
+
+const char *result_locate(const char *name, char inside[PATH_MAX])
+{
+    snprintf(inside, PATH_MAX, "%s/result.json", name);
+    return *name && access(inside, F_OK) == 0 ? inside : name;
 }
 
 json_t *result_load(const char *path, struct error *error)

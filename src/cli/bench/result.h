@@ -4,6 +4,8 @@
 #include "cli/bench/fit.h"
 #include "cli/document.h"
 
+#include <limits.h>
+
 #define RESULT_FORMAT "sinew-bench"
 #define RESULT_VERSION 1
 
@@ -22,3 +24,6 @@ bool result_load_network(const char *path, struct measured_network *network, str
 
 /* The same for an element of "libraries". */
 bool result_network(json_t *library, struct measured_network *network, struct error *error);
+
+/* A result may be named by its directory. Returns `name`, or the path that it left in `inside`. */
+const char *result_locate(const char *name, char inside[PATH_MAX]);

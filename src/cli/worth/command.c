@@ -8,7 +8,6 @@
 
 #include <getopt.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 extern const char pages_worth_js[];
@@ -31,7 +30,8 @@ enum {
 static const struct command_option options[] = {
     {"latency", OPTION_LATENCY, "TIME", "One way for an empty message, such as 2us"},
     {"bandwidth", OPTION_BANDWIDTH, "RATE", "Of a host's link, such as 100Gb/s or 1.25GB/s"},
-    {"network", OPTION_NETWORK, "RESULT", "Take both from a result.json of `sinew bench`"},
+    {"network", OPTION_NETWORK, "RESULT",
+     "Take both from a result of `sinew bench`, or its directory"},
     {"cost", OPTION_COST, "PERCENT", "What that network adds to a node's price, such as 2%"},
     {"node-price", OPTION_NODE_PRICE, "PRICE", "What a node costs now"},
     {"upgrade-price", OPTION_UPGRADE_PRICE, "PRICE", "What that network adds to it"},
@@ -54,6 +54,7 @@ struct request {
     const char *given[OPTION_IDS];
     double quantities[QUANTITIES];
     const char *profile;
+    char result_path[PATH_MAX];
 };
 
 static int print_help(void)
@@ -121,13 +122,6 @@ static bool check_prices(const struct request *request, struct error *error)
            error_set(error, "a price needs a network: give --latency, --bandwidth or --network");
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static bool check_request(int operands, char **operand, struct request *request,
                           struct error *error)
 {
@@ -137,9 +131,12 @@ static bool check_request(int operands, char **operand, struct request *request,
         return error_set(error, "worth takes one profile, but got \"%.100s\" and \"%.100s\"",
                          operand[0], operand[1]);
     request->profile = operand[0];
+    if (request->given[OPTION_NETWORK])
+        request->given[OPTION_NETWORK] =
+            result_locate(request->given[OPTION_NETWORK], request->result_path);
     const char *page = request->given[OPTION_HTML];
-    if (page && (is_same_file(page, request->profile) ||
-                 is_same_file(page, request->given[OPTION_NETWORK])))
+    if (page && (document_is_same_file(page, request->profile) ||
+                 document_is_same_file(page, request->given[OPTION_NETWORK])))
         return error_set(error, "--html would replace %.300s, which is an input", page);
     return check_prices(request, error);
 }
