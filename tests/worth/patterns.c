@@ -156,6 +156,7 @@ static void late_get(long round)
 /* These use a window, whose memory is the library's unless PRIVATE_WINDOW is set. */
 
 static MPI_Win window = MPI_WIN_NULL;
+static long *private_memory;
 
 static void open_window(long round)
 {
@@ -163,8 +164,7 @@ static void open_window(long round)
         return;
     long *memory;
     if (getenv("PRIVATE_WINDOW")) {
-        static long *kept;
-        memory = kept = malloc(sizeof *memory);
+        memory = private_memory = malloc(sizeof *memory);
         MPI_Win_create(memory, sizeof *memory, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
     } else {
         MPI_Win_allocate(sizeof *memory, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
@@ -305,6 +305,7 @@ int main(int argc, char **argv)
             patterns[i].run(round);
         if (window != MPI_WIN_NULL)
             MPI_Win_free(&window);
+        free(private_memory);
         MPI_Finalize();
         shmem_finalize();
         return 0;
