@@ -9,11 +9,20 @@
  *                   the program inherits the line, and sends an empty one when it starts MPI.
  *   to the program  a byte, once every process has got that far. If the line hangs up instead, the
  *                   program exits, and the launcher has seen no failure.
- *   to the parent   the rank, as an int32_t. Rank 0 then speaks for its job. */
+ *   to the parent   the rank, as an int32_t. Rank 0 then speaks for its job.
+ *
+ * An usher that cannot connect publishes the cause through the launcher instead, under a name that
+ * the parent looks up while it waits. */
 #pragma once
 
 /* Holds the line's descriptor, for the program. */
 #define USHER_LINE_VARIABLE "SINEW_PARENT_FD"
+
+/* That name, from the port's. It keeps the port's key. */
+#define USHER_EXCUSE_FORMAT "excuse-%.22s"
+enum {
+    USHER_EXCUSE_NAME_BYTES = 32
+};
 
 /* An order's strings. The first three may be empty. */
 enum order_field {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "boot/pmi.h"
+#include "boot/services.h"
 #include "cli/commands.h"
 #include "udp/port.h"
 
@@ -66,6 +67,27 @@ static bool obey(char **order, int line, struct error *error)
     return false;
 }
 
+/* Hydra would take a failing status for the parent's whole run, though the parent may recover. */
+static int make_excuse(const char *port, const struct error *cause)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    char name[USHER_EXCUSE_NAME_BYTES];
+    struct error excuse = {""};
+    gethostname(host, sizeof host - 1);
+    snprintf(name, sizeof name, USHER_EXCUSE_FORMAT, port);
+    error_set(&excuse, "a new process on %.63s cannot reach its parent: %.230s", host, cause->text);
+
+    struct launcher launcher;
+    struct error ignored;
+    if (!launcher_open(&launcher, &ignored) || launcher.fd < 0)
+        return complain(EXIT_FAILURE, "%s", excuse.text);
+    /* It is refused if another usher has been first. */
+    if (!services_publish(&launcher, name, excuse.text, &ignored))
+        complain(EXIT_SUCCESS, "%s", excuse.text);
+    launcher_close(&launcher);
+    return EXIT_SUCCESS;
+}
+
 int command_usher(int count, char **arguments)
 {
     int index;
@@ -76,10 +98,10 @@ int command_usher(int count, char **arguments)
     struct error error;
     if (!settings_load(&settings, &error) ||
         !network_describe_host(&here, settings.interface, &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
+        return make_excuse(arguments[1], &error);
     int line = port_connect(arguments[1], &here, endless, &error);
     if (line < 0)
-        return complain(EXIT_FAILURE, "cannot reach the parent process: %s", error.text);
+        return make_excuse(arguments[1], &error);
 
     /* From here on a failure is the parent's to report. */
     struct error cause = {""};

@@ -4,6 +4,7 @@
 #include "base/copy.h"
 #include "base/pool.h"
 #include "core/engine.h"
+#include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/message_transfer.h"
 #include "core/paged.h"
@@ -247,7 +248,7 @@ static bool deliver(int rank, const void *packet, size_t bytes)
         profile_deliver_report(rank, packet, bytes);
     else
         deliver_control(rank, packet, bytes);
-    return match_has_receives(&messages.matcher) || transfers_are_open() || kind == PACKET_STAMP;
+    return match_has_receives(&messages.matcher) || handles_are_open() || kind == PACKET_STAMP;
 }
 
 static bool make_progress(void)

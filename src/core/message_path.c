@@ -301,14 +301,14 @@ bool path_has_backlog(void)
     return atomic_load_explicit(&path.has_backlog, memory_order_relaxed);
 }
 
-static bool has_arrivals(void)
+bool path_has_arrivals(void)
 {
     return atomic_load_explicit(&path.has_arrivals, memory_order_relaxed);
 }
 
 bool path_has_work(void)
 {
-    return ring_peek(path.ring) || has_arrivals() || path_has_backlog() ||
+    return ring_peek(path.ring) || path_has_arrivals() || path_has_backlog() ||
            ring_has_stalled(path.ring) ||
            atomic_load_explicit(&mailbox_of(path.ring)->has_prompt, memory_order_relaxed);
 }
@@ -316,7 +316,7 @@ bool path_has_work(void)
 bool path_progress(bool (*deliver)(int rank, const void *packet, size_t bytes))
 {
     bool moved = read_ring(deliver);
-    if (has_arrivals()) {
+    if (path_has_arrivals()) {
         read_carried(deliver);
         moved = true;
     }

@@ -24,6 +24,9 @@ bool path_has_work(void);
 /* Whether copies are still waiting to leave. Needs no lock. */
 bool path_has_backlog(void);
 
+/* Whether the carrier has brought packets that path_progress has yet to deliver. */
+bool path_has_arrivals(void);
+
 /* Sends what was kept, and gives arrivals to `deliver`, which returns whether anything here is
  * still waiting for a packet. Returns whether anything moved. */
 bool path_progress(bool (*deliver)(int rank, const void *packet, size_t bytes));

@@ -9,11 +9,11 @@
 #include "core/carrier.h"
 #include "core/doorbell.h"
 #include "core/guests.h"
+#include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/progress.h"
 #include "core/symmetric.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define FRAGMENT_BYTES (16 * KIB)
@@ -32,6 +32,9 @@ enum stage {
     STAGE_OFFERED,
     STAGE_COLLECTING,
     STAGE_AWAITING_HELP,
+    /* An offer that was asked back from a guest, which may leave instead of answering. It holds a
+     * handle and is in the queue. */
+    STAGE_WITHDRAWN,
     /* These are in the queue. The first two hold a handle while help is being given. */
     STAGE_PULLING,
     STAGE_HELPING,
@@ -40,18 +43,7 @@ enum stage {
     STAGE_STREAMING,
 };
 
-/* An entry of the table that turns a peer's handle into a request. */
-struct handle {
-    struct message_request *request; /* NULL if the entry is free. */
-    uint32_t next_free;
-};
-
 static struct {
-    struct handle *handles;
-    uint32_t capacity;
-    uint32_t first_free; /* `capacity` if there is none. */
-    uint32_t open;
-
     struct list queue;
     _Atomic bool has_work;
     bool takes_help;
@@ -68,40 +60,15 @@ void transfers_start(void)
     transfers.takes_help = !engine.oversubscribed && !is_under_valgrind();
 }
 
-COLD static void add_handles(void)
-{
-    uint32_t old = transfers.capacity;
-    transfers.capacity = MAX(2 * old, 16);
-    struct handle *handles = allocate(transfers.capacity, sizeof *handles);
-    for (uint32_t i = 0; i < transfers.capacity; i++)
-        handles[i] = i < old ? transfers.handles[i] : (struct handle){NULL, i + 1};
-    free(transfers.handles);
-    transfers.handles = handles;
-}
-
 static void open_handle(struct message_request *request, enum stage stage)
 {
-    if (transfers.first_free == transfers.capacity)
-        add_handles();
-    struct handle *handle = &transfers.handles[transfers.first_free];
-    request->transfer.handle = transfers.first_free;
+    request->transfer.handle = handle_open(request);
     request->transfer.stage = stage;
-    transfers.first_free = handle->next_free;
-    handle->request = request;
-    transfers.open++;
-}
-
-static void close_handle(struct message_request *request)
-{
-    transfers.handles[request->transfer.handle] = (struct handle){NULL, transfers.first_free};
-    transfers.first_free = request->transfer.handle;
-    transfers.open--;
 }
 
 struct message_request *transfer_find(int rank, uint32_t handle)
 {
-    struct message_request *request =
-        handle < transfers.capacity ? transfers.handles[handle].request : NULL;
+    struct message_request *request = handle_find(handle);
     if (!request || request->transfer.peer != rank)
         packet_reject(rank);
     return request;
@@ -185,6 +152,8 @@ bool transfer_withdraw(struct message_request *request)
         return false;
     struct packet_offer cancel = describe(request, PACKET_CANCEL);
     path_send(request->transfer.peer, &cancel, sizeof cancel, NULL, 0, true);
+    if (engine_is_guest(request->transfer.peer))
+        enqueue(request, STAGE_WITHDRAWN);
     return true;
 }
 
@@ -335,7 +304,7 @@ static void take_help(int rank, const struct packet_control *answer)
     if (answer->kind == PACKET_DECLINED)
         transfer->end += transfer->delegated;
     transfer->delegated = 0;
-    close_handle(receive);
+    handle_close(transfer->handle);
     if (transfer->stage != STAGE_AWAITING_HELP)
         return;
     if (transfer->offset < transfer->end)
@@ -397,7 +366,7 @@ static void collect_fragment(int rank, const struct packet_control *fragment, si
     memcpy(receive->buffer + transfer->offset, fragment + 1, bytes);
     transfer->offset += bytes;
     if (transfer->offset == transfer->end) {
-        close_handle(receive);
+        handle_close(transfer->handle);
         request_finish(receive);
     }
 }
@@ -416,16 +385,38 @@ static void answer_want(struct message_request *send, const struct packet_contro
     if (want->kind == PACKET_WANT_HELP) {
         consider_helping(send, want->buffer);
     } else if (want->kind == PACKET_WANT_FRAGMENTS) {
-        close_handle(send);
+        handle_close(transfer->handle);
         enqueue(send, STAGE_PUSHING);
     } else {
         carrier_stream(transfer->peer, want->landing, send->buffer + want->offset, want->bytes,
                        &transfer->streams);
         if (want->is_last) {
-            close_handle(send);
+            handle_close(transfer->handle);
             enqueue(send, STAGE_STREAMING);
         }
     }
+}
+
+static void end_offer(struct message_request *send, bool is_cancelled)
+{
+    send->status.cancelled = is_cancelled;
+    handle_close(send->transfer.handle);
+    send->transfer.stage = STAGE_NONE;
+    request_finish(send);
+}
+
+/* The offer that a packet answers; or NULL if a guest that was leaving has answered too late. */
+static struct message_request *find_offer(int rank, uint32_t handle)
+{
+    struct message_request *send = handle_find(handle);
+    if (!send || send->transfer.peer != rank) {
+        if (engine_is_guest(rank) && guest_has_left(rank))
+            return NULL;
+    } else if (send->transfer.stage == STAGE_WITHDRAWN) {
+        list_remove(&send->transfer.link);
+        send->transfer.stage = STAGE_OFFERED;
+    }
+    return find_in_stage(rank, handle, STAGE_OFFERED);
 }
 
 void transfer_deliver(int rank, const struct packet_control *packet, size_t bytes)
@@ -438,7 +429,9 @@ void transfer_deliver(int rank, const struct packet_control *packet, size_t byte
         take_help(rank, packet);
         return;
     }
-    struct message_request *send = find_in_stage(rank, packet->handle, STAGE_OFFERED);
+    struct message_request *send = find_offer(rank, packet->handle);
+    if (!send)
+        return;
     if (packet->kind == PACKET_WANT_FRAGMENTS || packet->kind == PACKET_WANT_STREAM ||
         (packet->kind == PACKET_WANT_HELP && is_neighbour(rank))) {
         answer_want(send, packet);
@@ -446,10 +439,7 @@ void transfer_deliver(int rank, const struct packet_control *packet, size_t byte
     }
     if (packet->kind != PACKET_TAKEN && packet->kind != PACKET_CANCELLED)
         packet_reject(rank);
-    send->status.cancelled = packet->kind == PACKET_CANCELLED;
-    close_handle(send);
-    send->transfer.stage = STAGE_NONE;
-    request_finish(send);
+    end_offer(send, packet->kind == PACKET_CANCELLED);
 }
 
 /* Sends up to a piece. When the ring is full its reader calls back. Returns whether any left. */
@@ -474,12 +464,24 @@ static bool push(struct message_request *send)
     return transfer->offset > began;
 }
 
+/* All that a guest has sent arrives before it leaves, and may yet say that it took the message. */
+static bool cancel_if_deserted(struct message_request *send)
+{
+    if (!guest_has_left(send->transfer.peer) || path_has_arrivals())
+        return false;
+    list_remove(&send->transfer.link);
+    end_offer(send, true);
+    return true;
+}
+
 /* For any stage in the queue but those that copy. Returns whether anything moved. */
 static bool advance(struct message_request *request)
 {
     struct message_transfer *transfer = &request->transfer;
     if (transfer->stage == STAGE_OPENING_LANDINGS)
         return open_landings(request);
+    if (transfer->stage == STAGE_WITHDRAWN)
+        return cancel_if_deserted(request);
 
     bool pushes = transfer->stage == STAGE_PUSHING;
     bool moved = pushes && push(request);
@@ -513,26 +515,17 @@ bool transfers_progress(struct lock *lock)
     return moved || first_copy;
 }
 
-bool transfers_are_open(void)
-{
-    return transfers.open > 0;
-}
-
 static bool involves_guest(const struct message_request *request)
 {
-    return request && engine_is_guest(request->transfer.peer) &&
-           !guest_has_left(request->transfer.peer);
+    return engine_is_guest(request->transfer.peer) && !guest_has_left(request->transfer.peer);
 }
 
 bool transfers_involve_guests(void)
 {
-    for (uint32_t handle = 0; handle < transfers.capacity; handle++)
-        if (involves_guest(transfers.handles[handle].request))
-            return true;
     LIST_EACH (struct message_request, request, &transfers.queue, transfer.link)
         if (involves_guest(request))
             return true;
-    return false;
+    return handles_hold_any(involves_guest);
 }
 
 bool transfers_have_work(void)

@@ -31,9 +31,6 @@ bool transfer_withdraw(struct message_request *request);
 /* Acts on a packet that names a transfer by its handle. */
 void transfer_deliver(int rank, const struct packet_control *packet, size_t bytes);
 
-/* Whether any transfer may be waiting for a packet. */
-bool transfers_are_open(void);
-
 /* Whether any is unfinished whose peer is a guest that has not left. */
 bool transfers_involve_guests(void);
 

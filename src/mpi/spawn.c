@@ -47,6 +47,8 @@ static int line_to_parent = -1;
 
 static const struct patience endless = {NEVER_NS, progress_poll};
 
+static const uint64_t excuse_interval_ns = 250 * MILLISECOND_NS;
+
 static void write_string(FILE *out, const char *text)
 {
     fwrite(text, 1, strlen(text) + 1, out);
@@ -113,14 +115,42 @@ static bool launch(const struct brood *brood, const struct port *port, struct er
     return is_launched;
 }
 
+static bool find_excuse(const struct port *port, struct error *error)
+{
+    char name[USHER_EXCUSE_NAME_BYTES];
+    struct error excuse;
+    struct error ignored;
+    snprintf(name, sizeof name, USHER_EXCUSE_FORMAT, port->name);
+    if (!services_look_up(&job.launcher, name, excuse.text, sizeof excuse.text, &ignored))
+        return false;
+    services_unpublish(&job.launcher, name, &ignored);
+    *error = excuse;
+    return true;
+}
+
+/* Returns its line, or -1. */
+static int await_usher(const struct brood *brood, const struct port *port, struct error *error)
+{
+    uint64_t give_up_ns = clock_now_ns() + engine.settings.connect_timeout_ns;
+    for (;;) {
+        uint64_t look_ns = clock_now_ns() + excuse_interval_ns;
+        struct error cause;
+        int line = port_accept(port, (struct patience){look_ns, progress_poll}, &cause);
+        if (line >= 0 || find_excuse(port, error))
+            return line;
+        if (look_ns >= give_up_ns || clock_now_ns() < look_ns) {
+            error_set(error, "%d of %d processes have started, and no more: %.300s",
+                      brood->child_count, brood->size, cause.text);
+            return -1;
+        }
+    }
+}
+
 static bool greet_usher(struct brood *brood, const struct port *port, struct error *error)
 {
-    struct patience patience = {clock_now_ns() + engine.settings.connect_timeout_ns, progress_poll};
-    struct error cause;
-    int line = port_accept(port, patience, &cause);
+    int line = await_usher(brood, port, error);
     if (line < 0)
-        return error_set(error, "%d of %d processes have started, and no more: %.300s",
-                         brood->child_count, brood->size, cause.text);
+        return false;
     struct child *child = &brood->children[brood->child_count++];
     child->line = line;
     uint32_t index;

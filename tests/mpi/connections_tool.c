@@ -1,8 +1,9 @@
 /* One of two jobs that meet, and then end in some way.
  *
- *   connections_tool accept|connect|spawn OWN_WAY [CHILDS_WAY]
+ *   connections_tool accept|connect|publish|look|spawn|miscarry OWN_WAY [CHILDS_WAY]
  *
- * The name of the port passes through the file `port`. The ways are:
+ * The name of the port passes through the file `port`, or from `publish` to `look` by the launcher.
+ * To miscarry is to spawn in vain, and print the error. The ways are:
  *   finish    disconnect and finalize
  *   wait      wait for a message that never comes
  *   abort     rank 0 calls MPI_Abort with 42
@@ -23,10 +24,24 @@ static MPI_Comm meet_other_job(char **arguments)
     if (strcmp(arguments[1], "spawn") == 0) {
         MPI_Comm_spawn(arguments[0], (char *[]){"child", arguments[3], NULL}, 2, MPI_INFO_NULL, 0,
                        WORLD, &inter, MPI_ERRCODES_IGNORE);
-    } else if (strcmp(arguments[1], "accept") == 0) {
+    } else if (strcmp(arguments[1], "miscarry") == 0) {
+        char text[MPI_MAX_ERROR_STRING];
+        MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+        int code = MPI_Comm_spawn(arguments[0], MPI_ARGV_NULL, 2, MPI_INFO_NULL, 0, WORLD, &inter,
+                                  MPI_ERRCODES_IGNORE);
+        CHECK(class_of(code) == MPI_ERR_SPAWN);
+        MPI_Error_string(code, text, &(int){0});
+        puts(text);
+        MPI_Comm_dup(WORLD, &inter);
+    } else if (strcmp(arguments[1], "look") == 0) {
+        MPI_Lookup_name("tool", MPI_INFO_NULL, port);
+        MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &inter);
+    } else if (strstr("accept publish", arguments[1])) {
         if (me == 0) {
             FILE *file = fopen("port.new", "w");
             MPI_Open_port(MPI_INFO_NULL, port);
+            if (strcmp(arguments[1], "publish") == 0)
+                MPI_Publish_name("tool", MPI_INFO_NULL, port);
             CHECK(file && fprintf(file, "%s\n", port) > 0 && fclose(file) == 0);
             CHECK(rename("port.new", "port") == 0);
         }
@@ -61,7 +76,7 @@ int main(int count, char **arguments)
     CHECK(count > 2);
     const char *way = arguments[2];
     MPI_Comm inter = meet_other_job(arguments);
-    pid_t other = talk(inter);
+    pid_t other = strcmp(arguments[1], "miscarry") == 0 ? 0 : talk(inter);
     if (strcmp(way, "abort") == 0 && me == 0)
         MPI_Abort(WORLD, 42);
     if (strcmp(way, "crash") == 0 && me == 0)
