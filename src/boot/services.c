@@ -195,14 +195,16 @@ static bool append_field(char fields[TEXT_ROOM_BYTES], const char *key, const ch
 
 static bool unescape(char *value, size_t value_bytes, const char *text, struct error *error)
 {
+    if (!text || !*text) /* So says Hydra's name server. */
+        return error_set(error, "it is not published");
     size_t length = 0;
-    for (; text && text[0] && text[1] && length + 1 < value_bytes; length++) {
+    for (; text[0] && text[1] && length + 1 < value_bytes; length++) {
         value[length] = *text++;
         if (value[length] == '%' && hex_decode((uint8_t *)&value[length], text, 1))
             text += 2;
     }
     value[length] = '\0';
-    return (text && strcmp(text, ".") == 0) || error_set(error, "the launcher has garbled it");
+    return strcmp(text, ".") == 0 || error_set(error, "the launcher has garbled it");
 }
 
 /* `given` may be NULL, and so may `found`. */
@@ -229,9 +231,12 @@ bool services_publish(struct launcher *launcher, const char *name, const char *v
     return ask_about_name(launcher, "publish", name, value, NULL, 0, error);
 }
 
+/* Hydra reports success even if its name server has no such name. */
 bool services_unpublish(struct launcher *launcher, const char *name, struct error *error)
 {
-    return ask_about_name(launcher, "unpublish", name, NULL, NULL, 0, error);
+    char value[TEXT_ROOM_BYTES];
+    return services_look_up(launcher, name, value, sizeof value, error) &&
+           ask_about_name(launcher, "unpublish", name, NULL, NULL, 0, error);
 }
 
 bool services_look_up(struct launcher *launcher, const char *name, char *value, size_t value_bytes,

@@ -127,6 +127,12 @@ const struct cross_memory_card *message_cross_memory(int rank);
 /* For the profile, whose state it guards too. */
 struct lock *message_lock(void);
 
+/* A hint, for a thread that does not hold the lock under which the request is reused. */
+static inline bool message_seems_done(const struct message_request *request)
+{
+    return atomic_load_explicit(&request->done, memory_order_relaxed);
+}
+
 static inline bool message_is_done(struct message_request *request)
 {
     /* Pairs with the release store in request_finish. */

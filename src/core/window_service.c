@@ -322,7 +322,8 @@ static bool has_packet(void)
 static bool make_progress(void)
 {
     bool moved = window_requests_progress();
-    if (!has_packet() && service.task_count == 0)
+    if (!(service.window_count > 0 && message_seems_done(&service.listener)) &&
+        service.task_count == 0)
         return moved;
     lock_acquire(&service.lock);
     for (int taken = 0; taken < MOST_PACKETS_PER_ROUND && has_packet(); taken++) {

@@ -48,7 +48,7 @@ static bool has_question(void)
 
 static bool answer_questions(void)
 {
-    if (!has_question())
+    if (service.pointers == 0 || !message_seems_done(&service.listener))
         return false;
     bool moved = false;
     lock_acquire(&service.lock);

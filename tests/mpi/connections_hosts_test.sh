@@ -40,6 +40,7 @@ test_jobs_share_names_through_hydras_server() {
     eventually test -e port
     expect 0 "${launch[@]}" look finish
     wait $!
+    expect 0 testhosts on 0 mpiexec.hydra -nameserver host0 -n 3 "$build/tests/mpi/ports_job"
     kill $server
     holds log "publish: rank 1 is done"
 }
