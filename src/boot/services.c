@@ -225,9 +225,14 @@ static bool ask_about_name(struct launcher *launcher, const char *verb, const ch
     return good;
 }
 
+/* Hydra's name server would keep a second value even as it refused it. */
 bool services_publish(struct launcher *launcher, const char *name, const char *value,
                       struct error *error)
 {
+    char earlier[TEXT_ROOM_BYTES];
+    struct error ignored;
+    if (services_look_up(launcher, name, earlier, sizeof earlier, &ignored))
+        return error_set(error, "it is published already");
     return ask_about_name(launcher, "publish", name, value, NULL, 0, error);
 }
 
