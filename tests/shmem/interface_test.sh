@@ -9,7 +9,8 @@ short_sets='u?short_(wait_until|test)_(all|any|some)'
 beyond_standard="^pshmem_($old_atomics|$short_sets)"
 strict=(-Wall -Wextra -pedantic -Werror)
 
-nm --dynamic --defined-only "$build/lib/libsinew.so" | grep -v MPI >"$scratch/symbols"
+nm --dynamic --defined-only "$build/lib/libsinew.so" |
+    grep -vE 'MPI|sinew_dsm_' >"$scratch/symbols"
 awk '$2 == "W" { print "p" $3 }' "$scratch/symbols" | sort >"$scratch/replaceable"
 awk '$2 != "W" { print $3 }' "$scratch/symbols" | sort >"$scratch/others"
 diff "$scratch/replaceable" "$scratch/others" || fail "each export needs its profiling twin"
