@@ -61,6 +61,21 @@ void finish_with(const char *name, double value)
     finish();
 }
 
+static double application_began;
+
+long begin_application(const struct options *options, double steps_per_second)
+{
+    start(2);
+    application_began = now_seconds();
+    return (long)(options->seconds * steps_per_second) + 1;
+}
+
+void end_application(void)
+{
+    barrier();
+    finish_with("seconds", now_seconds() - application_began);
+}
+
 double now_seconds(void)
 {
     struct timespec now;

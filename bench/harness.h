@@ -55,6 +55,12 @@ void report_complete(void);
 /* Reports rank 0's value, and finishes. */
 void finish_with(const char *name, double value);
 
+/* Around a program that is timed whole, on two ranks or more. The first starts the library, and
+ * returns the count of steps that the options' seconds stand for. The second reports and finishes.
+ */
+long begin_application(const struct options *options, double steps_per_second);
+void end_application(void);
+
 double now_seconds(void);
 void sleep_seconds(double seconds);
 

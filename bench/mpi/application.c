@@ -22,21 +22,6 @@ enum {
     OVERLAP_WORK = 20000000,
 };
 
-static double began;
-
-static long begin(const struct options *options, double steps_per_second)
-{
-    start(2);
-    began = now_seconds();
-    return (long)(options->seconds * steps_per_second) + 1;
-}
-
-static void end(void)
-{
-    barrier();
-    finish_with("seconds", now_seconds() - began);
-}
-
 /* A rank's rows of the grid, with a halo row before and after. */
 static double *allocate_rows(void)
 {
@@ -91,7 +76,7 @@ static double solve(double *solution, double *residual, double *direction, doubl
 /* Conjugate gradients for Poisson's equation: a halo and two reductions in each iteration. */
 static void solver(const struct options *options)
 {
-    long solves = begin(options, 9);
+    long solves = begin_application(options, 9);
     double *solution = allocate_rows(), *residual = allocate_rows();
     double *direction = allocate_rows(), *image = allocate_rows();
     while (solves-- > 0) {
@@ -102,7 +87,7 @@ static void solver(const struct options *options)
         double ratio = dot(image, image) / square;
         require(ratio > 0.999 && ratio < 1.001, "the solver's residual is wrong");
     }
-    end();
+    end_application();
     double *vectors[] = {solution, residual, direction, image};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         free(vectors[i] - WIDTH);
@@ -111,7 +96,7 @@ static void solver(const struct options *options)
 /* Transposes a matrix that is spread by rows, as a parallel FFT does. */
 static void transpose(const struct options *options)
 {
-    long steps = begin(options, 20);
+    long steps = begin_application(options, 20);
     size_t words = (size_t)ranks * BLOCK_WORDS, bytes = words * sizeof(uint64_t);
     uint64_t *matrix = allocate_private(bytes), *blocks = allocate_private(bytes);
     fill_pattern(matrix, bytes, (uint64_t)me);
@@ -124,7 +109,7 @@ static void transpose(const struct options *options)
                      MPI_COMM_WORLD);
     }
     require_pattern(matrix, bytes, (uint64_t)me);
-    end();
+    end_application();
     free(matrix);
     free(blocks);
 }
@@ -146,28 +131,28 @@ static void shift(size_t bytes, long step, long work_meanwhile)
 /* Each rank in turn has several times the work of the others, so their totals are equal. */
 static void uneven(const struct options *options)
 {
-    long steps = begin(options, 150);
+    long steps = begin_application(options, 150);
     for (long step = 0; step < steps; step++) {
         compute_steps(step % ranks == me ? UNEVEN_RATIO * UNEVEN_WORK : UNEVEN_WORK);
         shift(UNEVEN_BYTES, step, 0);
         require(sum_over_ranks(1) == ranks, "a sum is wrong");
     }
-    end();
+    end_application();
 }
 
 /* The work hides the transfer on the middle link, but not on the slower one. */
 static void overlap(const struct options *options)
 {
-    long steps = begin(options, 30);
+    long steps = begin_application(options, 30);
     for (long step = 0; step < steps; step++)
         shift(OVERLAP_BYTES, step, OVERLAP_WORK);
-    end();
+    end_application();
 }
 
 /* No application: what each message costs. */
 static void echo(const struct options *options)
 {
-    long steps = begin(options, 1000);
+    long steps = begin_application(options, 1000);
     for (int step = 0; step < steps && me < 2; step++) {
         if (me == 0)
             send_int(step, 1, 0);
@@ -175,7 +160,7 @@ static void echo(const struct options *options)
         if (me == 1)
             send_int(step, 0, 0);
     }
-    end();
+    end_application();
 }
 
 int main(int argc, char **argv)

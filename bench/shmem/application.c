@@ -11,27 +11,12 @@ enum {
     UPDATES_PER_STEP = 10000,
 };
 
-static double began;
-
-static long begin(const struct options *options, double steps_per_second)
-{
-    start(2);
-    began = now_seconds();
-    return (long)(options->seconds * steps_per_second) + 1;
-}
-
-static void end(void)
-{
-    barrier();
-    finish_with("seconds", now_seconds() - began);
-}
-
 /* Each step puts an edge and a flag to the next PE, waits for its own, and draws a ticket. */
 static void sweep(const struct options *options)
 {
     static uint64_t edges[2][EDGE_WORDS], out[EDGE_WORDS];
     static long flag, tickets;
-    long steps = begin(options, 500);
+    long steps = begin_application(options, 500);
     require(ranks == 2, "with more than two PEs an edge could be overwritten");
     for (long step = 0; step < steps; step++) {
         compute_steps(SWEEP_WORK);
@@ -43,14 +28,14 @@ static void sweep(const struct options *options)
         require_pattern(edges[step % 2], EDGE_BYTES, (uint64_t)step);
         require(shmem_long_atomic_fetch_inc(&tickets, 1 - me) == step, "a ticket is wrong");
     }
-    end();
+    end_application();
 }
 
 /* Adds to random words of a spread table, and does nothing else: what each operation costs. */
 static void updates(const struct options *options)
 {
     static long table[TABLE_WORDS];
-    long steps = begin(options, 100), sum = 0;
+    long steps = begin_application(options, 100), sum = 0;
     uint64_t state = (uint64_t)me;
     for (long step = 0; step < steps; step++) {
         for (int i = 0; i < UPDATES_PER_STEP; i++) {
@@ -64,7 +49,7 @@ static void updates(const struct options *options)
         sum += table[i];
     require(sum_over_ranks((double)sum) == (double)steps * UPDATES_PER_STEP * ranks,
             "updates were lost");
-    end();
+    end_application();
 }
 
 int main(int argc, char **argv)
