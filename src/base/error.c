@@ -96,6 +96,11 @@ void *allocate(size_t count, size_t size)
     return memory;
 }
 
+char *allocate_text(const char *text, size_t length)
+{
+    return memcpy(allocate(length + 1, 1), text, length);
+}
+
 void *allocate_sparse(size_t count, size_t size)
 {
     void *memory = mmap(NULL, count * size, PROT_READ | PROT_WRITE,

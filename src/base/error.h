@@ -32,5 +32,8 @@ void flush_streams(void);
 /* Zeroed memory for the library's own state. Running out of it ends the job. */
 void *allocate(size_t count, size_t size);
 
+/* A terminated copy of the first `length` bytes, in such memory. */
+char *allocate_text(const char *text, size_t length);
+
 /* The same for a table that is never freed, and that takes memory only where it is written. */
 void *allocate_sparse(size_t count, size_t size);

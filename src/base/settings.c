@@ -230,7 +230,7 @@ bool setting_override(int index, const char *text)
     if (!parse(&table[index], or_fallback(&table[index], text), &trial))
         return false;
     free(overrides[index]);
-    overrides[index] = memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
+    overrides[index] = allocate_text(text, strlen(text));
     return true;
 }
 

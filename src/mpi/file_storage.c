@@ -86,15 +86,10 @@ static enum storage_kind find_kind(int descriptor)
     }
 }
 
-static char *copy_of(const char *text)
-{
-    return memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
-}
-
 /* An NFS client remembers that a name was missing until it looks at the directory afresh. */
 static void revisit_directory(const char *path)
 {
-    char *copy = copy_of(path);
+    char *copy = allocate_text(path, strlen(path));
     int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory >= 0)
         close(directory);
@@ -116,7 +111,8 @@ static bool open_descriptor(struct storage *storage, int amode, int flags, unsig
 int storage_open(struct storage *storage, const char *name, int amode, bool is_first,
                  unsigned permissions)
 {
-    storage->path = copy_of(without_prefix(name));
+    const char *unprefixed = without_prefix(name);
+    storage->path = allocate_text(unprefixed, strlen(unprefixed));
     TRY(check_path(storage->path));
     struct stat status;
     bool is_found = stat(storage->path, &status) == 0;

@@ -55,7 +55,7 @@ static void set_entry(struct info *info, const char *key, const char *value)
     }
     size_t length = strnlen(value, MPI_MAX_INFO_VAL);
     free(entry->value);
-    entry->value = memcpy(allocate(length + 1, 1), value, length);
+    entry->value = allocate_text(value, length);
 }
 
 void info_set(struct info *info, const char *key, const char *value)

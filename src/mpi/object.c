@@ -85,7 +85,7 @@ void object_set_name(struct object *object, const char *name)
     size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
     while (length > 0 && name[length - 1] == ' ')
         length--;
-    char *copy = memcpy(allocate(length + 1, 1), name, length);
+    char *copy = allocate_text(name, length);
     lock_acquire(&handles.lock);
     free(object->name);
     object->name = copy;
