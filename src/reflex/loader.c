@@ -2,19 +2,17 @@
 #include "reflex/reflex.h"
 
 #include "base/valgrind.h"
+#include "reflex/attach.h"
+#include "reflex/explain.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-/* BPF_TCX_INGRESS, which headers before Linux 6.6 lack. */
-#define ATTACH_TCX_INGRESS ((enum bpf_attach_type)46)
 
 __asm__(".pushsection .rodata\n"
         ".balign 8\n"
@@ -29,18 +27,6 @@ static const char *const shared_maps[REFLEX_FIRST_LINK] = {
     [REFLEX_COUNTERS_MAP] = "counters",
     [REFLEX_CHUNKS] = "chunks",
 };
-
-static bool explain(struct error *error, const char *action)
-{
-    if (errno == EPERM)
-        return error_set(error,
-                         "%s is not permitted; it needs root, or CAP_BPF, CAP_PERFMON and "
-                         "CAP_NET_ADMIN",
-                         action);
-    if (errno == ENOSYS)
-        return error_set(error, "%s is not supported by this kernel", action);
-    return error_set_errno(error, "%s failed", action);
-}
 
 /* Asks the kernel for the least that it could refuse, before libbpf is set to work. */
 static bool check_kernel(struct error *error)
@@ -116,19 +102,6 @@ static bool keep(struct reflex *reflex, int descriptor)
     return descriptor >= 0;
 }
 
-static bool attach(struct reflex *reflex, int program, unsigned interface, struct error *error)
-{
-    if (keep(reflex, bpf_link_create(program, (int)interface, ATTACH_TCX_INGRESS, NULL)))
-        return true;
-    int cause = errno;
-    char name[IF_NAMESIZE] = "?";
-    if_indextoname(interface, name);
-    struct error action;
-    error_set(&action, "attaching to %s by tcx (Linux 6.6)", name);
-    errno = cause == EINVAL ? ENOSYS : cause;
-    return explain(error, action.text);
-}
-
 static bool install(struct reflex *reflex, struct bpf_object *object,
                     const struct reflex_plan *plan, struct error *error)
 {
@@ -141,9 +114,11 @@ static bool install(struct reflex *reflex, struct bpf_object *object,
                   fcntl(bpf_map__fd(map_named(object, shared_maps[i])), F_DUPFD_CLOEXEC, 0)))
             return explain(error, "keeping the reflex's maps");
     int program = bpf_program__fd(bpf_object__find_program_by_name(object, "sinew_reflex"));
-    for (unsigned i = 0; i < plan->interface_count; i++)
-        if (!attach(reflex, program, plan->interfaces[i], error))
-            return false;
+    struct attachment attachment;
+    if (!attach_program(&attachment, program, plan->interfaces, plan->interface_count, error))
+        return false;
+    for (int i = 0; i < attachment.descriptor_count; i++)
+        keep(reflex, attachment.descriptors[i]);
     return true;
 }
 
