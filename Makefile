@@ -4,6 +4,7 @@
 #   make install PREFIX=dir    install a tree that can be moved
 #   make demo                  run an example and a short benchmark
 #   make test                  run the tests; ARGS goes to ctest, as in ARGS='-R cli/'
+#   make test-systems          run the slow tests of whole systems; ARGS picks some, as in ARGS=deb
 #   make bench                 measure beside the installed peers; ARGS goes to bench/run
 #   make lint                  check layout and soundness
 #   make fuzz                  run each fuzzer for FUZZ_SECONDS
@@ -25,7 +26,7 @@ compile = $(call configure,$(1),$(2)) && MAKEFLAGS=-s cmake --build "$(1)" -j $(
 fuzz_flags = -DCMAKE_C_COMPILER=clang -DSINEW_TESTS=ON -DSINEW_FUZZ=ON \
 	-DSINEW_SANITIZE=address,undefined
 
-.PHONY: all install demo test bench lint fuzz soak clean
+.PHONY: all install demo test test-systems bench lint fuzz soak clean
 .NOTPARALLEL:
 
 all:
@@ -45,6 +46,11 @@ test:
 	@scripts/packages test
 	@$(call compile,$(BUILD),-DSINEW_TESTS=ON)
 	@scripts/test "$(BUILD)" $(ARGS)
+
+test-systems:
+	@scripts/packages test systems
+	@$(call compile,$(BUILD),-DSINEW_TESTS=ON)
+	@scripts/test-systems "$(BUILD)" $(ARGS)
 
 bench:
 	@scripts/packages bench
