@@ -25,15 +25,11 @@ int command_usher(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
 int command_worth(int count, char **arguments);
-int command_oshcc(int count, char **arguments);
-int command_oshcxx(int count, char **arguments);
-int command_mpicc(int count, char **arguments);
-int command_mpicxx(int count, char **arguments);
-int command_mpicc_abi(int count, char **arguments);
-int command_mpicxx_abi(int count, char **arguments);
-int command_mpifort(int count, char **arguments);
-int command_mpif77(int count, char **arguments);
 int command_version(int count, char **arguments);
+
+/* The compiler wrapper that has this name, or NULL. */
+const struct wrapper *wrapper_named(const char *name);
+int wrapper_run(const struct wrapper *wrapper, int count, char **arguments);
 
 /* Prints "sinew: TEXT" to stderr, and returns `status`. */
 PRINTF_LIKE(2) int complain(int status, const char *format, ...);

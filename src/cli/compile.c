@@ -1,6 +1,7 @@
 /* mpicc, oshcc and their C++ and Fortran forms: run the system's compiler with the headers and
  * library of the tree that this program stands in. */
 #include "cli/commands.h"
+#include "cli/options.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -17,6 +18,27 @@ enum binding {
     BINDING_C,
     BINDING_FORTRAN,
     BINDING_STANDARD_ABI,
+};
+
+struct wrapper {
+    const char *name;
+    enum binding binding;
+    const char *compiler;
+    const char *variable; /* May replace the compiler, even with several words: "ccache gcc". */
+};
+
+static const struct wrapper wrappers[] = {
+    {"mpicc", BINDING_C, "cc", "MPICH_CC"},
+    {"mpicxx", BINDING_C, "c++", "MPICH_CXX"},
+    {"mpic++", BINDING_C, "c++", "MPICH_CXX"},
+    {"mpifort", BINDING_FORTRAN, "gfortran", "MPICH_FC"},
+    {"mpif90", BINDING_FORTRAN, "gfortran", "MPICH_FC"},
+    {"mpif77", BINDING_FORTRAN, "gfortran", "MPICH_F77"},
+    {"mpicc_abi", BINDING_STANDARD_ABI, "cc", "MPICH_CC"},
+    {"mpicxx_abi", BINDING_STANDARD_ABI, "c++", "MPICH_CXX"},
+    {"oshcc", BINDING_C, "cc", "OSHMEM_CC"},
+    {"oshcxx", BINDING_C, "c++", "OSHMEM_CXX"},
+    {"oshc++", BINDING_C, "c++", "OSHMEM_CXX"},
 };
 
 struct tree {
@@ -68,26 +90,24 @@ static bool locate(struct tree *tree, struct error *error)
 }
 
 /* MPICH's spellings and Open MPI's, with one dash or two. */
+static const struct command_option queries[] = {
+    {"show", QUERY_COMMAND, NULL, "Print the command instead of running it"},
+    {"showme", QUERY_COMMAND, NULL, "The same"},
+    {"link-info", QUERY_COMMAND, NULL, "The same"},
+    {"link_info", QUERY_COMMAND, NULL, "The same"},
+    {"compile-info", QUERY_COMPILE_COMMAND, NULL, "Print the command that would only compile"},
+    {"compile_info", QUERY_COMPILE_COMMAND, NULL, "The same"},
+    {"showme:compile", QUERY_COMPILE_FLAGS, NULL, "Print only the flags for compiling"},
+    {"showme:link", QUERY_LINK_FLAGS, NULL, "Print only the flags for linking"},
+    {"showme:version", QUERY_VERSION, NULL, "Print Sinew's version"},
+};
+
 static enum query query_of(const char *argument)
 {
-    static const struct {
-        const char *name;
-        enum query query;
-    } queries[] = {
-        {"-show", QUERY_COMMAND},
-        {"-showme", QUERY_COMMAND},
-        {"-link-info", QUERY_COMMAND},
-        {"-link_info", QUERY_COMMAND},
-        {"-compile-info", QUERY_COMPILE_COMMAND},
-        {"-compile_info", QUERY_COMPILE_COMMAND},
-        {"-showme:compile", QUERY_COMPILE_FLAGS},
-        {"-showme:link", QUERY_LINK_FLAGS},
-        {"-showme:version", QUERY_VERSION},
-    };
     argument += strncmp(argument, "--", 2) == 0;
-    for (size_t i = 0; i < COUNT_OF(queries); i++)
-        if (strcmp(argument, queries[i].name) == 0)
-            return queries[i].query;
+    for (size_t i = 0; *argument == '-' && i < COUNT_OF(queries); i++)
+        if (strcmp(argument + 1, queries[i].name) == 0)
+            return (enum query)queries[i].id;
     return QUERY_NONE;
 }
 
@@ -187,16 +207,23 @@ static bool is_gfortran(const char *choice)
            (realpath(choice, target) && strstr(target, "gfortran"));
 }
 
-/* `variable` may replace `fallback` with a command of several words, such as "ccache gcc". */
-static int compile(int count, char **arguments, enum binding binding, const char *variable,
-                   const char *fallback)
+const struct wrapper *wrapper_named(const char *name)
 {
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+        if (strcmp(name, wrappers[i].name) == 0)
+            return &wrappers[i];
+    return NULL;
+}
+
+int wrapper_run(const struct wrapper *wrapper, int count, char **arguments)
+{
+    const char *variable = wrapper->variable;
     struct tree tree;
     struct error error;
     if (!locate(&tree, &error))
         return complain(EXIT_FAILURE, "%s", error.text);
     struct request request = read_request(arguments + 1);
-    request.binding = binding;
+    request.binding = wrapper->binding;
     if (request.query == QUERY_VERSION)
         return command_version(count, arguments);
     char compiler[PATH_MAX];
@@ -210,55 +237,16 @@ static int compile(int count, char **arguments, enum binding binding, const char
     for (char *rest = compiler, *word; (word = strtok_r(rest, " \t", &rest));)
         add(&words, word);
     if (words.count == 0)
-        add(&words, fallback);
+        add(&words, wrapper->compiler);
     if (request.query == QUERY_COMPILE_FLAGS || request.query == QUERY_LINK_FLAGS)
         words.count = 0;
     /* A program that includes mpif.h passes buffers of any type to one external procedure. */
-    if (binding == BINDING_FORTRAN && request.query != QUERY_LINK_FLAGS && is_gfortran(choice))
+    if (request.binding == BINDING_FORTRAN && request.query != QUERY_LINK_FLAGS &&
+        is_gfortran(choice))
         add(&words, "-fallow-argument-mismatch");
 
     add_flags(&words, &tree, arguments + 1, request);
     int status = request.query ? show(&words) : execute(&words, variable);
     free(words.items);
     return status;
-}
-
-int command_oshcc(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_C, "OSHMEM_CC", "cc");
-}
-
-int command_oshcxx(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_C, "OSHMEM_CXX", "c++");
-}
-
-int command_mpicc(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_C, "MPICH_CC", "cc");
-}
-
-int command_mpicxx(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_C, "MPICH_CXX", "c++");
-}
-
-int command_mpifort(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_FORTRAN, "MPICH_FC", "gfortran");
-}
-
-int command_mpif77(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_FORTRAN, "MPICH_F77", "gfortran");
-}
-
-int command_mpicc_abi(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_STANDARD_ABI, "MPICH_CC", "cc");
-}
-
-int command_mpicxx_abi(int count, char **arguments)
-{
-    return compile(count, arguments, BINDING_STANDARD_ABI, "MPICH_CXX", "c++");
 }

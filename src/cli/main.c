@@ -38,21 +38,10 @@ static const struct command commands[] = {
     {NULL, NULL, NULL},
 };
 
-static const struct command tools[] = {
+static const struct command launchers[] = {
     {"oshrun", command_run, NULL},
     {"mpiexec", command_run, NULL},
     {"mpirun", command_run, NULL},
-    {"oshcc", command_oshcc, NULL},
-    {"oshc++", command_oshcxx, NULL},
-    {"oshcxx", command_oshcxx, NULL},
-    {"mpicc", command_mpicc, NULL},
-    {"mpic++", command_mpicxx, NULL},
-    {"mpicxx", command_mpicxx, NULL},
-    {"mpicc_abi", command_mpicc_abi, NULL},
-    {"mpicxx_abi", command_mpicxx_abi, NULL},
-    {"mpifort", command_mpifort, NULL},
-    {"mpif90", command_mpifort, NULL},
-    {"mpif77", command_mpif77, NULL},
     {NULL, NULL, NULL},
 };
 
@@ -83,9 +72,13 @@ static const struct command *find(const struct command *table, const char *name)
 
 static int dispatch(int count, char **arguments)
 {
-    const struct command *tool = count > 0 ? find(tools, basename(arguments[0])) : NULL;
-    if (tool)
-        return tool->run(count, arguments);
+    const char *name = count > 0 ? basename(arguments[0]) : "";
+    const struct wrapper *wrapper = wrapper_named(name);
+    if (wrapper)
+        return wrapper_run(wrapper, count, arguments);
+    const struct command *launcher = find(launchers, name);
+    if (launcher)
+        return launcher->run(count, arguments);
     if (count < 2) {
         print_usage(stderr);
         return STATUS_USAGE;

@@ -60,9 +60,13 @@ bool options_parse(const struct command_syntax *syntax, int count, char **argume
     return false;
 }
 
-void options_print(const struct command_option *options)
+void options_print_help(const struct command_syntax *syntax)
 {
-    for (const struct command_option *option = options; option->name; option++) {
+    fputs("Usage: ", stdout);
+    for (const char *letter = syntax->usage; *letter; letter++)
+        printf("%c%s", *letter, *letter == '\n' ? "       " : "");
+    printf("\n\n%s\n\n", syntax->about);
+    for (const struct command_option *option = syntax->options; option->name; option++) {
         char usage[48];
         snprintf(usage, sizeof usage, "%s%s %s", strlen(option->name) > 2 ? "--" : "-",
                  option->name, option->value ? option->value : "");

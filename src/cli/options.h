@@ -1,4 +1,5 @@
-/* A command's options, as one table from which parsing and help both come. */
+/* A command's options, as one table from which parsing and help both come. So do its manual page
+ * and completion, for which cli/manual reads each command_syntax in the preprocessed sources. */
 #pragma once
 
 #include "base/error.h"
@@ -15,6 +16,8 @@ struct command_syntax {
     const char *command; /* Such as "run". */
     const struct command_option *options;
     bool ends_at_operand; /* Otherwise options may follow operands too. */
+    const char *usage;    /* A line for each form. */
+    const char *about;    /* Sentences, in lines that fit a terminal. */
 };
 
 /* Sets `option` to the next one given, with its value in optarg, or "" if it takes none. At the end
@@ -26,4 +29,4 @@ bool options_next(const struct command_syntax *syntax, int count, char **argumen
 bool options_parse(const struct command_syntax *syntax, int count, char **arguments,
                    const char **values, struct error *error);
 
-void options_print(const struct command_option *options);
+void options_print_help(const struct command_syntax *syntax);

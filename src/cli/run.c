@@ -40,13 +40,17 @@ static const struct command_option options[] = {
     {0},
 };
 
-static const struct command_syntax syntax = {"run", options, .ends_at_operand = true};
+static const struct command_syntax syntax = {
+    "run",
+    options,
+    .ends_at_operand = true,
+    .usage = "sinew run [OPTION...] PROGRAM [ARGUMENT...]",
+    .about = "Runs PROGRAM as a job on this host. An option may have one dash or two.",
+};
 
 static int print_help(void)
 {
-    puts("Usage: sinew run [OPTION...] PROGRAM [ARGUMENT...]\n\n"
-         "Runs PROGRAM as a job on this host. An option may have one dash or two.\n");
-    options_print(options);
+    options_print_help(&syntax);
     return EXIT_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/substitute.h"
 
 #include "cli/commands.h"
+#include "cli/options.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -68,22 +69,32 @@ bool substitute_mpi(bool wanted, struct error *error)
            error_set_errno(error, "cannot set the environment");
 }
 
+static const struct command_option exec_options[] = {
+    {"help", 0, NULL, "Print this help"},
+    {0},
+};
+
+static const struct command_syntax syntax = {
+    "exec",
+    exec_options,
+    .ends_at_operand = true,
+    .usage = "sinew exec PROGRAM [ARGUMENT...]",
+    .about = "Runs PROGRAM with Sinew in place of MPICH, as one rank of another launcher's job.",
+};
+
 int command_exec(int count, char **arguments)
 {
-    static const char usage[] = "sinew exec PROGRAM [ARGUMENT...]";
-    if (count > 1 && strcmp(arguments[1], "--help") == 0) {
-        printf("Usage: %s\n\nRuns PROGRAM with Sinew in place of MPICH, as one rank of another "
-               "launcher's job.\n",
-               usage);
+    const char *help = NULL;
+    struct error error;
+    if (!options_parse(&syntax, count, arguments, &help, &error))
+        return complain(STATUS_USAGE, "%s", error.text);
+    if (help) {
+        options_print_help(&syntax);
         return EXIT_SUCCESS;
     }
-    int first = count > 1 && strcmp(arguments[1], "--") == 0 ? 2 : 1;
-    if (first == count)
-        return complain(STATUS_USAGE, "no program to run: %s", usage);
-    if (first == 1 && arguments[1][0] == '-')
-        return complain(STATUS_USAGE, "%.100s is not an option: %s", arguments[1], usage);
-    struct error error;
+    if (optind == count)
+        return complain(STATUS_USAGE, "no program to run: %s", syntax.usage);
     int status =
-        substitute_mpi(true, &error) ? become_program(arguments + first, &error) : EXIT_FAILURE;
+        substitute_mpi(true, &error) ? become_program(arguments + optind, &error) : EXIT_FAILURE;
     return complain(status, "%s", error.text);
 }

@@ -49,6 +49,22 @@ static const struct command_option report_options[] = {
     {0},
 };
 
+static const struct command_syntax survey_syntax = {
+    "bench",
+    survey_options,
+    .usage = "sinew bench --out DIR [OPTION...]\n"
+             "mpiexec.hydra -hosts a,b sinew bench --out DIR [OPTION...]",
+    .about = "Measures the path between two ranks: on this host, or where a launcher puts them.\n"
+             "The parts: " SURVEY_PARTS ".",
+};
+
+static const struct command_syntax report_syntax = {
+    "bench report",
+    report_options,
+    .usage = "sinew bench report RESULT... -o FILE",
+    .about = "Compares stored results. Each is a result.json, or its directory.",
+};
+
 struct request {
     const char *values[OPTION_IDS];
     bool has_library[LIBRARY_KINDS];
@@ -61,14 +77,9 @@ struct request {
 
 static int print_help(void)
 {
-    puts("Usage: sinew bench --out DIR [OPTION...]\n"
-         "       mpiexec.hydra -hosts a,b sinew bench --out DIR [OPTION...]\n\n"
-         "Measures the path between two ranks: on this host, or where a launcher puts them.\n");
-    options_print(survey_options);
-    puts("\nThe parts: " SURVEY_PARTS ".\n\n"
-         "Usage: sinew bench report RESULT... -o FILE\n\n"
-         "Compares stored results. Each is a result.json, or its directory.\n");
-    options_print(report_options);
+    options_print_help(&survey_syntax);
+    putchar('\n');
+    options_print_help(&report_syntax);
     return EXIT_SUCCESS;
 }
 
@@ -118,10 +129,9 @@ static bool take_option(struct request *request, const struct command_option *op
 
 static bool parse(struct request *request, int count, char **arguments, struct error *error)
 {
-    static const struct command_syntax syntax = {"bench", survey_options, false};
     const struct command_option *option;
     do {
-        if (!options_next(&syntax, count, arguments, &option, error) ||
+        if (!options_next(&survey_syntax, count, arguments, &option, error) ||
             (option && !take_option(request, option, error)))
             return false;
     } while (option);
@@ -292,10 +302,9 @@ static bool load_results(json_t *results, char **paths, const char *page, struct
 
 static int compare(int count, char **arguments)
 {
-    static const struct command_syntax syntax = {"bench", report_options, false};
     const char *values[OPTION_IDS] = {0};
     struct error error;
-    if (!options_parse(&syntax, count, arguments, values, &error))
+    if (!options_parse(&report_syntax, count, arguments, values, &error))
         return complain(STATUS_USAGE, "%s", error.text);
     if (values[OPTION_HELP])
         return print_help();

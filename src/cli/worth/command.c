@@ -42,7 +42,14 @@ static const struct command_option options[] = {
     {0},
 };
 
-static const struct command_syntax syntax = {"worth", options, .ends_at_operand = false};
+static const struct command_syntax syntax = {
+    "worth",
+    options,
+    .usage = "sinew worth PROFILE [OPTION...]",
+    .about =
+        "Tells what bounds a run that `sinew run --profile` recorded, how long it would take on\n"
+        "another network, and whether that would pay. What is not given stays as it was.",
+};
 
 static quantity_parser *const parsers[QUANTITIES] = {
     [OPTION_LATENCY] = parse_seconds,     [OPTION_BANDWIDTH] = parse_bytes_per_second,
@@ -59,10 +66,7 @@ struct request {
 
 static int print_help(void)
 {
-    puts("Usage: sinew worth PROFILE [OPTION...]\n\n"
-         "Tells what bounds a run that `sinew run --profile` recorded, how long it would take on\n"
-         "another network, and whether that would pay. What is not given stays as it was.\n");
-    options_print(options);
+    options_print_help(&syntax);
     return EXIT_SUCCESS;
 }
 
