@@ -1,12 +1,12 @@
 # One program, `sinew`, which acts by the name that it is called: the other tools are links to it.
 
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
+pkg_check_modules(sinew_hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
+pkg_check_modules(sinew_jansson REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c worth/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(sinew_cli STATIC ${cli_sources})
-target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::hwloc PkgConfig::jansson)
+target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::sinew_hwloc PkgConfig::sinew_jansson)
 set(auditor sinew-audit.so)
 target_compile_definitions(sinew_cli PRIVATE SINEW_SANITIZE="${SINEW_SANITIZE}"
                            SINEW_AUDITOR="${auditor}")
@@ -24,7 +24,8 @@ foreach(page ${pages})
     string(MAKE_C_IDENTIFIER ${page} symbol)
     sinew_embed(${symbol} ${CMAKE_CURRENT_SOURCE_DIR}/${page})
 endforeach()
-find_file(SINEW_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3")
+find_file(SINEW_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3"
+          CMAKE_FIND_ROOT_PATH_BOTH)
 if(SINEW_CHART_JS)
     sinew_embed(pages_chart_js ${SINEW_CHART_JS})
 else()
@@ -37,14 +38,14 @@ set(standards ${CMAKE_CURRENT_BINARY_DIR}/standards.json)
 file(GLOB tables CONFIGURE_DEPENDS ../mpi/api/* ${PROJECT_SOURCE_DIR}/include/sinew/shmem_*.h)
 add_custom_command(OUTPUT ${standards} DEPENDS bench/standards.py ${tables} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/src/mpi/api
-                           ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench/standards.py
+                           ${SINEW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench/standards.py
                            ${CMAKE_C_COMPILER} ${PROJECT_SOURCE_DIR} ${standards})
 sinew_embed(standards_json ${standards})
 
 add_executable(sinew_command main.c)
 set_target_properties(sinew_command PROPERTIES OUTPUT_NAME sinew)
-target_link_libraries(sinew_command sinew_cli)
-install(TARGETS sinew_command DESTINATION bin)
+target_link_libraries(sinew_command PRIVATE sinew_cli)
+sinew_export(sinew_command launcher bin)
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 foreach(tool oshcc oshc++ oshcxx oshrun mpicc mpicxx mpic++ mpicc_abi mpicxx_abi mpifort mpif90

@@ -16,7 +16,11 @@ endif()
 set(object ${CMAKE_CURRENT_BINARY_DIR}/reflex.bpf.o)
 list(TRANSFORM libbpf_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE libbpf_flags)
 set(flags -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -fno-strict-aliasing -O2 -g -Wall -Wextra
-    -I${PROJECT_SOURCE_DIR}/src ${libbpf_flags} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+    -I${PROJECT_SOURCE_DIR}/src ${libbpf_flags}
+    -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+if(CMAKE_SYSROOT)
+    list(APPEND flags --sysroot=${CMAKE_SYSROOT})
+endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     list(APPEND flags -DREFLEX_STORES_ARE_ORDERED)
 endif()

@@ -18,5 +18,5 @@ foreach(header ${headers})
     configure_file(${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()
 
-install(TARGETS sinew LIBRARY DESTINATION lib)
+sinew_export(sinew sinew lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)

@@ -13,7 +13,7 @@ target_compile_definitions(sinew_auditor PRIVATE _GNU_SOURCE SINEW_AUDITOR="${au
 target_compile_options(sinew_auditor PRIVATE -ffreestanding -fno-stack-protector)
 target_link_options(sinew_auditor PRIVATE -nostdlib LINKER:--no-undefined)
 install(TARGETS sinew_auditor LIBRARY DESTINATION lib/sinew)
-add_dependencies(sinew_command sinew_auditor mpi_abi)
+add_dependencies(sinew_command sinew_auditor sinew_mpi_abi)
 
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 foreach(name mpi mpich mpifort mpichfort)
@@ -21,13 +21,14 @@ foreach(name mpi mpich mpifort mpichfort)
     if(name MATCHES fort)
         set(library sinew_fortran)
     endif()
-    add_library(soname_${name} MODULE soname.c)
-    set_target_properties(soname_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.12
+    add_library(sinew_soname_${name} MODULE soname.c)
+    set_target_properties(sinew_soname_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.12
                           BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
-    target_link_options(soname_${name} PRIVATE LINKER:-soname,lib${name}.so.12 LINKER:--no-as-needed)
-    target_link_libraries(soname_${name} PRIVATE ${library})
-    install(TARGETS soname_${name} LIBRARY DESTINATION lib/sinew)
-    add_dependencies(sinew_command soname_${name})
+    target_link_options(sinew_soname_${name} PRIVATE LINKER:-soname,lib${name}.so.12
+                        LINKER:--no-as-needed)
+    target_link_libraries(sinew_soname_${name} PRIVATE ${library})
+    install(TARGETS sinew_soname_${name} LIBRARY DESTINATION lib/sinew)
+    add_dependencies(sinew_command sinew_soname_${name})
 
     # For a makefile that adds -lmpi to mpicc's own flags.
     file(CREATE_LINK ../lib${library}.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${name}.so SYMBOLIC)

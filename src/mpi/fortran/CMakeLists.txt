@@ -8,7 +8,7 @@ set(constants ${PROJECT_SOURCE_DIR}/include/mpi.h
               ${PROJECT_SOURCE_DIR}/include/sinew/mpi_constants.h)
 add_custom_command(OUTPUT generated.stamp
                    BYPRODUCTS ${include}/mpif.h entries.c symbols.c modules.f90
-                   COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/../api/fortran.py
+                   COMMAND ${SINEW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/../api/fortran.py
                            ${PROJECT_SOURCE_DIR}/include ${include}/mpif.h ${here} ${chapters}
                    COMMAND ${CMAKE_COMMAND} -E touch generated.stamp
                    DEPENDS ${generators} ${chapters} ${constants}
@@ -21,7 +21,7 @@ add_library(sinew_fortran SHARED ${sources} ${here}/entries.c ${here}/symbols.c)
 add_dependencies(sinew_fortran sinew_fortran_sources)
 target_include_directories(sinew_fortran PRIVATE ${PROJECT_SOURCE_DIR}/include ${include}
                            ${PROJECT_BINARY_DIR}/src/mpi)
-target_link_libraries(sinew_fortran PRIVATE sinew_options sinew)
+target_link_libraries(sinew_fortran PRIVATE sinew_options PUBLIC sinew)
 target_compile_options(sinew_fortran PRIVATE -fno-plt)
 # A thousand functions that only pass their arguments on: more care would only slow the build.
 set_source_files_properties(${here}/entries.c ${here}/symbols.c PROPERTIES
@@ -30,12 +30,15 @@ target_link_options(sinew_fortran PRIVATE LINKER:-z,nodelete)
 set_target_properties(sinew_fortran PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR} BUILD_WITH_INSTALL_RPATH ON
                       INSTALL_RPATH "$ORIGIN")
-install(TARGETS sinew_fortran LIBRARY DESTINATION lib)
+sinew_export(sinew_fortran fortran lib)
 
-find_program(SINEW_GFORTRAN gfortran DOC "The compiler of the modules mpi and mpi_f08")
+if(CMAKE_CROSSCOMPILING) # A module records the kinds of its processor.
+    set(triplet ${CMAKE_LIBRARY_ARCHITECTURE}-)
+endif()
+find_program(SINEW_GFORTRAN ${triplet}gfortran DOC "The compiler of the modules mpi and mpi_f08")
 if(NOT SINEW_GFORTRAN)
-    message(NOTICE "sinew: building without the Fortran modules mpi and mpi_f08; install gfortran, "
-                   "or set SINEW_GFORTRAN")
+    message(NOTICE "sinew: building without the Fortran modules mpi and mpi_f08; install "
+                   "${triplet}gfortran, or set SINEW_GFORTRAN")
     return()
 endif()
 set(modules ${include}/mpi.mod ${include}/mpi_f08.mod)
@@ -46,4 +49,7 @@ add_custom_command(OUTPUT ${modules}
                    COMMENT "Compiling the Fortran modules")
 add_custom_target(sinew_fortran_modules ALL DEPENDS ${modules})
 add_dependencies(sinew_fortran_modules sinew_fortran_sources)
+if(NOT SINEW_INSTALL) # Then only what the parent links is built.
+    add_dependencies(sinew_fortran sinew_fortran_modules)
+endif()
 install(FILES ${modules} DESTINATION include)
