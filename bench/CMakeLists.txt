@@ -11,7 +11,7 @@ foreach(api mpi shmem)
     target_link_libraries(sinew_bench_${api} PUBLIC sinew_bench_harness)
 endforeach()
 
-function(bench_program name source)
+function(sinew_bench_program name source)
     add_executable(sinew-bench-${name} ${source})
     set_target_properties(sinew-bench-${name} PROPERTIES OUTPUT_NAME ${name}
                           BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../..")
