@@ -6,6 +6,8 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <stdio.h>
@@ -19,6 +21,7 @@ enum {
     ADDRESS_BITS = 128,
     IPV4_BITS = 32,
     SELECTOR_BYTES = 64,
+    MEGABITS_PER_SPEED_UNIT = 100,
 };
 
 static const char separators[] = ", \t\r\n";
@@ -28,6 +31,18 @@ struct candidate {
     struct network_address address;
     char interface[IF_NAMESIZE];
     bool is_loopback;
+    bool is_bridge;
+};
+
+/* How likely an address is to reach other hosts, which decides who stays when there are too many.
+ */
+enum promise {
+    PROMISE_DEFAULT_ROUTE,
+    PROMISE_WIRE,
+    PROMISE_TUNNEL,
+    PROMISE_BRIDGE, /* Most serve only this host's containers or virtual machines. */
+    PROMISE_ALIAS,  /* Alone in its subnet, as the address of a service is. */
+    PROMISES
 };
 
 struct candidates {
@@ -73,6 +88,30 @@ static void read_address(const struct ifaddrs *entry, struct network_address *ad
     address->prefix_bits = (uint8_t)bits;
 }
 
+static bool ask_driver(int probe, const char *interface, void *command)
+{
+    struct ifreq request = {.ifr_data = command};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", interface);
+    return ioctl(probe, SIOCETHTOOL, &request) == 0;
+}
+
+/* Only the driver can tell a tunnel that carries Ethernet frames from a network card. */
+static void read_driver(int probe, struct candidate *candidate)
+{
+    static const char *const tunnels[] = {"tun", "vxlan", "geneve"};
+    struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
+    if (ask_driver(probe, candidate->interface, &driver)) {
+        candidate->is_bridge = strcmp(driver.driver, "bridge") == 0;
+        for (size_t i = 0; i < COUNT_OF(tunnels); i++)
+            candidate->address.is_tunnel |= strcmp(driver.driver, tunnels[i]) == 0;
+    }
+    struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+    if (ask_driver(probe, candidate->interface, &link) &&
+        ethtool_cmd_speed(&link) != (uint32_t)SPEED_UNKNOWN)
+        candidate->address.speed =
+            (uint16_t)MIN(ethtool_cmd_speed(&link) / MEGABITS_PER_SPEED_UNIT, UINT16_MAX);
+}
+
 /* Fails if the interface has gone meanwhile. */
 static bool read_link(int probe, const char *interface, struct network_address *address)
 {
@@ -86,8 +125,9 @@ static bool read_link(int probe, const char *interface, struct network_address *
     address->mtu = (uint16_t)MIN(request.ifr_mtu, UINT16_MAX);
     if (ioctl(probe, SIOCGIFHWADDR, &request) != 0)
         return false;
-    address->is_ethernet = request.ifr_hwaddr.sa_family == ARPHRD_ETHER ||
-                           request.ifr_hwaddr.sa_family == ARPHRD_LOOPBACK;
+    unsigned type = request.ifr_hwaddr.sa_family;
+    address->is_ethernet = type == ARPHRD_ETHER || type == ARPHRD_LOOPBACK;
+    address->is_tunnel = !address->is_ethernet && type != ARPHRD_INFINIBAND;
     return true;
 }
 
@@ -124,6 +164,8 @@ static bool list_candidates(struct candidates *list, struct error *error)
         read_address(entry, &candidate->address);
         snprintf(candidate->interface, sizeof candidate->interface, "%s", entry->ifa_name);
         candidate->is_loopback = entry->ifa_flags & IFF_LOOPBACK;
+        if (!candidate->is_loopback)
+            read_driver(probe, candidate);
         list->count++;
     }
     freeifaddrs(entries);
@@ -257,9 +299,24 @@ static void add_address(struct network_host *host, const struct network_address 
             return;
     if (host->address_count < NETWORK_MAX_ADDRESSES)
         host->addresses[host->address_count++] = *address;
+    else if (host->omitted_count < UINT16_MAX)
+        host->omitted_count++;
 }
 
-/* Those of the default route come first: other subnets are likeliest to reach them. */
+static enum promise find_promise(const struct candidates *list, const struct candidate *item,
+                                 const char *default_interface)
+{
+    bool is_alias = item->address.prefix_bits == ADDRESS_BITS && item > list->items &&
+                    item[-1].address.interface_index == item->address.interface_index;
+    if (is_alias)
+        return PROMISE_ALIAS;
+    if (strcmp(item->interface, default_interface) == 0)
+        return PROMISE_DEFAULT_ROUTE;
+    if (item->address.is_tunnel)
+        return PROMISE_TUNNEL;
+    return item->is_bridge ? PROMISE_BRIDGE : PROMISE_WIRE;
+}
+
 static void add_addresses(struct network_host *host, const struct candidates *list)
 {
     char ipv4_default[IF_NAMESIZE];
@@ -267,14 +324,34 @@ static void add_addresses(struct network_host *host, const struct candidates *li
     find_default_interface("/proc/thread-self/net/route", "%15s 00000000%n", ipv4_default);
     find_default_interface("/proc/thread-self/net/ipv6_route",
                            "%*s 00 %*s %*s %*s %*s %*s %*s %*s %15s%n", ipv6_default);
-    for (int pass = 0; pass < 2; pass++) {
+    for (enum promise promise = 0; promise < PROMISES; promise++) {
         for (const struct candidate *item = list->items; item < list->items + list->count; item++) {
             bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&item->address.address);
-            bool is_default = strcmp(item->interface, is_ipv4 ? ipv4_default : ipv6_default) == 0;
-            if (!item->is_loopback && is_default == (pass == 0))
+            if (!item->is_loopback &&
+                find_promise(list, item, is_ipv4 ? ipv4_default : ipv6_default) == promise)
                 add_address(host, &item->address);
         }
     }
+}
+
+/* The roots of two containers may be different users of the machine. */
+static uint64_t find_outer_user(void)
+{
+    uint64_t user = geteuid();
+    char line[64];
+    FILE *file = fopen("/proc/self/uid_map", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        char *rest;
+        uint64_t inner = strtoull(line, &rest, 10);
+        uint64_t outer = strtoull(rest, &rest, 10);
+        if (user - inner < strtoull(rest, NULL, 10)) {
+            user += outer - inner;
+            break;
+        }
+    }
+    if (file)
+        fclose(file);
+    return user;
 }
 
 static bool read_identity(struct host_identity *identity, struct error *error)
@@ -298,7 +375,7 @@ static bool read_identity(struct host_identity *identity, struct error *error)
     if (stat(namespace_path, &status) != 0)
         return error_set_errno(error, "cannot read %s", namespace_path);
     identity->network_namespace = status.st_ino;
-    identity->user = geteuid();
+    identity->user = find_outer_user();
     return true;
 }
 

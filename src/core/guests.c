@@ -5,11 +5,15 @@
 #include "core/attention.h"
 #include "core/carrier.h"
 #include "core/network.h"
+#include "core/routing.h"
 #include "core/wait.h"
+#include "udp/survey.h"
 
 #include <pthread.h>
 #include <search.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A guest that has died untied never answers a farewell. */
 static const uint64_t farewell_ns = SECOND_NS;
@@ -73,29 +77,78 @@ bool guests_write_card(struct guest_card *card, struct error *error)
 }
 
 /* Jobs on one host may have chosen different interfaces. Unused addresses are zero. */
-static bool have_same_addresses(const struct network_host *a, const struct network_host *b)
+static bool are_alike(const struct network_host *a, const struct network_host *b)
 {
-    return memcmp((const char *)a->addresses, (const char *)b->addresses, sizeof a->addresses) == 0;
+    return network_is_same_host(a, b) &&
+           memcmp((const char *)a->addresses, (const char *)b->addresses, sizeof a->addresses) == 0;
 }
 
-static const struct guest_host *find_host(const struct network_host *description,
-                                          struct error *error)
+static const struct guest_host *find_host(const struct network_host *description)
 {
-    int identity = network_is_same_host(description, &job.here) ? job.host_of[engine.rank] : -1;
-    for (const struct guest_host *host = guests.hosts; host; host = host->next) {
-        if (!network_is_same_host(&host->description, description))
-            continue;
-        if (have_same_addresses(&host->description, description))
-            return host;
-        identity = host->identity;
-    }
+    const struct guest_host *host = guests.hosts;
+    while (host && !are_alike(&host->description, description))
+        host = host->next;
+    return host;
+}
+
+static bool add_host(const struct survey_target *target, struct error *error)
+{
+    const struct network_host *description = target->host;
     int number = (int)network.directory.host_count;
-    if (!directory_add_host(&network.directory, &job.here, description, error))
-        return NULL;
+    int identity = network_is_same_host(description, &job.here) ? job.host_of[engine.rank] : number;
+    for (const struct guest_host *host = guests.hosts; host; host = host->next)
+        if (network_is_same_host(&host->description, description))
+            identity = host->identity;
+    if (!directory_add_host(&network.directory, &job.here, description, target->answered, error))
+        return false;
     struct guest_host *host = allocate(1, sizeof *host);
-    *host =
-        (struct guest_host){*description, number, identity < 0 ? number : identity, guests.hosts};
-    return guests.hosts = host;
+    *host = (struct guest_host){*description, number, identity, guests.hosts};
+    guests.hosts = host;
+    return true;
+}
+
+static int list_new_hosts(const struct guest_card *cards, int count, struct survey_target *targets)
+{
+    int listed = 0;
+    for (const struct guest_card *card = cards; card < cards + count; card++) {
+        bool is_known = card->job_key == job.key || find_host(&card->host);
+        for (int i = listed - 1; i >= 0 && !is_known; i--)
+            is_known = are_alike(targets[i].host, &card->host);
+        if (!is_known)
+            targets[listed++] = (struct survey_target){.host = &card->host, .ports = card->ports};
+    }
+    return listed;
+}
+
+/* The guests' engines answer, and this one's own sockets are being read, so the answers need a
+ * port of their own. If SINEW_PORTS has none to spare, the routes are guessed. */
+static bool survey_hosts(struct survey_target *targets, int count, struct error *error)
+{
+    struct surveyor surveyor = {.here = &job.here, .patience_ns = routing_patience_ns()};
+    surveyor.listener =
+        socket_listen(&job.here, SOCK_DGRAM, engine.settings.ports, &surveyor.port, error);
+    if (surveyor.listener < 0) {
+        for (int i = 0; i < count; i++)
+            targets[i].answered = ALL_ROUTES;
+        return true;
+    }
+    survey_ask(&surveyor, targets, count);
+    close(surveyor.listener);
+    for (int i = 0; i < count; i++)
+        if (!targets[i].answered)
+            return survey_explain(&job.here, targets[i].host, SURVEY_NO_UDP, error);
+    return true;
+}
+
+static bool add_hosts(const struct guest_card *cards, int count, struct error *error)
+{
+    struct survey_target *targets = allocate((size_t)count, sizeof *targets);
+    int new_count = list_new_hosts(cards, count, targets);
+    bool good = new_count == 0 || survey_hosts(targets, new_count, error);
+    for (int i = 0; good && i < new_count; i++)
+        good = add_host(&targets[i], error);
+    free(targets);
+    return good;
 }
 
 static int compare_leaders(const void *one, const void *other)
@@ -149,10 +202,8 @@ static bool admit(const struct guest_card *card, int *peer, struct error *error)
     if (*peer - engine.size == ENGINE_MAX_GUESTS)
         return error_set(error, "a process can meet at most %d processes of other jobs",
                          ENGINE_MAX_GUESTS);
-    const struct guest_host *host = find_host(&card->host, error);
-    if (host)
-        add_guest(card, host);
-    return host;
+    add_guest(card, find_host(&card->host));
+    return true;
 }
 
 static void count_rivals(void)
@@ -165,8 +216,8 @@ static void count_rivals(void)
 
 bool guests_admit(const struct guest_card *cards, int count, int *peers, struct error *error)
 {
-    bool good = true;
     pthread_mutex_lock(&guests.lock);
+    bool good = add_hosts(cards, count, error);
     for (int i = 0; good && i < count; i++)
         good = admit(&cards[i], &peers[i], error);
     pthread_mutex_unlock(&guests.lock);

@@ -10,6 +10,9 @@
 #include "core/offload.h"
 #include "core/outbox.h"
 #include "core/progress.h"
+#include "core/routing.h"
+
+#include <stdlib.h>
 
 /* A system call costs a spinning wait more than the rest of its round. So a socket that has no
  * reason to be busy, and has not just given something, is read only now and then. */
@@ -79,6 +82,26 @@ static bool start_lanes(struct error *error)
     return true;
 }
 
+static enum routing_verdict find_routes(struct error *error)
+{
+    route_set *working = allocate((size_t)job.host_count, sizeof *working);
+    enum routing_verdict verdict = routing_survey(&network.sockets, working, error);
+    if (verdict == ROUTING_FOUND &&
+        !directory_build(&network.directory, job.hosts, working, job.host_count,
+                         job.host_of[engine.rank], job.group.count > engine.neighbour_count, error))
+        verdict = ROUTING_FAILED;
+    free(working);
+    return verdict;
+}
+
+/* If TCP is cut off too, that is the cause to report. */
+static bool refuse_tcp(struct error *error)
+{
+    struct network_address address;
+    routing_choose_tcp_address(&address, error);
+    return false;
+}
+
 bool network_start(struct error *error)
 {
     network.directory.host_of = job.host_of;
@@ -88,9 +111,10 @@ bool network_start(struct error *error)
             sockets_close(&network.sockets);
         return true;
     }
-    if (!directory_build(&network.directory, job.hosts, job.host_count, job.host_of[engine.rank],
-                         job.group.count > engine.neighbour_count, error) ||
-        !offload_start(error) || !start_lanes(error))
+    enum routing_verdict verdict = find_routes(error);
+    if (verdict == ROUTING_UDP_BLOCKED)
+        return refuse_tcp(error);
+    if (verdict == ROUTING_FAILED || !offload_start(error) || !start_lanes(error))
         return false;
     liveness_start();
     progress.has_network = true;
@@ -103,7 +127,9 @@ bool network_start_late(struct error *error)
         return false;
     memcpy(job.ports[engine.rank], network.sockets.ports, sizeof *job.ports);
     network.directory.largest_packet_bytes = WIRE_MAX_PACKET_BYTES;
-    if (!directory_build(&network.directory, &job.here, 1, 0, false, error) || !start_lanes(error))
+    if (!directory_build(&network.directory, &job.here, &(route_set){ALL_ROUTES}, 1, 0, false,
+                         error) ||
+        !start_lanes(error))
         fatal(NULL, "%s", error->text);
     liveness_start();
     return true;

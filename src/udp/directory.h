@@ -18,6 +18,8 @@ struct route {
     struct in6_addr remote;
     uint16_t packet_bytes; /* The largest UDP payload that both interfaces carry. */
     uint8_t local;         /* An index of `locals`. */
+    bool is_direct : 1;
+    bool is_pinned : 1; /* Packets must name their local end, or the kernel might pick another. */
 };
 
 struct directory {
@@ -39,13 +41,21 @@ union socket_address {
     struct sockaddr_in6 v6;
 };
 
-/* Chooses routes from host number `here` to every other, and to itself if `includes_here`. */
-bool directory_build(struct directory *directory, const struct network_host *hosts, int host_count,
-                     int here, bool includes_here, struct error *error);
+/* Of IP and UDP. */
+static inline unsigned headers_bytes_to(const struct in6_addr *address)
+{
+    return (IN6_IS_ADDR_V4MAPPED(address) ? 20 : 40) + 8;
+}
+
+/* Chooses routes from host number `here` to every other, and to itself if `includes_here`, among
+ * each host's `working` candidates. */
+bool directory_build(struct directory *directory, const struct network_host *hosts,
+                     const route_set *working, int host_count, int here, bool includes_here,
+                     struct error *error);
 
 /* Gives the next number to one more host. Other threads may use the earlier ones meanwhile. */
 bool directory_add_host(struct directory *directory, const struct network_host *here,
-                        const struct network_host *host, struct error *error);
+                        const struct network_host *host, route_set working, struct error *error);
 
 static inline unsigned directory_route_count(const struct directory *directory, uint32_t rank)
 {

@@ -2,6 +2,7 @@
 #include "udp/lane.h"
 
 #include "base/clock.h"
+#include "udp/probe.h"
 
 #include <string.h>
 #include <sys/epoll.h>
@@ -175,6 +176,10 @@ static bool read_bulk_sockets(struct lane *lane, bool waits)
     for (int i = 0; i < count; i++) {
         for (int read = 0; read < DATAGRAMS_PER_READ && socket_receive(events[i].data.fd, datagram);
              read++) {
+            if (UNLIKELY(is_probe(datagram))) {
+                probe_answer(lane->sockets, datagram);
+                continue;
+            }
             uint64_t now_ns = clock_now_ns();
             receive_datagram(lane, datagram, now_ns);
             if (!list_is_empty(&lane->wire.answers))

@@ -4,7 +4,7 @@
 #include "udp/port.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
+#include "udp/call.h"
 #include "udp/sockets.h"
 
 #include <arpa/inet.h>
@@ -23,6 +23,12 @@ enum {
 
 /* A stranger that connects and says nothing holds a port up for this long. */
 static const uint64_t key_patience_ns = 5 * SECOND_NS;
+
+/* How long the likeliest address is called alone, and how long any call may ring: TCP tries again
+ * after 1 s and 3 s. A refusal is likely to be the last word, and shortens that. */
+static const uint64_t head_start_ns = 50 * MILLISECOND_NS;
+static const uint64_t ringing_ns = 5 * SECOND_NS;
+static const uint64_t ringing_after_refusal_ns = 1500 * MILLISECOND_NS;
 
 static const char scheme[] = "sinew:";
 static const char blanks[] = " \t\r\n";
@@ -93,16 +99,11 @@ static void tune_line(int line)
     socket_set_option(line, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
 }
 
-static uint64_t place_of(const struct network_host *host)
-{
-    return hash_bytes(&host->identity, offsetof(struct host_identity, user));
-}
-
 /* It lists as many addresses as fit. */
 static void write_name(struct port *port, const struct network_host *here, uint16_t number)
 {
     int length = snprintf(port->name, sizeof port->name, "%s%" PRIx64 ":%" PRIx64 ":%u:", scheme,
-                          port->key, place_of(here), number);
+                          port->key, network_place(here), number);
     for (uint32_t i = 0; i < here->address_count; i++) {
         char text[INET6_ADDRSTRLEN];
         char entry[sizeof text + sizeof ",/128"];
@@ -132,6 +133,7 @@ static bool read_address(char *entry, struct network_host *host)
     unsigned long bits = strtoul(entry, &end, 10);
     address->prefix_bits = (uint8_t)bits;
     address->interface_index = ++host->address_count;
+    address->mtu = UINT16_MAX;
     address->address.s6_addr16[5] = UINT16_MAX;
     return end != entry && *end == '\0' && bits <= ADDRESS_PREFIX_BITS &&
            (inet_pton(AF_INET, text, &address->address.s6_addr32[3]) == 1 ||
@@ -169,7 +171,7 @@ bool port_open(struct port *port, const struct network_host *here, struct port_r
     uint16_t number;
     if (getentropy(&port->key, sizeof port->key) != 0)
         return error_set_errno(error, "cannot draw a random key");
-    port->listener = socket_listen(here, range, &number, error);
+    port->listener = socket_listen(here, SOCK_STREAM, range, &number, error);
     if (port->listener < 0)
         return false;
     write_name(port, here, number);
@@ -213,17 +215,62 @@ int port_accept(const struct port *port, struct patience patience, struct error 
     return -1;
 }
 
-static bool dial(int line, const union socket_address *address, socklen_t length,
-                 struct patience patience, struct error *error)
+/* Waits until a call is answered, and returns it; or until all have failed, or the time is up. */
+static struct call *await_answer(struct call *calls, int count, struct patience patience)
 {
-    if (connect(line, &address->any, length) != 0 && errno != EINPROGRESS)
-        return error_set(error, "%s", strerror(errno));
-    int failure = 0;
-    if (!await(line, POLLOUT, patience, error))
-        return false;
-    getsockopt(line, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
-    return failure == 0 ||
-           error_set(error, "%s", failure == ECONNREFUSED ? "it is closed" : strerror(failure));
+    for (uint64_t start_ns = clock_now_ns();;) {
+        if (patience.meanwhile)
+            patience.meanwhile();
+        bool is_ringing = calls_wait(calls, count, MILLISECOND_NS);
+        for (struct call *call = calls; call < calls + count; call++) {
+            if (call->outcome == 0)
+                return call;
+            if (call->outcome == ECONNREFUSED)
+                patience.deadline_ns =
+                    MIN(patience.deadline_ns, start_ns + ringing_after_refusal_ns);
+        }
+        if (!is_ringing || clock_now_ns() >= patience.deadline_ns)
+            return NULL;
+    }
+}
+
+static void explain_silence(const struct call *calls, int count, struct error *error)
+{
+    const struct call *telling = calls;
+    for (const struct call *call = calls; call < calls + count; call++)
+        if (call->outcome == ECONNREFUSED)
+            telling = call;
+    if (telling->outcome == ECONNREFUSED)
+        error_set(error, "it is closed");
+    else if (telling->outcome == EINPROGRESS)
+        error_set(error, "nothing answered in time; if a firewall is in the way, set SINEW_PORTS "
+                         "to a range that is open");
+    else
+        error_set(error, "%s", strerror(telling->outcome));
+}
+
+/* Returns a connection to whichever address takes one first, or -1. */
+static int dial(const struct in6_addr *addresses, int count, uint16_t number,
+                struct patience patience, struct error *error)
+{
+    struct call calls[NETWORK_MAX_ADDRESSES];
+    uint64_t now_ns = clock_now_ns();
+    patience.deadline_ns = MIN(patience.deadline_ns, now_ns + ringing_ns);
+    call_place(calls, addresses, number);
+    int placed = 1;
+    struct call *answered =
+        await_answer(calls, placed, (struct patience){now_ns + head_start_ns, patience.meanwhile});
+    if (!answered) {
+        for (; placed < count; placed++)
+            call_place(&calls[placed], &addresses[placed], number);
+        answered = await_answer(calls, placed, patience);
+    }
+    if (!answered)
+        explain_silence(calls, placed, error);
+    for (struct call *call = calls; call < calls + placed; call++)
+        if (call != answered)
+            call_hang_up(call);
+    return answered ? answered->line : -1;
 }
 
 int port_connect(const char *name, const struct network_host *here, struct patience patience,
@@ -234,30 +281,25 @@ int port_connect(const char *name, const struct network_host *here, struct patie
         error_set(error, "\"%.100s\" is not the name of a port", name);
         return -1;
     }
-    if (listing.place == place_of(here))
+    if (listing.place == network_place(here))
         listing.host.identity = here->identity;
-    struct network_route routes[NETWORK_MAX_ROUTES];
-    if (network_choose_routes(here, &listing.host, routes, error) == 0)
+    struct in6_addr addresses[NETWORK_MAX_ADDRESSES];
+    int count = call_list_addresses(here, &listing.host, addresses, error);
+    if (count == 0)
         return -1;
 
-    union socket_address address;
-    socklen_t length = socket_address_make(&routes->remote.address, (uint16_t)listing.number,
-                                           routes->local.interface_index, &address);
-    int line = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (line < 0) {
-        error_set_errno(error, "cannot open a socket");
-        return -1;
-    }
-    tune_line(line);
     struct error cause;
     char byte;
-    if (dial(line, &address, length, patience, &cause) &&
-        line_swap(line, &listing.key, sizeof listing.key, &byte, 1, patience, &cause) &&
-        line_swap(line, &byte, 1, NULL, 0, patience, &cause))
-        return line;
-    char text[INET6_ADDRSTRLEN];
+    int line = dial(addresses, count, (uint16_t)listing.number, patience, &cause);
+    if (line >= 0) {
+        tune_line(line);
+        if (line_swap(line, &listing.key, sizeof listing.key, &byte, 1, patience, &cause) &&
+            line_swap(line, &byte, 1, NULL, 0, patience, &cause))
+            return line;
+        close(line);
+    }
+    char text[NETWORK_HOST_TEXT_BYTES];
     error_set(error, "nobody accepted at port %" PRIu64 " of %s: %.300s", listing.number,
-              network_address_text(&routes->remote.address, text), cause.text);
-    close(line);
+              network_host_text(&listing.host, text), cause.text);
     return -1;
 }

@@ -19,6 +19,12 @@ bool socket_set_option(int descriptor, int level, int name, int value)
     return setsockopt(descriptor, level, name, &value, sizeof value) == 0;
 }
 
+void socket_forbid_fragments(int descriptor)
+{
+    socket_set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+    socket_set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
+}
+
 /* Every option is a gain and none a need, so one that the kernel refuses is let go. Options of
  * IPv4 also govern the IPv4 packets of an IPv6 socket. */
 static void tune(int descriptor, unsigned flow)
@@ -28,9 +34,7 @@ static void tune(int descriptor, unsigned flow)
     socket_set_option(descriptor, IPPROTO_IPV6, IPV6_TCLASS, traffic_class);
     socket_set_option(descriptor, SOL_SOCKET, SO_PRIORITY,
                       flow == URGENT_FLOW ? TC_PRIO_INTERACTIVE : TC_PRIO_BESTEFFORT);
-    /* Never fragment: the protocol finds the path's MTU by probing. */
-    socket_set_option(descriptor, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-    socket_set_option(descriptor, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
+    socket_forbid_fragments(descriptor); /* The protocol finds the path's MTU by probing. */
     socket_set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
     socket_set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, 1);
     if (!socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
@@ -91,16 +95,17 @@ static int open_bound(int family, int type, struct port_range range, uint16_t *p
     return -1;
 }
 
-int socket_listen(const struct network_host *here, struct port_range range, uint16_t *port,
-                  struct error *error)
+int socket_listen(const struct network_host *here, int type, struct port_range range,
+                  uint16_t *port, struct error *error)
 {
-    return open_bound(choose_family(here), SOCK_STREAM, range, port, error);
+    return open_bound(choose_family(here), type, range, port, error);
 }
 
 bool sockets_open(struct sockets *sockets, const struct network_host *here, struct port_range range,
                   struct error *error)
 {
     int family = choose_family(here);
+    sockets->place = network_place(here);
     for (unsigned i = 0; i < PORTS_PER_RANK; i++) {
         int type = i == GUARD_PORT ? SOCK_STREAM : SOCK_DGRAM;
         sockets->descriptors[i] = open_bound(family, type, range, &sockets->ports[i], error);
@@ -142,15 +147,16 @@ static void add_control(struct msghdr *message, int level, int type, const void 
     message->msg_controllen += CMSG_SPACE(bytes);
 }
 
-/* Routing alone would send everything for one subnet through one of its interfaces. */
-static void pin_to_interface(struct msghdr *message, const struct network_address *local)
+/* Routing alone would send everything for one subnet through one of its interfaces. Beyond a
+ * router only the address is pinned, since it need not belong to the interface that leads there. */
+static void pin(struct msghdr *message, const struct in6_addr *from, uint32_t interface_index)
 {
-    if (IN6_IS_ADDR_V4MAPPED(&local->address)) {
-        struct in_pktinfo info = {.ipi_ifindex = (int)local->interface_index,
-                                  .ipi_spec_dst = {local->address.s6_addr32[3]}};
+    if (IN6_IS_ADDR_V4MAPPED(from)) {
+        struct in_pktinfo info = {.ipi_ifindex = (int)interface_index,
+                                  .ipi_spec_dst = {from->s6_addr32[3]}};
         add_control(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
     } else {
-        struct in6_pktinfo info = {local->address, local->interface_index};
+        struct in6_pktinfo info = {*from, interface_index};
         add_control(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
     }
 }
@@ -158,6 +164,20 @@ static void pin_to_interface(struct msghdr *message, const struct network_addres
 static bool had_room(ssize_t result)
 {
     return result >= 0 || (errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM);
+}
+
+bool socket_send_from(int descriptor, const struct in6_addr *from, uint32_t interface_index,
+                      const struct in6_addr *to, uint16_t port, const void *bytes, size_t length)
+{
+    union socket_address address;
+    struct control control = {0};
+    struct msghdr message = {.msg_name = &address,
+                             .msg_namelen = socket_address_make(to, port, 0, &address),
+                             .msg_iov = &(struct iovec){(void *)bytes, length},
+                             .msg_iovlen = 1,
+                             .msg_control = control.bytes};
+    pin(&message, from, interface_index);
+    return had_room(sendmsg(descriptor, &message, MSG_DONTWAIT));
 }
 
 /* For a device that cannot segment. A packet is one piece or two, and never shares one. */
@@ -188,10 +208,10 @@ static void address_envelope(struct envelope *envelope, const struct directory *
         .message = {.msg_name = &envelope->address, .msg_control = envelope->control.bytes}};
     envelope->message.msg_namelen =
         directory_address(directory, burst->peer, burst->path, burst->flow, &envelope->address);
-    if (directory_route_count(directory, burst->peer) > 1) {
-        const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
-        pin_to_interface(&envelope->message, &directory->locals[route->local]);
-    }
+    const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
+    const struct network_address *local = &directory->locals[route->local];
+    if (route->is_pinned)
+        pin(&envelope->message, &local->address, route->is_direct ? local->interface_index : 0);
 }
 
 static struct msghdr segmented(struct msghdr message, const struct wire_burst *burst)
@@ -204,7 +224,7 @@ static struct msghdr segmented(struct msghdr message, const struct wire_burst *b
 
 bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
 {
-    if (burst->piece_count == 1 && directory_route_count(directory, burst->peer) == 1) {
+    if (burst->piece_count == 1 && !directory_routes(directory, burst->peer)->is_pinned) {
         union socket_address address;
         socklen_t length =
             directory_address(directory, burst->peer, burst->path, burst->flow, &address);

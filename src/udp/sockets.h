@@ -17,15 +17,24 @@ struct sockets {
     int descriptors[PORTS_PER_RANK];
     uint16_t ports[PORTS_PER_RANK];
     uint32_t capacity_bytes; /* The payload that one socket can hold unread. */
+    uint64_t place;          /* This host's network_place. */
 };
 
 bool sockets_open(struct sockets *sockets, const struct network_host *here, struct port_range range,
                   struct error *error);
 void sockets_close(struct sockets *sockets);
 
-/* One more TCP socket, which listens and does not block; or -1. */
-int socket_listen(const struct network_host *here, struct port_range range, uint16_t *port,
-                  struct error *error);
+/* One more socket, which does not block; or -1. One of type SOCK_STREAM listens. */
+int socket_listen(const struct network_host *here, int type, struct port_range range,
+                  uint16_t *port, struct error *error);
+
+/* Makes a UDP socket send packets whole, whatever the kernel believes of the path's MTU. */
+void socket_forbid_fragments(int descriptor);
+
+/* Sends one packet from a given address, and through a given interface unless that is 0. Returns
+ * false if the socket has no room for it now. */
+bool socket_send_from(int descriptor, const struct in6_addr *from, uint32_t interface_index,
+                      const struct in6_addr *to, uint16_t port, const void *bytes, size_t length);
 
 /* Returns false if the host has no room for it now. Any other failure counts as loss. */
 bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst);

@@ -15,6 +15,11 @@ struct entry {
     size_t bits;
 };
 
+enum {
+    FAST = 50, /* The interface of 100 Gb/s; the others have 1. */
+    NARROW = 51,
+};
+
 #define HOST(...) ((const struct entry[NETWORK_MAX_ADDRESSES + 1]){__VA_ARGS__})
 
 static struct error error;
@@ -31,7 +36,9 @@ static struct network_host make_host(uint64_t number, const struct entry *entrie
         assert_int_equal(inet_pton(AF_INET6, text, &address->address), 1);
         address->interface_index = (uint32_t)entries->interface;
         address->prefix_bits = (uint8_t)(entries->bits + (is_ipv4 ? 96 : 0));
-        address->is_ethernet = entries->interface < 100;
+        address->is_tunnel = entries->interface >= 100;
+        address->speed = (uint16_t)(entries->interface == FAST ? 1000 : 10);
+        address->mtu = entries->interface == NARROW ? 500 : 1500;
     }
     return host;
 }
@@ -90,7 +97,25 @@ static void ethernet_comes_before_a_tunnel(void **state)
 {
     (void)state;
     expect(HOST({100, "10.8.0.1", 24}, {1, "10.0.0.1", 24}),
-           HOST({100, "10.8.0.2", 24}, {1, "10.0.0.2", 24}), "10.0.0.1>10.0.0.2 10.8.0.1>10.8.0.2");
+           HOST({100, "10.8.0.2", 24}, {1, "10.0.0.2", 24}), "10.0.0.1>10.0.0.2");
+    expect(HOST({100, "10.8.0.1", 24}, {1, "10.0.0.1", 24}),
+           HOST({100, "10.8.0.2", 24}, {1, "10.0.1.2", 24}), "10.0.0.1>10.0.1.2");
+}
+
+static void a_tunnel_comes_before_the_internet(void **state)
+{
+    (void)state;
+    expect(HOST({1, "192.0.2.1", 24}, {100, "100.64.0.1", 32}),
+           HOST({1, "198.51.100.2", 24}, {100, "100.64.0.2", 32}), "100.64.0.1>100.64.0.2");
+}
+
+static void a_slow_or_narrow_link_is_left_out(void **state)
+{
+    (void)state;
+    expect(HOST({1, "10.0.0.1", 24}, {FAST, "10.1.0.1", 24}),
+           HOST({1, "10.0.0.2", 24}, {FAST, "10.1.0.2", 24}), "10.1.0.1>10.1.0.2");
+    expect(HOST({NARROW, "10.0.0.1", 24}, {2, "10.1.0.1", 24}),
+           HOST({1, "10.0.0.2", 24}, {2, "10.1.0.2", 24}), "10.1.0.1>10.1.0.2");
 }
 
 static void an_address_that_both_hosts_have_is_skipped(void **state)
@@ -114,7 +139,7 @@ static void having_no_route_names_both_hosts(void **state)
 {
     (void)state;
     expect(HOST({1, "10.0.0.1", 24}), HOST({1, "fd00::2", 64}), "");
-    assert_non_null(strstr(error.text, "node1 has 10.0.0.1, and node2 has fd00::2"));
+    assert_non_null(strstr(error.text, "node1 (10.0.0.1) and node2 (fd00::2)"));
 }
 
 static void both_ends_agree_on_random_hosts(void **state)
@@ -148,6 +173,8 @@ int main(void)
         cmocka_unit_test(each_common_subnet_gives_a_route),
         cmocka_unit_test(ipv4_is_preferred_unless_only_ipv6_is_direct),
         cmocka_unit_test(ethernet_comes_before_a_tunnel),
+        cmocka_unit_test(a_tunnel_comes_before_the_internet),
+        cmocka_unit_test(a_slow_or_narrow_link_is_left_out),
         cmocka_unit_test(an_address_that_both_hosts_have_is_skipped),
         cmocka_unit_test(self_assigned_addresses_are_the_last_resort),
         cmocka_unit_test(having_no_route_names_both_hosts),
