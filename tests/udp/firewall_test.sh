@@ -18,29 +18,32 @@ has_no_tcp_socket() {
 
 # The next job must find the same ports free.
 expect_advice() {
-    run_job testhosts hydra "$programs/mixed" &
-    job=$!
     expect_failure $((2 * slack_seconds)) "lost rank [01] on host[01] .*$1.*$advice"
     eventually has_no_tcp_socket
 }
 
-the_switch_drops_udp() {
+the_switch_begins_to_drop_udp() {
+    start_mixed
     filter_on_switch 'meta l4proto udp drop'
     expect_advice "$udp_is_dropped"
 }
 
 the_switch_drops_one_bulk_port() {
     filter_on_switch 'udp dport 50001 drop'
+    run_job testhosts hydra "$programs/mixed" &
+    job=$!
     expect_advice "$udp_is_dropped"
 }
 
 # The reflex runs before a host's own firewall, so there some packets still take effect.
-a_host_drops_udp() {
+a_host_begins_to_drop_udp() {
+    start_mixed
     filter_on_host "$1" 'meta l4proto udp drop'
     expect_advice "$udp_is_dropped"
 }
 
-a_host_filters_everything() {
+a_host_begins_to_filter_everything() {
+    start_mixed
     filter_on_host input "meta l4proto { tcp, udp } $1"
     expect_advice 'a firewall (blocks both UDP and TCP|rejects it)'
 }
@@ -57,12 +60,12 @@ too_small_a_range_is_refused() {
 }
 
 side_by_side=6
-scenario "off on" --switch the_switch_drops_udp
+scenario "off on" --switch the_switch_begins_to_drop_udp
 scenario on --switch the_switch_drops_one_bulk_port
-scenario "off on" "" a_host_drops_udp input
-scenario off "" a_host_drops_udp output
-scenario off "" a_host_filters_everything drop
-scenario off --ipv6 a_host_filters_everything reject
+scenario "off on" "" a_host_begins_to_drop_udp input
+scenario off "" a_host_begins_to_drop_udp output
+scenario off "" a_host_begins_to_filter_everything drop
+scenario off --ipv6 a_host_begins_to_filter_everything reject
 scenario off "" opening_the_range_is_enough
 scenario off "" too_small_a_range_is_refused
 conclude
