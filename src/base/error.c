@@ -11,6 +11,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    PREFIX_BYTES = HOST_NAME_MAX + 32
+};
+
 static struct {
     int rank;
     void (*abort_job)(int status);
@@ -42,15 +46,22 @@ void error_identify(int rank, void (*abort_job)(int status))
     identity.abort_job = abort_job;
 }
 
+size_t notice_prefix(char *text, size_t bytes, int rank)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    snprintf(text, bytes, "sinew: rank %d on %s: ", rank, host);
+    return strlen(text);
+}
+
 /* One write to the descriptor: lines of different ranks do not mix, and no stream is locked. */
 static void report(const char *call, const char *format, va_list arguments)
 {
-    char host[HOST_NAME_MAX + 1] = "";
+    char prefix[PREFIX_BYTES];
     char text[1024];
-    gethostname(host, sizeof host - 1);
+    notice_prefix(prefix, sizeof prefix, identity.rank);
     vsnprintf(text, sizeof text, format, arguments);
-    dprintf(STDERR_FILENO, "sinew: rank %d on %s: %s%s%s\n", identity.rank, host, call ? call : "",
-            call ? ": " : "", text);
+    dprintf(STDERR_FILENO, "%s%s%s%s\n", prefix, call ? call : "", call ? ": " : "", text);
 }
 
 void flush_streams(void)
@@ -86,6 +97,24 @@ void notice(const char *format, ...)
     va_start(arguments, format);
     report(NULL, format, arguments);
     va_end(arguments);
+}
+
+void notice_lines(const char *text)
+{
+    char prefix[PREFIX_BYTES];
+    size_t prefix_bytes = notice_prefix(prefix, sizeof prefix, identity.rank);
+    size_t bytes = 1;
+    for (const char *next = text; *next; next++)
+        bytes += *next == '\n' ? prefix_bytes + 1 : 1;
+    char *lines = allocate(bytes + prefix_bytes, 1);
+    char *end = lines;
+    for (const char *next = text; *next; next++) {
+        if (next == text || next[-1] == '\n')
+            end = mempcpy(end, prefix, prefix_bytes);
+        *end++ = *next;
+    }
+    dprintf(STDERR_FILENO, "%s", lines);
+    free(lines);
 }
 
 void *allocate(size_t count, size_t size)

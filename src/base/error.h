@@ -26,6 +26,12 @@ PRINTF_LIKE(2) COLD _Noreturn void fatal(const char *call, const char *format, .
 /* Prints "sinew: rank R on HOST: TEXT" and goes on. */
 PRINTF_LIKE(1) COLD void notice(const char *format, ...);
 
+/* The same for each line of a text, all in one write. */
+COLD void notice_lines(const char *text);
+
+/* Writes how such a line begins, and returns its length. */
+size_t notice_prefix(char *text, size_t bytes, int rank);
+
 /* Flushes the program's C streams, without waiting on one that another thread holds. */
 void flush_streams(void);
 

@@ -1,6 +1,7 @@
 /* The three ways to run a schedule: by a thread that waits, with the schedule cached; or by
  * whichever thread makes progress, once or many times. */
 #include "coll/coll.h"
+#include "coll/explain.h"
 #include "coll/relay.h"
 #include "coll/state.h"
 
@@ -121,7 +122,7 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
     execution_begin(execution, find_schedule(group, call), group, call, next_tag(&state->calls),
                     MESSAGE_ATTENDED | MESSAGE_EXPECTED);
     while (!execution_advance(execution))
-        WAIT_UNTIL(execution_can_advance(execution), NULL, 0);
+        WAIT_FOR(execution_can_advance(execution), NULL, 0, execution_explain(execution));
     if (progress.has_network)
         progress_flush();
     atomic_store_explicit(&state->is_running, false, memory_order_release);
@@ -216,9 +217,20 @@ bool coll_is_done(struct coll_request *request)
     return true;
 }
 
+void coll_explain(struct coll_request *request)
+{
+    bool is_locked = hang_try_lock(&background.lock);
+    if (is_locked && request->is_active)
+        execution_explain(&request->execution);
+    else
+        hang_say("a nonblocking collective");
+    if (is_locked)
+        lock_release(&background.lock);
+}
+
 void coll_wait(struct coll_request *request)
 {
-    WAIT_UNTIL(coll_is_done(request), NULL, 0);
+    WAIT_FOR(coll_is_done(request), NULL, 0, coll_explain(request));
 }
 
 void coll_free(struct coll_request *request)

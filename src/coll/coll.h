@@ -27,6 +27,9 @@ void coll_set_apart(struct coll_request *request, struct coll_group *group);
 bool coll_is_done(struct coll_request *request);
 void coll_wait(struct coll_request *request);
 
+/* For a hang's report: whom it waits for. */
+void coll_explain(struct coll_request *request);
+
 /* The request must be done. */
 void coll_free(struct coll_request *request);
 

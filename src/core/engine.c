@@ -57,8 +57,12 @@ void engine_start(const char *call)
         fatal(call, "a forked child of a rank is not part of the job");
     if (!has_joined) {
         struct error error;
+        struct hang_note note;
+        hang_start(call);
+        hang_leave_note(&note, call, hang_say_text, "every other rank to start");
         if (!join_job(&error))
             fatal(call, "%s", error.text);
+        hang_withdraw_note(&note);
         progress_start(call);
         pthread_atfork(NULL, NULL, become_forked_child);
         has_joined = true;
@@ -83,8 +87,11 @@ void engine_stop(const char *call)
         attention_hand_over();
     }
     struct error error;
+    struct hang_note note;
+    hang_leave_note(&note, call, hang_say_text, "every other rank to finalize");
     if (has_launcher && !launcher_barrier(&job.launcher, &error))
         fatal(call, "%s", error.text);
+    hang_withdraw_note(&note);
     liveness_require(false);
     ending_leave_launcher();
 }

@@ -2,6 +2,7 @@
 #include "core/job.h"
 
 #include "core/engine.h"
+#include "core/hang.h"
 #include "core/profile.h"
 #include "shm/mapping.h"
 
@@ -230,8 +231,11 @@ const char *job_host_name(int rank)
 void job_tell_neighbours(const char *call, int root_index, struct parcel *parcel)
 {
     struct error error;
+    struct hang_note note;
+    hang_leave_note(&note, call, hang_say_text, "the other ranks of this host to share memory");
     if (engine.neighbour_count > 1 && !host_group_broadcast(&job.group, root_index, parcel, &error))
         fatal(call, "%s", error.text);
+    hang_withdraw_note(&note);
 }
 
 char *job_map_together(const char *call, size_t stride, size_t alignment, struct error *error)

@@ -186,6 +186,14 @@ static struct message_arrival *arrival_of(struct match_message *match)
     return CONTAINER_OF(match, struct message_arrival, match);
 }
 
+void message_each_arrival(void (*visit)(void *argument, struct match_key key, size_t bytes),
+                          void *argument)
+{
+    if (messages.matcher.arrivals.next)
+        LIST_EACH (struct match_message, match, &messages.matcher.arrivals, arrival)
+            visit(argument, match->links[0].key, arrival_of(match)->bytes);
+}
+
 static void drop_offer(struct match_key key, uint32_t handle)
 {
     for (struct match_message *match = match_find_message(&messages.matcher, key); match;
@@ -282,7 +290,7 @@ void messages_start(const char *call)
 
 void messages_drain(void)
 {
-    WAIT_UNTIL(!path_has_backlog(), NULL, 0);
+    WAIT_FOR(!path_has_backlog(), NULL, 0, hang_say("ranks of this host to read its messages"));
 }
 
 static bool owes_guests(void)
@@ -296,7 +304,7 @@ static bool owes_guests(void)
 void messages_await_guests(void)
 {
     if (engine_has_guests())
-        WAIT_UNTIL(!owes_guests(), NULL, 0);
+        WAIT_FOR(!owes_guests(), NULL, 0, hang_say_sends());
 }
 
 static void begin_request(struct message_request *request, const void *buffer, size_t capacity,

@@ -121,6 +121,10 @@ struct message_queues {
 /* Counts them one by one, so that messages pay nothing for it. */
 struct message_queues message_queues(void);
 
+/* Visits the messages that no receive has matched, oldest first. Needs message_lock. */
+void message_each_arrival(void (*visit)(void *argument, struct match_key key, size_t bytes),
+                          void *argument);
+
 /* What is needed to reach a neighbour's private memory, or NULL if that is forbidden. */
 const struct cross_memory_card *message_cross_memory(int rank);
 

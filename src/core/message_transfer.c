@@ -146,6 +146,11 @@ void transfer_offer(struct message_request *send, struct match_key to)
     path_send(to.rank, &offer, sizeof offer, NULL, 0, !(send->flags & MESSAGE_EXPECTED));
 }
 
+bool transfer_is_offered(const struct message_request *request)
+{
+    return request->transfer.stage == STAGE_OFFERED;
+}
+
 bool transfer_withdraw(struct message_request *request)
 {
     if (request->transfer.stage != STAGE_OFFERED)

@@ -25,6 +25,9 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
 /* The request that a packet from `rank` names. Rejects a handle that names none. */
 struct message_request *transfer_find(int rank, uint32_t handle);
 
+/* Whether it is a send that no receive is known to have matched. */
+bool transfer_is_offered(const struct message_request *request);
+
 /* Asks for a send's offer back. Does nothing to any other request, and returns false. */
 bool transfer_withdraw(struct message_request *request);
 

@@ -9,6 +9,15 @@ void queue_lock_refuse(const struct contender *contender)
     fatal(contender->call, "the lock is corrupt; %s", contender->cure);
 }
 
+void queue_lock_explain(const struct contender *contender, const char *relation, uint32_t ticket)
+{
+    hang_say("the lock at ");
+    hang_say_address(contender->lock);
+    hang_say("%s", relation);
+    if (ticket != 0)
+        hang_say_rank(contender->find_node(contender, ticket).rank);
+}
+
 /* Pairs with the atomic operation in tell. */
 static uint32_t load_node(const struct contender *contender)
 {
@@ -49,7 +58,8 @@ void queue_lock_take(const struct contender *contender)
     if (ahead == contender->ticket)
         queue_lock_refuse(contender);
     tell(contender, ahead, contender->ticket);
-    WAIT_UNTIL(load_node(contender) & QUEUE_NODE_GRANTED, contender->node, sizeof(uint32_t));
+    WAIT_FOR(load_node(contender) & QUEUE_NODE_GRANTED, contender->node, sizeof(uint32_t),
+             queue_lock_explain(contender, ", behind ", ahead));
 }
 
 bool queue_lock_try(const struct contender *contender)
@@ -66,8 +76,9 @@ void queue_lock_give(const struct contender *contender)
             return;
         if (last == 0)
             queue_lock_refuse(contender);
-        WAIT_UNTIL((next = load_node(contender) & QUEUE_NODE_NEXT) != 0, contender->node,
-                   sizeof(uint32_t));
+        WAIT_FOR((next = load_node(contender) & QUEUE_NODE_NEXT) != 0, contender->node,
+                 sizeof(uint32_t),
+                 queue_lock_explain(contender, " to be wanted by the next in line, up to ", last));
     }
     tell(contender, next, QUEUE_NODE_GRANTED);
 }

@@ -12,6 +12,7 @@
 /* A ticket is a number from 1 on that names a node. */
 struct contender {
     const char *call;
+    const void *lock;   /* As the program knows it. */
     const char *cure;   /* For a lock that holds no ticket. */
     struct remote tail; /* The ticket of the last in the queue, or 0. */
     uint32_t *node;     /* The bits above are clear when it contends. */
@@ -25,5 +26,8 @@ bool queue_lock_try(const struct contender *contender);
 
 /* Afterwards no other rank writes to the node. */
 void queue_lock_give(const struct contender *contender);
+
+/* For a hang's report: the lock, and whoever has a ticket, unless that is 0. */
+void queue_lock_explain(const struct contender *contender, const char *relation, uint32_t ticket);
 
 COLD _Noreturn void queue_lock_refuse(const struct contender *contender);

@@ -1,13 +1,15 @@
 /* Waiting for a condition: spin while making progress, then sleep until something arrives. */
 #pragma once
 
+#include "core/hang.h"
+#include "core/hang_traffic.h"
 #include "core/profile.h"
 #include "core/progress.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* The state of one wait. Only wait.c reads it. */
+/* The state of one wait. Only wait.c and WAIT_FOR read it. */
 struct waiter {
     const void *watched;
     size_t watched_bytes;
@@ -26,25 +28,31 @@ void wait_pause(struct waiter *waiter);
 void wait_end(struct waiter *waiter);
 
 /* Returns once `condition` holds. It may depend on completions, on messages, and on the symmetric
- * range of `bytes` at `memory` (NULL and 0 for none). It is not evaluated again once true. */
-#define WAIT_UNTIL(condition, memory, bytes)                                                       \
+ * range of `bytes` at `memory` (NULL and 0 for none). It is not evaluated again once true. The
+ * explanation is for a hang's report: see HANG_ANSWER. */
+#define WAIT_FOR(condition, memory, bytes, explanation)                                            \
     do {                                                                                           \
         if (progress.has_network)                                                                  \
             progress_flush();                                                                      \
         if (!(condition)) {                                                                        \
             struct waiter waiter_ = {.watched = (const void *)(memory), .watched_bytes = (bytes)}; \
-            do                                                                                     \
-                wait_pause(&waiter_);                                                              \
-            while (!(condition));                                                                  \
+            for (wait_pause(&waiter_); !(condition); wait_pause(&waiter_))                         \
+                HANG_ANSWER(waiter_.began_ns, explanation);                                        \
             wait_end(&waiter_);                                                                    \
         }                                                                                          \
         if ((uint64_t)(bytes) > 0 && UNLIKELY(profile.is_on))                                      \
             profile_notice_memory((const void *)(memory), bytes);                                  \
     } while (0)
 
+/* The same, for a wait that the network's unanswered traffic explains. */
+#define WAIT_UNTIL(condition, memory, bytes) WAIT_FOR(condition, memory, bytes, hang_say_network())
+
 /* For a call that tested a condition in vain, and that its caller may be repeating in a loop:
  * makes progress, and gives up the CPU if ranks outnumber CPUs. Returns whether anything moved. */
 bool wait_tested_in_vain(void);
+
+/* The same, with an explanation of what the program's loop waits for. */
+#define WAIT_TESTED_FOR(explanation) (HANG_ANSWER(HANG_POLLING, explanation), wait_tested_in_vain())
 
 /* Call after an atomic operation on a word that a neighbour may be asleep waiting for. Without it
  * that sleep ends by its timer, up to a millisecond later. */

@@ -137,6 +137,9 @@ bool window_has_reached(struct window *window, int member, const struct window_m
 void window_flush_local(struct window *window, int member);
 void window_flush(struct window *window, int member);
 
+/* For a hang's report: whom the accesses so far are waiting for. */
+void window_explain_accesses(const struct window *window);
+
 /* A member at which an access since the last call fell outside the attached memory, or -1. */
 static inline int window_take_stray(struct window *window)
 {
@@ -154,8 +157,9 @@ void window_unlock(struct window *window, int member, bool exclusive);
 void window_post(struct window *window, int origin);
 bool window_has_post(struct window *window, int target);
 void window_complete(struct window *window, int target, bool consumes_post);
+int window_completions(const struct window *window);
 bool window_collect_completions(struct window *window, int count);
 
 /* Waits for a condition on this rank's own control words. */
-#define WINDOW_WAIT_UNTIL(window, condition)                                                       \
-    WAIT_UNTIL(condition, (window)->members[(window)->me].control, 1)
+#define WINDOW_WAIT_FOR(window, condition, explanation)                                            \
+    WAIT_FOR(condition, (window)->members[(window)->me].control, 1, explanation)

@@ -208,6 +208,17 @@ bool window_has_reached(struct window *window, int member, const struct window_m
     return has_reached;
 }
 
+void window_explain_accesses(const struct window *window)
+{
+    for (int i = 0; i < window->size; i++)
+        if (window->members[i].unfinished > 0)
+            hang_gather_rank(window->members[i].card.rank);
+    if (!hang_say_ranks(""))
+        hang_say_network();
+    hang_say(" to finish accesses to ");
+    hang_say_window(window);
+}
+
 /* A program may poll a window by reading and flushing, while the writer has no CPU. */
 static void let_others_run(void)
 {
@@ -226,7 +237,7 @@ void window_flush_local(struct window *window, int member)
         return;
     if (member == WINDOW_ALL_MEMBERS && progress.has_network)
         rma_solicit(window->context); /* The mark also covers puts to ranks that owe no reply. */
-    WAIT_UNTIL(window_has_reached(window, member, &mark), NULL, 0);
+    WAIT_FOR(window_has_reached(window, member, &mark), NULL, 0, window_explain_accesses(window));
 }
 
 void window_flush(struct window *window, int member)

@@ -62,6 +62,37 @@ static void pause_for_lock(uint64_t waited_ns)
         profile_leave(false);
 }
 
+struct wanted_lock {
+    const struct window *window;
+    int member;
+    bool exclusive;
+};
+
+static void explain_lock(const void *subject)
+{
+    const struct wanted_lock *wanted = subject;
+    hang_say("%s lock on ", wanted->exclusive ? "an exclusive" : "a shared");
+    hang_say_rank(wanted->window->members[wanted->member].card.rank);
+    hang_say(" in ");
+    hang_say_window(wanted->window);
+}
+
+static void poll_for_lock(struct window *window, int member, bool exclusive, uint64_t ticket)
+{
+    struct wanted_lock wanted = {window, member, exclusive};
+    struct hang_note note;
+    hang_leave_note(&note, NULL, explain_lock, &wanted);
+    uint64_t releases;
+    do {
+        uint64_t waited_ns = clock_now_ns() - note.began_ns;
+        if (waited_ns > eager_polling_ns)
+            pause_for_lock(waited_ns);
+        HANG_ANSWER(note.began_ns, explain_lock(&wanted));
+        operate(window, member, CONTROL(releases), ATOMIC_LOAD, 0, &releases, RMA_REUSABLE);
+    } while (!is_granted(ticket, releases, exclusive));
+    hang_withdraw_note(&note);
+}
+
 static void lock_remote(struct window *window, int member, bool exclusive)
 {
     /* Both questions share a round trip. They are answered in order, but an answer may be lost. */
@@ -71,13 +102,8 @@ static void lock_remote(struct window *window, int member, bool exclusive)
     operate(window, member, CONTROL(releases), ATOMIC_LOAD, 0, &releases, RMA_LATER);
     struct rma_mark asked = {.small = rma_mark(window->context).small};
     WAIT_UNTIL(rma_has_reached(window->context, asked, window->members[member].card.rank), NULL, 0);
-
-    for (uint64_t began_ns = clock_now_ns(); !is_granted(ticket, releases, exclusive);) {
-        uint64_t now_ns = clock_now_ns();
-        if (now_ns - began_ns > eager_polling_ns)
-            pause_for_lock(now_ns - began_ns);
-        operate(window, member, CONTROL(releases), ATOMIC_LOAD, 0, &releases, RMA_REUSABLE);
-    }
+    if (!is_granted(ticket, releases, exclusive))
+        poll_for_lock(window, member, exclusive, ticket);
 }
 
 void window_lock(struct window *window, int member, bool exclusive)
@@ -88,8 +114,9 @@ void window_lock(struct window *window, int member, bool exclusive)
         return;
     }
     uint64_t ticket = atomic_fetch_add(&control->tickets, weight_of(exclusive));
-    WAIT_UNTIL(is_granted(ticket, control->releases, exclusive), &control->releases,
-               sizeof control->releases);
+    WAIT_FOR(is_granted(ticket, control->releases, exclusive), &control->releases,
+             sizeof control->releases,
+             explain_lock(&(struct wanted_lock){window, member, exclusive}));
 }
 
 void window_unlock(struct window *window, int member, bool exclusive)
@@ -129,6 +156,11 @@ void window_complete(struct window *window, int target, bool consumes_post)
     if (consumes_post)
         window->members[window->me].control->posts[target / POSTS_PER_WORD] &= ~post_bit(target);
     notify(window, target, CONTROL(completions), ATOMIC_ADD, 1);
+}
+
+int window_completions(const struct window *window)
+{
+    return (int)window->members[window->me].control->completions;
 }
 
 bool window_collect_completions(struct window *window, int count)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "core/attention.h"
 #include "core/job.h"
+#include "core/wait.h"
 #include "dsm/cache.h"
 #include "dsm/direct.h"
 #include "dsm/directory.h"
@@ -104,6 +105,12 @@ static void serve(const struct fault *faults, int count)
     }
 }
 
+static void explain_fault(const void *page)
+{
+    hang_say("the page at %p, which needs ", page);
+    hang_say_network();
+}
+
 /* The lock's holder may be in userfault_cover_at_once, waiting for this thread to read. So it gives
  * up after a while, and the faults come again. Threads are woken without the lock, since one may
  * take this thread's processor at once. */
@@ -116,7 +123,10 @@ static void *serve_faults(void *unused)
         struct fault faults[FAULTS_AT_ONCE];
         int count = userfault_read(faults);
         if (count > 0 && lock_state_soon()) {
+            struct hang_note note;
+            hang_leave_note(&note, "a page fault", explain_fault, faults[0].page);
             serve(faults, count);
+            hang_withdraw_note(&note);
             unlock_state();
         }
         for (int i = 0; i < count; i++)

@@ -91,11 +91,13 @@ static struct remote find_tail(const char *call, const sinew_dsm_lock_t *lock)
     return block_master(block, lock);
 }
 
-static struct contender contend(const char *call, struct remote tail, int node)
+static struct contender contend(const char *call, const sinew_dsm_lock_t *lock, struct remote tail,
+                                int node)
 {
     uint32_t ticket = (uint32_t)(engine.rank * NODES_PER_RANK + node) + 1;
     return (struct contender){
         .call = call,
+        .lock = lock,
         .cure = "it must be zero before its first use, and then be left alone",
         .tail = tail,
         .node = (uint32_t *)find_node(NULL, ticket).mapped,
@@ -110,7 +112,7 @@ void sinew_dsm_lock(sinew_dsm_lock_t *lock)
     struct remote tail = find_tail(__func__, lock);
     if (find_loan(lock) >= 0)
         fatal(__func__, "this thread holds the lock at %p already", (void *)lock);
-    struct contender contender = contend(__func__, tail, borrow_node(__func__, lock));
+    struct contender contender = contend(__func__, lock, tail, borrow_node(__func__, lock));
     queue_lock_take(&contender);
     coherence_acquire();
 }
@@ -118,13 +120,13 @@ void sinew_dsm_lock(sinew_dsm_lock_t *lock)
 int sinew_dsm_trylock(sinew_dsm_lock_t *lock)
 {
     struct remote tail = find_tail(__func__, lock);
-    struct contender contender = contend(__func__, tail, borrow_node(__func__, lock));
+    struct contender contender = contend(__func__, lock, tail, borrow_node(__func__, lock));
     if (queue_lock_try(&contender)) {
         coherence_acquire();
         return 0;
     }
     return_node(&contender);
-    wait_tested_in_vain();
+    WAIT_TESTED_FOR(queue_lock_explain(&contender, "", 0));
     return 1;
 }
 
@@ -134,7 +136,7 @@ void sinew_dsm_unlock(sinew_dsm_lock_t *lock)
     int node = find_loan(lock);
     if (node < 0)
         fatal(__func__, "this thread does not hold the lock at %p", (void *)lock);
-    struct contender contender = contend(__func__, tail, node);
+    struct contender contender = contend(__func__, lock, tail, node);
     coherence_release();
     queue_lock_give(&contender);
     return_node(&contender);

@@ -226,7 +226,7 @@ static bool is_flushed(const struct flush *flush)
 static int flush_now(int owner)
 {
     struct flush flush = begin_flush(owner);
-    WAIT_UNTIL(is_flushed(&flush), NULL, 0);
+    WAIT_FOR(is_flushed(&flush), NULL, 0, hang_say_sends());
     return MPI_SUCCESS;
 }
 
@@ -241,10 +241,16 @@ static int destroy_flush(struct request *request)
     return MPI_SUCCESS;
 }
 
+static void explain_flush(struct request *request)
+{
+    (void)request;
+    hang_say_sends();
+}
+
 static int flush_later(int owner, struct comm *comm, struct request **request)
 {
-    static const struct request_operations flushing = {.is_done = flush_is_done,
-                                                       .destroy = destroy_flush};
+    static const struct request_operations flushing = {
+        .is_done = flush_is_done, .destroy = destroy_flush, .explain = explain_flush};
     struct flush *flush = allocate(1, sizeof *flush);
     *flush = begin_flush(owner);
     *request = request_new(&flushing, comm, flush);
@@ -271,7 +277,7 @@ static int detach(int owner, void **memory, MPI_Count *size)
 {
     *memory = NULL;
     *size = 0;
-    WAIT_UNTIL(try_to_detach(owner, memory, size), NULL, 0);
+    WAIT_FOR(try_to_detach(owner, memory, size), NULL, 0, hang_say_sends());
     return MPI_SUCCESS;
 }
 

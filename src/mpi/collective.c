@@ -70,10 +70,15 @@ static int destroy(struct request *request)
     return MPI_SUCCESS;
 }
 
+static void explain(struct request *request)
+{
+    coll_explain(((struct collective *)request->state)->request);
+}
+
 static const struct request_operations nonblocking = {
-    .is_done = is_done, .finish = finish, .destroy = destroy};
+    .is_done = is_done, .finish = finish, .destroy = destroy, .explain = explain};
 static const struct request_operations persistent = {
-    .is_done = is_done, .finish = finish, .start = start, .destroy = destroy};
+    .is_done = is_done, .finish = finish, .start = start, .destroy = destroy, .explain = explain};
 
 static int make_request(const struct collective *model, struct comm *comm, struct form form)
 {

@@ -75,13 +75,13 @@ static void initialize(struct comm *comm, uint64_t context, struct group *group,
 
 static void dismantle(struct comm *comm)
 {
+    object_unregister(&comm->object); /* First, so that objects_search finds it whole. */
     tie_guests(comm, -1);
     leave_context(comm);
     group_release(comm->group);
     group_release(comm->remote);
     info_release(comm->hints);
     topology_release(comm->topology);
-    object_unregister(&comm->object);
 }
 
 static void announce(enum event_type event, const struct comm *comm)

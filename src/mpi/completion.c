@@ -3,10 +3,12 @@
 #include "core/wait.h"
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
+#include "mpi/explain.h"
 #include "mpi/request.h"
 
 /* Whether the condition holds, now or after one round of progress. */
-#define TEST(condition) ((condition) || (wait_tested_in_vain(), (condition)))
+#define TEST(condition, explanation) ((condition) || (WAIT_TESTED_FOR(explanation), (condition)))
+#define EXPLAIN(batch) requests_explain((batch).count, (batch).handles)
 
 /* The program's arguments to a call that takes several requests. */
 struct batch {
@@ -84,13 +86,13 @@ ALWAYS_INLINE int collect_handle(MPI_Request *handle, MPI_Status *status)
 
 int mpi_wait(struct request **request, MPI_Status *status)
 {
-    WAIT_UNTIL(!is_pending(*request), NULL, 0);
+    WAIT_FOR(!is_pending(*request), NULL, 0, request_explain(*request));
     return collect(request, status);
 }
 
 int mpi_test(struct request **request, int *flag, MPI_Status *status)
 {
-    *flag = TEST(!is_pending(*request));
+    *flag = TEST(!is_pending(*request), request_explain(*request));
     return *flag ? collect(request, status) : MPI_SUCCESS;
 }
 
@@ -102,7 +104,7 @@ static int look_at(struct request *request, MPI_Status *status)
 
 int mpi_request_get_status(struct request *request, int *flag, MPI_Status *status)
 {
-    *flag = TEST(!is_pending(request));
+    *flag = TEST(!is_pending(request), request_explain(request));
     return *flag ? look_at(request, status) : MPI_SUCCESS;
 }
 
@@ -207,7 +209,7 @@ int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
         .count = count, .handles = array_of_requests, .statuses = array_of_statuses};
     TRY(check_batch(&batch));
     int next = 0;
-    WAIT_UNTIL(all_are_done(&batch, &next), NULL, 0);
+    WAIT_FOR(all_are_done(&batch, &next), NULL, 0, EXPLAIN(batch));
     TRY(collect_all(&batch));
     /* The standard would leave these alone. MPICH sets them, and programs read them. */
     for (int i = 0; array_of_statuses != MPI_STATUSES_IGNORE && i < count; i++)
@@ -219,7 +221,7 @@ int mpi_waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Statu
 {
     struct batch batch = {.count = count, .handles = array_of_requests};
     TRY(check_batch(&batch));
-    WAIT_UNTIL(any_is_done(&batch, indx), NULL, 0);
+    WAIT_FOR(any_is_done(&batch, indx), NULL, 0, EXPLAIN(batch));
     return collect_one(&batch, *indx, status);
 }
 
@@ -230,7 +232,7 @@ int mpi_waitsome(int incount, MPI_Request array_of_requests[], int *outcount,
         .count = incount, .handles = array_of_requests, .statuses = array_of_statuses};
     TRY(check_batch(&batch));
     int first;
-    WAIT_UNTIL(any_is_done(&batch, &first), NULL, 0);
+    WAIT_FOR(any_is_done(&batch, &first), NULL, 0, EXPLAIN(batch));
     return collect_some(&batch, first, outcount, array_of_indices);
 }
 
@@ -238,14 +240,14 @@ static int test_all(struct batch batch, int *flag)
 {
     TRY(check_batch(&batch));
     int next = 0;
-    *flag = TEST(all_are_done(&batch, &next));
+    *flag = TEST(all_are_done(&batch, &next), EXPLAIN(batch));
     return *flag ? collect_all(&batch) : MPI_SUCCESS;
 }
 
 static int test_any(struct batch batch, int *index, int *flag, MPI_Status *status)
 {
     TRY(check_batch(&batch));
-    *flag = TEST(any_is_done(&batch, index));
+    *flag = TEST(any_is_done(&batch, index), EXPLAIN(batch));
     return *flag ? collect_one(&batch, *index, status) : MPI_SUCCESS;
 }
 
@@ -254,8 +256,9 @@ static int test_some(struct batch batch, int *outcount, int indices[])
     TRY(check_batch(&batch));
     int first;
     *outcount = 0;
-    return TEST(any_is_done(&batch, &first)) ? collect_some(&batch, first, outcount, indices)
-                                             : MPI_SUCCESS;
+    return TEST(any_is_done(&batch, &first), EXPLAIN(batch))
+               ? collect_some(&batch, first, outcount, indices)
+               : MPI_SUCCESS;
 }
 
 static struct batch to_collect(int count, MPI_Request handles[], MPI_Status statuses[])

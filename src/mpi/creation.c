@@ -64,8 +64,13 @@ static int adopt_context(struct request *request, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-static const struct request_operations duplication = {.is_done = context_has_arrived,
-                                                      .finish = adopt_context};
+static void explain_context(struct request *request)
+{
+    coll_explain(((struct pending_duplicate *)request->state)->broadcast);
+}
+
+static const struct request_operations duplication = {
+    .is_done = context_has_arrived, .finish = adopt_context, .explain = explain_context};
 
 int mpi_comm_idup_with_info(struct comm *comm, struct info *info, struct comm **newcomm,
                             struct request **request)

@@ -1,6 +1,7 @@
 /* Sending and receiving in one call. */
 #include "calls/point_to_point.h"
 #include "calls/request.h"
+#include "mpi/explain.h"
 #include "mpi/point_to_point.h"
 
 #include <stdlib.h>
@@ -78,7 +79,14 @@ static int finish(struct request *request, MPI_Status *status)
     return status->MPI_ERROR;
 }
 
-static const struct request_operations operations = {.is_done = is_done, .finish = finish};
+static void explain(struct request *request)
+{
+    struct exchange *exchange = request->state;
+    request_explain(request_is_done(exchange->receive) ? exchange->send : exchange->receive);
+}
+
+static const struct request_operations operations = {
+    .is_done = is_done, .finish = finish, .explain = explain};
 
 static int exchange_with_request(struct half out, struct half in, bool replaces, struct comm *comm,
                                  struct request **request)

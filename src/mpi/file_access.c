@@ -1,6 +1,7 @@
 /* The calls that read and write. Each is one access, which the program's thread begins and ends,
  * and which that thread or a worker carries out in between. */
 #include "calls/file.h"
+#include "core/wait.h"
 #include "mpi/checks.h"
 #include "mpi/file.h"
 #include "mpi/mpich_extras.h"
@@ -232,8 +233,14 @@ static int destroy(struct request *request)
     return MPI_SUCCESS;
 }
 
+static void explain(struct request *request)
+{
+    (void)request;
+    hang_say("an access to a file");
+}
+
 static const struct request_operations operations = {
-    .is_done = is_done, .finish = finish, .cancel = cancel, .destroy = destroy};
+    .is_done = is_done, .finish = finish, .cancel = cancel, .destroy = destroy, .explain = explain};
 
 static bool is_prompt(const struct transfer *transfer)
 {

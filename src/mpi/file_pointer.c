@@ -116,7 +116,8 @@ MPI_Offset shared_pointer_advance(struct file *file, MPI_Offset etypes)
                     sizeof position, MESSAGE_ATTENDED);
     message_send(&asking, (struct match_key){shared->keeper.context, keeper, tag}, &question,
                  sizeof question, MESSAGE_ATTENDED | MESSAGE_WAKING);
-    WAIT_UNTIL(message_is_done(&asking) && message_is_done(&hearing), NULL, 0);
+    WAIT_FOR(message_is_done(&asking) && message_is_done(&hearing), NULL, 0,
+             hang_say_message(&hearing));
     return position;
 }
 

@@ -1,6 +1,7 @@
 /* Every system call that MPI makes on a file. */
 #include "mpi/file_storage.h"
 
+#include "core/hang.h"
 #include "mpi/failure.h"
 
 #include <errno.h>
@@ -168,7 +169,11 @@ static bool set_lock(struct storage *storage, struct region region, short type)
                          .l_whence = SEEK_SET,
                          .l_start = region.low,
                          .l_len = region.high - region.low};
-    return TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &lock)) == 0;
+    struct hang_note note;
+    hang_leave_note(&note, NULL, hang_say_text, "the file system to lock a part of a file");
+    bool is_set = TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &lock)) == 0;
+    hang_withdraw_note(&note);
+    return is_set;
 }
 
 int storage_lock(struct storage *storage, struct region region, bool writes)

@@ -66,7 +66,7 @@ void worker_submit(struct worker *worker, struct worker_task *task)
 void worker_drain(struct worker *worker)
 {
     if (worker->unfinished > 0)
-        WAIT_UNTIL(worker->unfinished == 0, NULL, 0);
+        WAIT_FOR(worker->unfinished == 0, NULL, 0, hang_say("earlier accesses to the file"));
 }
 
 void worker_stop(struct worker *worker)

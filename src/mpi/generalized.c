@@ -40,8 +40,14 @@ static int destroy(struct request *request)
     return code;
 }
 
+static void explain(struct request *request)
+{
+    (void)request;
+    hang_say("the program to call MPI_Grequest_complete");
+}
+
 static const struct request_operations operations = {
-    .is_done = is_done, .finish = finish, .cancel = cancel, .destroy = destroy};
+    .is_done = is_done, .finish = finish, .cancel = cancel, .destroy = destroy, .explain = explain};
 
 int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
                        MPI_Grequest_cancel_function *cancel_fn, void *extra_state,

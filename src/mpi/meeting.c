@@ -29,7 +29,8 @@ void converse(struct match_key key, const void *out, size_t out_bytes, void *in,
         message_send(&send, key, out, out_bytes, MESSAGE_ATTENDED);
     if (in)
         message_receive(&receive, key, in, in_bytes, MESSAGE_ATTENDED);
-    WAIT_UNTIL((!out || message_is_done(&send)) && (!in || message_is_done(&receive)), NULL, 0);
+    WAIT_FOR((!out || message_is_done(&send)) && (!in || message_is_done(&receive)), NULL, 0,
+             hang_say_message((out && !message_seems_done(&send)) || !in ? &send : &receive));
 }
 
 static bool leads(const struct meeting *meeting)

@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "calls/attribute.h"
+#include "core/hang_words.h"
 #include "mpi/failure.h"
 
 #include <stdlib.h>
@@ -78,6 +79,21 @@ void object_unregister(struct object *object)
     free(object->name);
     object->errhandler = NULL;
     object->name = NULL;
+}
+
+bool objects_search(enum object_kind kind,
+                    bool (*visit)(const struct object *object, void *argument), void *argument)
+{
+    if (!hang_try_lock(&handles.lock))
+        return false;
+    bool is_found = false;
+    /* A request's handle changes without the lock, but never its kind. */
+    for (unsigned slot = 0; slot < handles.never_used && !is_found; slot++) {
+        const struct object *object = object_table.slots[slot];
+        is_found = object && handle_kind(object->handle) == kind && visit(object, argument);
+    }
+    lock_release(&handles.lock);
+    return is_found;
 }
 
 void object_set_name(struct object *object, const char *name)

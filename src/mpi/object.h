@@ -85,6 +85,11 @@ void object_predefine(struct object *object, int handle);
  * been deleted. The caller frees the memory. */
 void object_unregister(struct object *object);
 
+/* For a hang's report, on any thread: visits the objects of a kind, none of which can be withdrawn
+ * or renamed meanwhile, until the visitor returns true. */
+bool objects_search(enum object_kind kind,
+                    bool (*visit)(const struct object *object, void *argument), void *argument);
+
 /* Returns the new count. Only the program's threads may count references this way. */
 ALWAYS_INLINE int object_count(struct object *object, int change)
 {

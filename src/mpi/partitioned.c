@@ -203,8 +203,22 @@ static bool send_is_done(struct request *request)
     return message_is_done(&state->introduction);
 }
 
+static void explain_send(struct request *request)
+{
+    const struct partitioned *state = request->state;
+    for (int i = 0; i < state->partitions; i++) {
+        if (!state->is_ready[i]) {
+            hang_say("the program to call MPI_Pready for partition %d", i);
+            return;
+        }
+    }
+    hang_say_rank(state->peer.rank);
+    hang_say(" to receive partitions with tag %d", state->peer.tag);
+    hang_say_context(" on ", state->peer.context, state->peer.rank);
+}
+
 static const struct request_operations sending = {
-    .is_done = send_is_done, .start = start_send, .destroy = destroy};
+    .is_done = send_is_done, .start = start_send, .destroy = destroy, .explain = explain_send};
 
 /* Small partitions travel together, as many as an eager message holds. */
 static void divide(struct partitioned *state)
@@ -403,9 +417,21 @@ static int finish_receive(struct request *request, MPI_Status *status)
                 state->peer.tag, capacity);
 }
 
+static void explain_partitions(const struct partitioned *state)
+{
+    hang_say("partitions of ");
+    hang_say_wanted(state->peer);
+}
+
+static void explain_receive(struct request *request)
+{
+    explain_partitions(request->state);
+}
+
 static const struct request_operations receiving = {.is_done = receive_is_done,
                                                     .finish = finish_receive,
                                                     .start = start_receive,
+                                                    .explain = explain_receive,
                                                     .destroy = destroy};
 
 int mpi_precv_init(void *buf, int partitions, MPI_Count count, struct datatype *datatype,
@@ -443,7 +469,7 @@ static int test_arrival(const struct request *request, int partition, int *flag)
     struct partitioned *state = request->state;
     TRY(check_partition(state, partition));
     if (request->stage == REQUEST_ACTIVE && !has_arrived(state, partition)) {
-        wait_tested_in_vain();
+        WAIT_TESTED_FOR(explain_partitions(state));
         *flag = has_arrived(state, partition);
     }
     return MPI_SUCCESS;

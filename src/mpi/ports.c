@@ -4,6 +4,7 @@
 #include "boot/services.h"
 #include "calls/process.h"
 #include "core/engine.h"
+#include "core/hang.h"
 #include "core/job.h"
 #include "core/progress.h"
 #include "mpi/checks.h"
@@ -94,7 +95,10 @@ static int accept_line(const char *name, struct info *info, int *line)
     struct error error;
     TRY(read_patience(info, NEVER_NS, &patience));
     TRY(take_port(name, true, &port));
+    struct hang_note note;
+    hang_leave_note(&note, "MPI_Comm_accept", hang_say_text, "a process to connect");
     *line = port_accept(&port, patience, &error);
+    hang_withdraw_note(&note);
     close(port.listener);
     return *line >= 0 ? MPI_SUCCESS : fail(MPI_ERR_PORT, "nobody connected: %s", error.text);
 }
@@ -104,7 +108,10 @@ static int connect_line(const char *name, struct info *info, int *line)
     struct patience patience;
     struct error error;
     TRY(read_patience(info, engine.settings.connect_timeout_ns, &patience));
+    struct hang_note note;
+    hang_leave_note(&note, "MPI_Comm_connect", hang_say_text, "the port's owner to accept");
     *line = port_connect(name, &job.here, patience, &error);
+    hang_withdraw_note(&note);
     return *line >= 0 ? MPI_SUCCESS : fail(MPI_ERR_PORT, "%s", error.text);
 }
 

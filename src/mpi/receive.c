@@ -49,7 +49,7 @@ int mpi_recv(void *buf, MPI_Count count, struct datatype *datatype, int source, 
     TRY(transit_receive(&transit, key_for(comm, source, tag), NULL, items_of(buf, count, datatype),
                         MESSAGE_ATTENDED));
     comm_retain(comm); /* Another thread may free it meanwhile. */
-    WAIT_UNTIL(message_is_done(&transit.message), NULL, 0);
+    WAIT_FOR(message_is_done(&transit.message), NULL, 0, hang_say_message(&transit.message));
     int code = conclude(&transit, comm, source, status);
     comm_release(comm);
     requests_deliver_orphans();
@@ -144,7 +144,8 @@ static bool look(int source, int tag, struct comm *comm, struct request **messag
 int mpi_mprobe(int source, int tag, struct comm *comm, struct request **message, MPI_Status *status)
 {
     comm_retain(comm);
-    WAIT_UNTIL(look(source, tag, comm, message, status), NULL, 0);
+    WAIT_FOR(look(source, tag, comm, message, status), NULL, 0,
+             hang_say_wanted(key_for(comm, source, tag)));
     comm_release(comm);
     return MPI_SUCCESS;
 }
@@ -154,7 +155,7 @@ int mpi_improbe(int source, int tag, struct comm *comm, int *flag, struct reques
 {
     *flag = look(source, tag, comm, message, status);
     for (int round = 0, moved = true; !*flag && moved && round < PROBE_ROUNDS; round++) {
-        moved = wait_tested_in_vain();
+        moved = WAIT_TESTED_FOR(hang_say_wanted(key_for(comm, source, tag)));
         *flag = look(source, tag, comm, message, status);
     }
     return MPI_SUCCESS;

@@ -5,6 +5,7 @@
 #include "calls/request.h"
 #include "core/wait.h"
 #include "mpi/checks.h"
+#include "mpi/explain.h"
 #include "mpi/point_to_point.h"
 #include "mpi/status.h"
 
@@ -138,7 +139,7 @@ void requests_finish_orphaned_sends(void)
         bool has_time = orphan->comm && (orphan->comm->session || orphan->comm->whole->spans_jobs);
         if (orphan->operations->is_send && !has_time && !request_is_done(orphan)) {
             orphan->operations->cancel(orphan);
-            WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+            WAIT_FOR(request_is_done(orphan), NULL, 0, request_explain(orphan));
         }
         adopt(orphan);
     }
@@ -149,7 +150,7 @@ void requests_await_orphans(const struct comm *comm)
     for (struct request *orphans = take_orphans(), *orphan; (orphan = orphans);) {
         orphans = orphan->next;
         if (comm ? orphan->comm == comm : orphan->operations->is_send)
-            WAIT_UNTIL(request_is_done(orphan), NULL, 0);
+            WAIT_FOR(request_is_done(orphan), NULL, 0, request_explain(orphan));
         adopt(orphan);
     }
     requests_sweep();

@@ -25,6 +25,9 @@ struct request_operations {
     /* Frees the state, when no operation is in progress. */
     int (*destroy)(struct request *request);
 
+    /* For a hang's report. Without it, the request waits for the message in its `transit`. */
+    void (*explain)(struct request *request);
+
     bool is_send;
     bool delivers_in_finish; /* Until then, the program's buffer may lack what was received. */
 };

@@ -31,7 +31,7 @@ ALWAYS_INLINE int send_and_wait(struct items items, int dest, int tag, const str
     TRY(begin(&transit, &is_over, items, dest, tag, comm, mode, MESSAGE_ATTENDED));
     if (LIKELY(is_over))
         return MPI_SUCCESS;
-    WAIT_UNTIL(message_is_done(&transit.message), NULL, 0);
+    WAIT_FOR(message_is_done(&transit.message), NULL, 0, hang_say_message(&transit.message));
     transit_finish(&transit);
     return MPI_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include "coll/coll.h"
 #include "core/engine.h"
 #include "mpi/checks.h"
+#include "mpi/explain.h"
 #include "mpi/info.h"
 #include "mpi/op.h"
 #include "mpi/point_to_point.h"
@@ -53,6 +54,7 @@ static void start_engine(const char *call)
     comms_describe_surroundings();
     requests_start();
     receives_start();
+    explanations_start();
     parents_meet(call);
 }
 

@@ -7,6 +7,7 @@
 #include "calls/process.h"
 #include "coll/coll.h"
 #include "core/engine.h"
+#include "core/hang.h"
 #include "core/job.h"
 #include "core/progress.h"
 #include "mpi/checks.h"
@@ -211,10 +212,12 @@ static int give_birth(struct brood *brood, int *line)
         return fail(MPI_ERR_ARG, "maxprocs is 0; a job needs a process");
     brood->children = allocate((size_t)brood->size, sizeof *brood->children);
     struct error error;
-    if (!start_children(brood, &error) || !await_start_of_mpi(brood, &error) ||
-        !release_children(brood, line, &error))
-        return fail(MPI_ERR_SPAWN, "%s", error.text);
-    return MPI_SUCCESS;
+    struct hang_note note;
+    hang_leave_note(&note, "MPI_Comm_spawn", hang_say_text, "the new processes to call MPI_Init");
+    bool are_born = start_children(brood, &error) && await_start_of_mpi(brood, &error) &&
+                    release_children(brood, line, &error);
+    hang_withdraw_note(&note);
+    return are_born ? MPI_SUCCESS : fail(MPI_ERR_SPAWN, "%s", error.text);
 }
 
 static int add_program(struct brood *brood, struct program program)

@@ -121,6 +121,7 @@ static void dismantle(struct win *win)
     if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE)
         exposed_free(win->window.base);
     comm_release(win->comm);
+    free(win->posted);
     info_release(win->hints);
     free((void *)win->permits);
 }

@@ -42,6 +42,7 @@ struct win {
     _Atomic enum fence_state fence;
     int *started; /* The targets, from MPI_Win_start to MPI_Win_complete; or NULL. */
     int started_count;
+    int *posted;      /* The origins of the last MPI_Win_post; or NULL. */
     int posted_count; /* -1 outside an exposure epoch. */
 };
 

@@ -400,10 +400,15 @@ static int destroy(struct request *request)
     return MPI_SUCCESS;
 }
 
+static void explain(struct request *request)
+{
+    window_explain_accesses(&((struct awaited *)request->state)->win->window);
+}
+
 static int make_request(struct win *win, int rank, struct request **request)
 {
     static const struct request_operations operations = {
-        .is_done = is_done, .finish = finish, .destroy = destroy};
+        .is_done = is_done, .finish = finish, .destroy = destroy, .explain = explain};
     struct awaited *awaited = allocate(1, sizeof *awaited);
     *awaited = (struct awaited){object_retain(&win->object), rank, window_mark(&win->window)};
     *request = request_new(&operations, NULL, awaited);

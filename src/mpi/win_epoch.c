@@ -51,12 +51,19 @@ int win_check_strays(struct win *win)
                       "an access fell outside the memory that rank %d has attached", target);
 }
 
+static void explain_post(const struct win *win, int target)
+{
+    hang_say_rank(win->comm->peers[target]);
+    hang_say(" to call MPI_Win_post on ");
+    hang_say_window(&win->window);
+}
+
 int win_await_permit(struct win *win, int target)
 {
     struct window *window = &win->window;
     if (win->permits[target] == PERMIT_START) {
         if (!window_has_post(window, target))
-            WINDOW_WAIT_UNTIL(window, window_has_post(window, target));
+            WINDOW_WAIT_FOR(window, window_has_post(window, target), explain_post(win, target));
         return MPI_SUCCESS;
     }
     if (win->fence == FENCE_CLOSED)
@@ -104,7 +111,8 @@ int mpi_win_post(struct group *group, int assertion, struct win *win)
     TRY(translate(win, group, &origins));
     for (int i = 0; i < group->size && !(assertion & MPI_MODE_NOCHECK); i++)
         window_post(&win->window, origins[i]);
-    free(origins);
+    free(win->posted);
+    win->posted = origins;
     win->posted_count = group->size;
     return MPI_SUCCESS;
 }
@@ -148,10 +156,22 @@ static int check_posted(const struct win *win)
                : MPI_SUCCESS;
 }
 
+/* Completions are only counted, so it is not known whose have come. */
+static void explain_completions(const struct win *win)
+{
+    for (int i = 0; i < win->posted_count; i++)
+        hang_gather_rank(win->comm->peers[win->posted[i]]);
+    hang_say("%d more of ", win->posted_count - window_completions(&win->window));
+    hang_say_ranks("");
+    hang_say(" to call MPI_Win_complete on ");
+    hang_say_window(&win->window);
+}
+
 int mpi_win_wait(struct win *win)
 {
     TRY(check_posted(win));
-    WINDOW_WAIT_UNTIL(&win->window, window_collect_completions(&win->window, win->posted_count));
+    WINDOW_WAIT_FOR(&win->window, window_collect_completions(&win->window, win->posted_count),
+                    explain_completions(win));
     win->posted_count = -1;
     return MPI_SUCCESS;
 }
@@ -163,7 +183,7 @@ int mpi_win_test(struct win *win, int *flag)
     if (*flag)
         win->posted_count = -1;
     else
-        wait_tested_in_vain();
+        WAIT_TESTED_FOR(explain_completions(win));
     return MPI_SUCCESS;
 }
 
@@ -288,8 +308,7 @@ int mpi_win_flush_local_all(struct win *win)
 /* There is one copy of the memory, so a fence is enough. Programs also poll with this. */
 int mpi_win_sync(struct win *win)
 {
-    (void)win;
     atomic_thread_fence(memory_order_seq_cst);
-    wait_tested_in_vain();
+    WAIT_TESTED_FOR((hang_say("a change in "), hang_say_window(&win->window)));
     return MPI_SUCCESS;
 }

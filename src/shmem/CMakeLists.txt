@@ -5,6 +5,10 @@ add_library(sinew SHARED ${shmem_sources})
 target_include_directories(sinew PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sinew PRIVATE sinew_engine)
 target_compile_options(sinew PRIVATE -fno-semantic-interposition -fno-plt)
+# A hang's report finds a call's name on the stack, from which a tail call would remove it.
+# One-sided calls and quiets keep theirs, for speed.
+set_source_files_properties(allocator.c collective.c reduce.c setup.c team.c
+                            PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)
 # The library has a thread and an exit handler, so it must outlive dlclose.
 target_link_options(sinew PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:--exclude-libs,ALL)
 if(NOT SINEW_SANITIZE)

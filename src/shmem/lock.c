@@ -34,6 +34,7 @@ static struct contender contend_for(const char *call, long *lock)
     struct remote tail = find_tail(call, lock);
     return (struct contender){
         .call = call,
+        .lock = lock,
         .cure = "set it to 0 on every PE before its first use, and then leave it alone",
         .tail = tail,
         .node = &((struct halves *)lock)->node,
@@ -63,7 +64,8 @@ static void release_node(const struct contender *contender)
 API(void, shmem_set_lock, (long *lock))
 {
     struct contender contender = contend_for(CALL, lock);
-    WAIT_UNTIL(claim_node(&contender), contender.node, sizeof *contender.node);
+    WAIT_FOR(claim_node(&contender), contender.node, sizeof *contender.node,
+             queue_lock_explain(&contender, ", which this PE holds or wants already", 0));
     queue_lock_take(&contender);
 }
 
@@ -75,7 +77,7 @@ API(int, shmem_test_lock, (long *lock))
             return 0;
         release_node(&contender);
     }
-    wait_tested_in_vain();
+    WAIT_TESTED_FOR(queue_lock_explain(&contender, "", 0));
     return 1;
 }
 

@@ -5,6 +5,7 @@
 #include "core/engine.h"
 #include "shmem/access.h"
 
+#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -33,7 +34,7 @@ static int compare_numbers(const void *left, const void *right)
 
 static void team_init(struct team *team, struct coll_group *group)
 {
-    *team = (struct team){.group = group};
+    *team = (struct team){.group = group, .context = group->context};
     list_init(&team->contexts);
 }
 
@@ -53,11 +54,37 @@ static void team_destroy(struct team *team)
     free(team);
 }
 
+static void name_if_found(const void *node, VISIT visit, void *argument)
+{
+    const struct team *team = *(struct team *const *)node;
+    uint64_t *context = argument;
+    if ((visit != postorder && visit != leaf) || team->context != *context)
+        return;
+    hang_say("team %#" PRIxPTR, team->number);
+    *context = 0;
+}
+
+/* Groups are freed without the lock, so it looks at none. */
+static bool name_context(uint64_t context, UNUSED int peer)
+{
+    if (context == teams.world.context || context == teams.shared.context) {
+        hang_say(context == teams.world.context ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
+        return true;
+    }
+    if (!hang_try_lock(&teams.lock))
+        return false;
+    twalk_r(teams.made, name_if_found, &context);
+    lock_release(&teams.lock);
+    return context == 0;
+}
+
 void teams_open(void)
 {
+    static const struct hang_glossary glossary = {.name_context = name_context};
     uint64_t context = coll_fresh_context(&coll_world);
     team_init(&teams.world, &coll_world);
     team_init(&teams.shared, coll_group_listed(context, engine.neighbours, engine.neighbour_count));
+    hang_add_glossary(&glossary);
 }
 
 void teams_close(void)

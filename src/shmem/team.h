@@ -8,6 +8,7 @@
 struct team {
     uintptr_t number; /* Its handle. None is used twice, so a stale or wild one is refused. */
     struct coll_group *group;
+    uint64_t context; /* The group's. */
     shmem_team_config_t config;
     struct list contexts; /* Belongs to context.c. */
 };

@@ -2,6 +2,9 @@
 #include "core/engine.h"
 #include "shmem/access.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #define NO_INDEX SIZE_MAX
 
 /* The words that a call looks at, and what it asks of them. A lone word is a set of one. */
@@ -108,30 +111,72 @@ static size_t find_some(const struct wait_set *set, size_t *indices)
     return found;
 }
 
+static void say_value(const struct wait_set *set, const void *array, size_t index)
+{
+    uint64_t key = load_key(set, array, index);
+    if (set->is_signed)
+        hang_say("%" PRId64, (int64_t)(key - (UINT64_C(1) << (set->width * CHAR_BIT - 1))));
+    else
+        hang_say("%" PRIu64, key);
+}
+
+COLD static void explain(const struct wait_set *set)
+{
+    static const char *const signs[] = {
+        [SHMEM_CMP_LT] = "<",  [SHMEM_CMP_LE] = "<=", [SHMEM_CMP_EQ] = "==",
+        [SHMEM_CMP_NE] = "!=", [SHMEM_CMP_GE] = ">=", [SHMEM_CMP_GT] = ">"};
+    size_t count = 0;
+    for (size_t i = 0; (i = skip_satisfied(set, i)) < set->count; i++) {
+        if (!hang_list_item(&count))
+            continue;
+        hang_say("the word at ");
+        hang_say_address((const char *)set->words + i * set->width);
+        hang_say(", now ");
+        say_value(set, set->words, i);
+        hang_say(", to be %s ", signs[set->cmp]);
+        say_value(set, set->values, i * set->value_stride);
+    }
+    hang_list_end(count);
+}
+
+/* It makes copies, so that a wait for one word can keep its set and its value in registers. */
+ALWAYS_INLINE void explain_one(const struct wait_set *set)
+{
+    uint64_t value;
+    struct wait_set copy = {.words = set->words,
+                            .count = 1,
+                            .cmp = set->cmp,
+                            .values = &value,
+                            .width = set->width,
+                            .is_signed = set->is_signed};
+    memcpy(&value, set->values, set->width);
+    explain(&copy);
+}
+
 /* A test may be the only call in the program's loop, so it has to keep things moving. */
-static bool conclude_test(const void *words, size_t bytes, bool succeeded)
+ALWAYS_INLINE bool conclude_test(const struct wait_set *set, bool succeeded)
 {
     if (UNLIKELY(profile.is_on) && succeeded)
-        profile_notice_memory(words, bytes);
+        profile_notice_memory(set->words, set->count * set->width);
     if (succeeded)
         flush_batches();
     else
-        wait_tested_in_vain();
+        WAIT_TESTED_FOR(explain(set));
     return succeeded;
 }
 
 ALWAYS_INLINE void wait_one(const struct wait_set *set)
 {
     check(set);
-    WAIT_UNTIL(is_satisfied(set, 0), set->words, set->width);
+    WAIT_FOR(is_satisfied(set, 0), set->words, set->width, explain_one(set));
 }
 
 OUT_OF_LINE void wait_all(const struct wait_set *set)
 {
     size_t next = 0;
     check(set);
-    WAIT_UNTIL((next = skip_satisfied(set, next)) == set->count, set->words,
-               set->count * set->width);
+    WAIT_FOR((next = skip_satisfied(set, next)) == set->count, set->words, set->count * set->width,
+             explain(set));
 }
 
 OUT_OF_LINE size_t wait_any(const struct wait_set *set)
@@ -139,7 +184,8 @@ OUT_OF_LINE size_t wait_any(const struct wait_set *set)
     size_t index = NO_INDEX;
     check(set);
     if (!is_empty(set))
-        WAIT_UNTIL((index = find_any(set)) != NO_INDEX, set->words, set->count * set->width);
+        WAIT_FOR((index = find_any(set)) != NO_INDEX, set->words, set->count * set->width,
+                 explain(set));
     return index;
 }
 
@@ -148,21 +194,22 @@ OUT_OF_LINE size_t wait_some(const struct wait_set *set, size_t *indices)
     size_t found = 0;
     check(set);
     if (!is_empty(set))
-        WAIT_UNTIL((found = find_some(set, indices)) > 0, set->words, set->count * set->width);
+        WAIT_FOR((found = find_some(set, indices)) > 0, set->words, set->count * set->width,
+                 explain(set));
     return found;
 }
 
 OUT_OF_LINE int test_all(const struct wait_set *set)
 {
     check(set);
-    return conclude_test(set->words, set->count * set->width, skip_satisfied(set, 0) == set->count);
+    return conclude_test(set, skip_satisfied(set, 0) == set->count);
 }
 
 OUT_OF_LINE size_t test_any(const struct wait_set *set)
 {
     check(set);
     size_t index = find_any(set);
-    conclude_test(set->words, set->count * set->width, index != NO_INDEX);
+    conclude_test(set, index != NO_INDEX);
     return index;
 }
 
@@ -170,7 +217,7 @@ OUT_OF_LINE size_t test_some(const struct wait_set *set, size_t *indices)
 {
     check(set);
     size_t found = find_some(set, indices);
-    conclude_test(set->words, set->count * set->width, found > 0);
+    conclude_test(set, found > 0);
     return found;
 }
 
@@ -249,7 +296,8 @@ API(uint64_t, shmem_signal_wait_until, (uint64_t * sig_addr, int cmp, uint64_t c
     const struct wait_set *set = ONE(uint64_t, sig_addr, cmp, cmp_value);
     uint64_t seen;
     check(set);
-    WAIT_UNTIL(compares(seen = load_key(set, sig_addr, 0), cmp, cmp_value), sig_addr, sizeof seen);
+    WAIT_FOR(compares(seen = load_key(set, sig_addr, 0), cmp, cmp_value), sig_addr, sizeof seen,
+             explain_one(set));
     return seen;
 }
 
@@ -259,7 +307,7 @@ API(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr))
     static THREAD_LOCAL uint64_t last_seen;
     access_word(sig_addr, sizeof *sig_addr, engine.rank, SHMEM_CTX_DEFAULT, CALL);
     uint64_t seen = __atomic_load_n(sig_addr, __ATOMIC_ACQUIRE);
-    conclude_test(sig_addr, sizeof seen, seen != last_seen);
+    conclude_test(ONE(uint64_t, sig_addr, SHMEM_CMP_NE, last_seen), seen != last_seen);
     last_seen = seen;
     return seen;
 }

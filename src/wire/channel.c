@@ -196,3 +196,14 @@ void wire_destroy(struct wire *wire)
     free(wire->channels);
     free(wire->next_sequences);
 }
+
+void wire_each_debtor(const struct wire *wire, void (*visit)(int peer))
+{
+    LIST_EACH (struct channel, channel, &wire->open, open_link) {
+        bool owes = !list_is_empty(&channel->queue);
+        for (unsigned flow = 0; flow < wire->flow_count; flow++)
+            owes |= !list_is_empty(&channel->flows[flow].frames);
+        if (owes)
+            visit((int)channel->peer);
+    }
+}

@@ -155,6 +155,9 @@ struct wire {
 
 void wire_init(struct wire *wire, const struct wire_config *config);
 
+/* Visits each peer for which work is queued or unacknowledged. */
+void wire_each_debtor(const struct wire *wire, void (*visit)(int peer));
+
 /* Frees everything, finished or not, without touching any ledger or completion. */
 void wire_destroy(struct wire *wire);
 
