@@ -124,5 +124,6 @@ ENGINE_DESTRUCTOR static void finish_at_exit(void)
     if (!has_joined || is_forked_child)
         return;
     statistics_report();
+    reflex_leave(&offload.reflex);
     services_finish(&job.launcher);
 }

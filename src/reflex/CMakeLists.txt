@@ -38,7 +38,7 @@ add_custom_command(
     COMMAND ${SINEW_BPF_COMPILER} ${flags} -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/reflex.bpf.c -o ${object}
     DEPENDS bpf/reflex.bpf.c ${headers})
 
-add_library(sinew_loader OBJECT attach.c loader.c ${object})
+add_library(sinew_loader OBJECT attach.c filters.c loader.c ${object})
 set_source_files_properties(${object} PROPERTIES EXTERNAL_OBJECT OFF HEADER_FILE_ONLY ON)
 set_source_files_properties(loader.c PROPERTIES OBJECT_DEPENDS ${object})
 target_compile_definitions(sinew_loader PRIVATE REFLEX_OBJECT_PATH="${object}")

@@ -31,6 +31,11 @@ bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint3
     return false;
 }
 
+void reflex_leave(struct reflex *reflex)
+{
+    (void)reflex;
+}
+
 struct reflex_counters reflex_read_counters(const struct reflex *reflex)
 {
     (void)reflex;

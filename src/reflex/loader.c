@@ -179,6 +179,15 @@ bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint3
                       chunks, count);
 }
 
+void reflex_leave(struct reflex *reflex)
+{
+    int count = reflex->descriptor_count - REFLEX_FIRST_LINK;
+    if (count <= 0)
+        return;
+    reflex->descriptor_count = REFLEX_FIRST_LINK;
+    attach_release(&reflex->descriptors[REFLEX_FIRST_LINK], count);
+}
+
 struct reflex_counters reflex_read_counters(const struct reflex *reflex)
 {
     struct reflex_counters total = {0};

@@ -14,7 +14,7 @@ enum reflex_descriptor {
     REFLEX_INTAKES,
     REFLEX_COUNTERS_MAP,
     REFLEX_CHUNKS,
-    REFLEX_FIRST_LINK, /* One for each interface. */
+    REFLEX_FIRST_LINK, /* From here on, those of the attachment. */
     REFLEX_MAX_DESCRIPTORS = REFLEX_FIRST_LINK + REFLEX_MAX_INTERFACES,
 };
 
@@ -54,5 +54,8 @@ int reflex_create_chunk(void);
 /* Makes chunks a region's, from its chunk number `first` on. */
 bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint32_t first,
                        const int *chunks, uint32_t count);
+
+/* Gives up this process's hold on the program, and leaves the maps open. */
+void reflex_leave(struct reflex *reflex);
 
 struct reflex_counters reflex_read_counters(const struct reflex *reflex);

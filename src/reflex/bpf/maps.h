@@ -195,13 +195,15 @@ SHARED_INLINE struct intake *intake_from(const struct visit *visit, uint32_t pee
     return bpf_map_lookup_elem(&intakes, &number);
 }
 
-/* bpf_skb_load_bytes, for a length that the verifier cannot see is that of part of a packet. */
+/* bpf_skb_load_bytes, for a length that the verifier cannot see is that of part of a packet.
+ * That of Linux 6.1 learns nothing from a comparison with 0. */
 SHARED_INLINE bool load_bytes(struct __sk_buff *skb, uint32_t offset, void *to, uint64_t length)
 {
-    KEEP_BOUNDS(length);
-    if (length < 1 || length > WIRE_MAX_PACKET_BYTES)
+    uint64_t last = length - 1;
+    KEEP_BOUNDS(last);
+    if (last >= WIRE_MAX_PACKET_BYTES)
         return false;
-    return bpf_skb_load_bytes(skb, offset, to, length) == 0;
+    return bpf_skb_load_bytes(skb, offset, to, last + 1) == 0;
 }
 
 struct copying {
