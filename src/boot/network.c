@@ -17,7 +17,7 @@ enum {
 /* What a route is, from the last resort to the best. Nothing is encrypted, so a tunnel is preferred
  * to a way that may lead across the Internet. */
 enum grade {
-    GRADE_NARROW,        /* Its MTU is too small; it serves only to say so. */
+    GRADE_NARROW,        /* Its MTU is under NETWORK_NARROW_MTU. */
     GRADE_SELF_ASSIGNED, /* 169.254/16: a direct cable, but more often a management controller. */
     GRADE_HALF_TUNNEL,
     GRADE_ROUTED_PUBLIC,
@@ -94,7 +94,7 @@ static enum grade grade_of(const struct network_route *route)
 {
     const struct network_address *local = &route->local;
     const struct network_address *remote = &route->remote;
-    if (MIN(local->mtu, remote->mtu) < NETWORK_LEAST_MTU)
+    if (MIN(local->mtu, remote->mtu) < NETWORK_NARROW_MTU)
         return GRADE_NARROW;
     if (is_self_assigned(local) || is_self_assigned(remote))
         return GRADE_SELF_ASSIGNED;

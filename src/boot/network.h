@@ -12,7 +12,7 @@ enum {
     NETWORK_MAX_ADDRESSES = 15,
     NETWORK_MAX_CANDIDATES = 64,
     NETWORK_MAX_ROUTES = 4,
-    NETWORK_LEAST_MTU = 1280,
+    NETWORK_NARROW_MTU = 1280, /* Below this, IPv6's least, a link is a last resort. */
 };
 
 /* Ranks with equal identities share a kernel, a network namespace and a user, so they can pass

@@ -26,6 +26,7 @@ struct engine {
     int *leader_of;       /* By peer: the lowest of that peer's neighbours. */
 
     _Atomic bool oversubscribed; /* This machine runs more peers than they have CPUs. */
+    bool has_narrow_link; /* Some host has an interface that is too small for the largest relay. */
 };
 
 /* Written by engine_start. After that only guests change it. */

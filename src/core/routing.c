@@ -316,11 +316,21 @@ static bool is_in_one_place(void)
     return true;
 }
 
+static bool has_narrow_link(const struct network_host *host)
+{
+    for (int i = 0; i < host->address_count; i++)
+        if (host->addresses[i].mtu < NETWORK_NARROW_MTU)
+            return true;
+    return false;
+}
+
 enum routing_verdict routing_survey(const struct sockets *sockets, route_set *working,
                                     struct error *error)
 {
-    for (int host = 0; host < job.host_count; host++)
+    for (int host = 0; host < job.host_count; host++) {
         working[host] = ALL_ROUTES;
+        engine.has_narrow_link |= has_narrow_link(&job.hosts[host]);
+    }
     if (is_in_one_place())
         return ROUTING_FOUND;
     struct answerer answerer;

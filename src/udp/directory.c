@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 enum {
+    LEAST_MTU = 576, /* It carries the largest ACK. */
     MAX_HOSTS = UINT16_MAX + 1,
 };
 
@@ -44,11 +45,11 @@ static bool add_route(struct directory *directory, struct route *route,
                       struct error *error)
 {
     unsigned mtu = MIN(chosen->local.mtu, chosen->remote.mtu);
-    if (mtu < NETWORK_LEAST_MTU)
+    if (mtu < LEAST_MTU)
         return error_set(error,
                          "the route to %.63s has an MTU of %u, and the least is %d; choose "
                          "another with SINEW_INTERFACE",
-                         host, mtu, NETWORK_LEAST_MTU);
+                         host, mtu, LEAST_MTU);
     unsigned bytes = mtu - headers_bytes_to(&chosen->remote.address);
     *route = (struct route){chosen->remote.address, (uint16_t)MIN(bytes, WIRE_MAX_PACKET_BYTES),
                             local_index(directory, &chosen->local), network_is_direct(chosen),

@@ -17,7 +17,7 @@ enum {
     RELAY_VALUE_BYTES = RELAY_VALUE_WORDS * WIRE_WORD_BYTES,
     RELAY_INPUTS = 16,
     RELAY_STEPS = 32,
-    RELAY_MAX_ARGUMENT_BYTES = 1200, /* With its headers, it fits the least MTU. */
+    RELAY_MAX_ARGUMENT_BYTES = 1200, /* With its headers, it fits an MTU of 1280. */
     RELAY_OWN_VALUE = 0,             /* Input i is value i + 1. */
 };
 

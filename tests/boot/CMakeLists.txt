@@ -1,3 +1,7 @@
 # Programs that the scripts here and in cli/ run.
 sinew_test_program(pmi_rank pmi_rank.c)
 sinew_test_program(show_routes show_routes.c)
+foreach(tool confine tunnel)
+    add_executable(${tool} ${tool}.c)
+    target_compile_definitions(${tool} PRIVATE _GNU_SOURCE)
+endforeach()

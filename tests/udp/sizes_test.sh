@@ -1,5 +1,5 @@
 #!/bin/bash
-# Every MTU from 1280 to 9000 works, over IPv4 and IPv6, and so do a stock kernel's socket buffers.
+# Every MTU from 576 to 9000 works, over IPv4 and IPv6, and so do a stock kernel's socket buffers.
 # shellcheck source=tests/udp/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -12,7 +12,7 @@ jumbo_frames_are_used() {
 
 too_small_an_mtu_is_refused() {
     ! run_job testhosts hydra "$programs/mixed" 1 || fail_with_log "the job ran"
-    expect_logged 'has an MTU of 1200, and the least is 1280'
+    expect_logged 'has an MTU of 500, and the least is 576'
 }
 
 a_shrinking_mtu_is_named() {
@@ -31,12 +31,13 @@ usual_buffers_suffice() {
 }
 
 scenario "off on" "--mtu 1280" exact_results 5
+scenario on "--mtu 576 --loss 1" exact_results 5
 scenario "off on" "--mtu 9000" jumbo_frames_are_used
 scenario "off on" "--mtu 9000,1280" exact_results 5
 scenario "off on" "--mtu 9000 --switch-mtu 1500" exact_results 5
 scenario "off on" "--ipv6 --mtu 1280,1500" exact_results 5
 scenario on "--ipv6 --mtu 9000" jumbo_frames_are_used
-scenario off "--mtu 1200" too_small_an_mtu_is_refused
+scenario off "--mtu 500" too_small_an_mtu_is_refused
 scenario on "--mtu 9000 --loss 0" a_shrinking_mtu_is_named
 scenario "off on" "" usual_buffers_suffice
 conclude
