@@ -357,7 +357,6 @@ struct call_report {
     struct {
         uint16_t host;
         address_set connected;
-        uint16_t was_refused;
     } called[MOST_CALLED];
 };
 
@@ -382,9 +381,7 @@ static void count_calls(void *argument, int caller, const void *bytes)
         reach->common[host] &= report->called[i].connected;
         if (!report->called[i].connected) {
             reach->is_severed = true;
-            survey_explain(&job.hosts[caller], &job.hosts[host],
-                           report->called[i].was_refused ? SURVEY_REJECTED : SURVEY_NOTHING,
-                           reach->error);
+            survey_explain(&job.hosts[caller], &job.hosts[host], SURVEY_NOTHING, reach->error);
         }
     }
 }
@@ -440,7 +437,6 @@ bool routing_choose_tcp_address(struct network_address *address, struct error *e
     for (int i = 0; i < targets.count; i++) {
         report.called[i].host = (uint16_t)host_of_target(&targets.items[i]);
         report.called[i].connected = targets.items[i].connected;
-        report.called[i].was_refused = targets.items[i].was_refused;
     }
     free(targets.items);
 

@@ -297,11 +297,8 @@ static bool note_outcomes(struct survey_target *targets, int count, const struct
     bool are_reached = true;
     for (struct survey_target *target = targets; target < targets + count; target++) {
         target->connected = 0;
-        target->was_refused = false;
-        for (int i = 0; i < NETWORK_MAX_ADDRESSES; i++, calls++) {
+        for (int i = 0; i < NETWORK_MAX_ADDRESSES; i++, calls++)
             target->connected |= (address_set)((calls->outcome == 0) << i);
-            target->was_refused |= calls->outcome == ECONNREFUSED;
-        }
         are_reached &= target->connected != 0;
     }
     return are_reached;
@@ -333,22 +330,16 @@ void survey_call(const struct surveyor *surveyor, struct survey_target *targets,
 bool survey_explain(const struct network_host *one, const struct network_host *other,
                     enum survey_failure failure, struct error *error)
 {
-    static const char *const findings[][2] = {
-        [SURVEY_NO_UDP] = {"UDP does not get through", "If a firewall drops it"},
-        [SURVEY_NOTHING] = {"nothing gets through",
-                            "Check their links and routes. If a firewall drops it"},
-        [SURVEY_REJECTED] = {"nothing gets through", "A firewall rejects it"},
-    };
     struct network_route candidates[NETWORK_MAX_CANDIDATES];
     if (network_list_candidates(one, other, candidates, error) == 0)
         return false;
     char texts[2][NETWORK_HOST_TEXT_BYTES];
     bool is_partial = one->omitted_count > 0 || other->omitted_count > 0;
     return error_set(error,
-                     "%s between %s and %s. %s: set SINEW_PORTS to a range, and open that for UDP "
-                     "and TCP%s",
-                     findings[failure][0], network_host_text(one, texts[0]),
-                     network_host_text(other, texts[1]), findings[failure][1],
-                     is_partial ? ". Some addresses were not tried: choose with SINEW_INTERFACE"
-                                : "");
+                     "%s between %s and %s. If a firewall is in the way, set SINEW_PORTS to a "
+                     "range and open that for UDP and TCP; otherwise %s",
+                     failure == SURVEY_NO_UDP ? "UDP does not get through" : "nothing gets through",
+                     network_host_text(one, texts[0]), network_host_text(other, texts[1]),
+                     is_partial ? "choose with SINEW_INTERFACE, as not every address was tried"
+                                : "check their links and routes");
 }

@@ -34,7 +34,6 @@ struct survey_target {
 
     /* From survey_call. */
     address_set connected; /* Of the host's addresses. */
-    bool was_refused;
 };
 
 /* Tries UDP with all targets at once. Where the best routes work, that takes one round trip. */
@@ -50,8 +49,7 @@ unsigned survey_measure_mtu(const struct surveyor *surveyor, const struct survey
 
 enum survey_failure {
     SURVEY_NO_UDP,
-    SURVEY_NOTHING,
-    SURVEY_REJECTED, /* No UDP, and TCP is refused. */
+    SURVEY_NOTHING, /* Nor TCP. */
 };
 
 /* Names the two hosts, their addresses and the likely cure. Returns false. */

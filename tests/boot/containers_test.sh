@@ -33,6 +33,16 @@ a_container_for_each_rank() {
     expect_paths 4 'shm=1 udp=2 reflex=off'
 }
 
+# Each is root in its container. Only a real root has two users to give.
+containers_of_different_users() {
+    cp -P "$build"/lib/libsinew.so* "$job_program" .
+    chmod -R a+rX .
+    # shellcheck disable=SC2016 # The ranks' shells expand it.
+    LD_LIBRARY_PATH=$PWD expect_success testhosts on 0 "$build/bin/sinew" run -n 2 sh -c \
+        'exec setpriv --reuid $((65533 + PMI_RANK)) unshare --map-root-user ./both_libraries 1'
+    expect_paths 2 'shm=0 udp=1'
+}
+
 asking_for_the_reflex_names_the_cause() {
     ! SINEW_REFLEX=on run_job testhosts hydra "${container[@]}" "$job_program" 1 ||
         fail_with_log "the job ran"
@@ -42,5 +52,7 @@ asking_for_the_reflex_names_the_cause() {
 scenario off "" a_job_in_one_container
 scenario off "" ranks_in_separate_process_namespaces
 scenario off "" a_container_for_each_rank
+! setpriv --reuid 65534 unshare --map-root-user true 2>/dev/null ||
+    scenario off "" containers_of_different_users
 scenario off "" asking_for_the_reflex_names_the_cause
 conclude

@@ -195,6 +195,7 @@ probes_to() {
 
 # Host 3 is not in host 0's sample. Every pair is tried only once the hosts differ.
 many_hosts_try_only_a_sample() {
+    export SINEW_PEER_TIMEOUT=100s # A host that is slow to start must not pass for one that differs.
     filter 3 "ip saddr { 10.77.0.1, 10.77.1.1 } $is_probe counter"
     testhosts on switch ip link set bridge0 down
     expect_success testhosts hydra "$sample_job" exchange 1
@@ -213,17 +214,13 @@ many_hosts_try_only_a_sample() {
     (($(probes_to 3) > 0)) || fail "host 0 did not probe host 3"
 }
 
-expect_refusal() {
-    ! run_job testhosts hydra "$programs/mixed" 1 || fail_with_log "the job ran"
-    expect_logged "$1"
-}
-
 nothing_gets_through() {
     export SINEW_PEER_TIMEOUT=1s
     each_host add_bridge docker0 172.17.0.N/16
-    filter 1 "$1"
-    expect_refusal "nothing gets through between host[01] \(10.77.0.[12], 172.17.0.[12]\) and \
-host[01] \(10.77.0.[12], 172.17.0.[12]\).*$2.*SINEW_PORTS"
+    filter 1 drop
+    ! run_job testhosts hydra "$programs/mixed" 1 || fail_with_log "the job ran"
+    expect_logged "nothing gets through between host[01] \(10.77.0.[12], 172.17.0.[12]\) and \
+host[01] \(10.77.0.[12], 172.17.0.[12]\).*firewall.*SINEW_PORTS"
 }
 
 connect_two_jobs() {
@@ -237,7 +234,7 @@ connected_jobs_choose_too() {
     testhosts cut 1 0
     each_host add_bridge docker0 172.17.0.N/16
     connect_two_jobs
-    expect_addresses 127.0.0.1,10.77.1.2
+    expect_addresses 10.77.1.2
     grep -q 'addresses=.*10.77.1.1$' server || fail "the server chose otherwise: $(cat server)"
 }
 
@@ -251,8 +248,7 @@ connecting_names_a_firewall() {
 }
 
 side_by_side=6
-scenario off "" nothing_gets_through drop 'If a firewall drops it'
-scenario off "" nothing_gets_through reject 'A firewall rejects it'
+scenario off "" nothing_gets_through
 scenario off "" connecting_names_a_firewall
 scenario off "--hosts 8 --links 2" many_hosts_try_only_a_sample
 scenario on "" docker_has_one_address_everywhere
