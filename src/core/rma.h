@@ -58,13 +58,23 @@ ALWAYS_INLINE void rma_put(struct rma_context *context, struct remote target, co
         rma_network_put(context, target.rank, target.address, source, length, when);
 }
 
+/* A blocking get from a neighbour is over when it returns: a later put may invite the neighbour to
+ * overwrite the source. On x86 this is no instruction. */
+ALWAYS_INLINE void rma_finish_loads(void)
+{
+    atomic_thread_fence(memory_order_acquire);
+}
+
 ALWAYS_INLINE void rma_get(struct rma_context *context, struct remote source, void *destination,
                            size_t length, enum rma_return when)
 {
-    if (LIKELY(source.mapped))
-        memmove(destination, source.mapped, length);
-    else
+    if (UNLIKELY(!source.mapped)) {
         rma_network_get(context, source.rank, source.address, destination, length, when);
+        return;
+    }
+    memmove(destination, source.mapped, length);
+    if (when == RMA_REUSABLE)
+        rma_finish_loads();
 }
 
 /* The target must be aligned to the operation's width. Unless `result` is NULL, it receives that

@@ -230,6 +230,7 @@ static void let_others_run(void)
 void window_flush_local(struct window *window, int member)
 {
     let_others_run();
+    rma_finish_loads();
     if (!progress.has_network && window->unfinished == 0 && LIKELY(!profile.is_on))
         return;
     struct window_mark mark = window_mark(window);

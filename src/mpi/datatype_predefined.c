@@ -6,6 +6,7 @@
 #include "mpi/checks.h"
 #include "mpi/datatype_maker.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -39,7 +40,7 @@ static const struct basic_row {
     {                                                                                              \
 #handle, handle, VALUE_##class, VALUE_COMPLEX, 0                                           \
     }
-    SINGLE(MPI_CHAR, SIGNED),
+    {"MPI_CHAR", MPI_CHAR, CHAR_MIN < 0 ? VALUE_SIGNED : VALUE_UNSIGNED, VALUE_SINGLE, 0},
     SINGLE(MPI_SIGNED_CHAR, SIGNED),
     SINGLE(MPI_UNSIGNED_CHAR, UNSIGNED),
     SINGLE(MPI_BYTE, BYTE),

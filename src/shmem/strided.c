@@ -102,6 +102,7 @@ OUT_OF_LINE void get_strided(const struct request *request, int pe, shmem_ctx_t 
     struct remote from = access_source(request->source, source_span(shape), pe, ctx, call);
     if (from.mapped) {
         strided_copy(request->dest, from.mapped, shape);
+        rma_finish_loads();
     } else if (shape.blocks == 1) {
         rma_get(context_operations(ctx), from, request->dest, shape.block_bytes, RMA_REUSABLE);
     } else {

@@ -33,6 +33,7 @@
         if (UNLIKELY(!from.mapped))                                                                \
             return network_g##stem(ctx, from.rank, from.address);                                  \
         memcpy(&value, from.mapped, sizeof value);                                                 \
+        rma_finish_loads();                                                                        \
         return value;                                                                              \
     })
 
@@ -66,6 +67,8 @@ ALWAYS_INLINE void get(void *dest, const void *source, size_t bytes, int pe, shm
         copy_once(dest, from.mapped, bytes);
     else
         rma_get(context_operations(ctx), from, dest, bytes, when);
+    if (when == RMA_REUSABLE)
+        rma_finish_loads();
 }
 
 #define DEFINE_SHARED(name, direction, when)                                                       \

@@ -64,6 +64,7 @@ static int operand(int from, int index)
             }                                                                                      \
         }                                                                                          \
     }
+INTEGERS(char)
 INTEGERS(int8_t)
 INTEGERS(int16_t)
 INTEGERS(int32_t)
@@ -78,6 +79,7 @@ INTEGERS(uint64_t)
 static void integers(void)
 {
     try_int8_t(LIST(MPI_SIGNED_CHAR, MPI_INT8_T), true);
+    try_char(LIST(MPI_CHAR), true);
     try_int16_t(LIST(MPI_SHORT, MPI_INT16_T), true);
     try_int32_t(LIST(MPI_INT, MPI_INT32_T), true);
     try_int64_t(LIST(MPI_LONG, MPI_LONG_LONG, MPI_INT64_T), true);
