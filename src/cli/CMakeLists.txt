@@ -64,3 +64,4 @@ foreach(module sinew mpi mpi-c mpi-cxx mpi-fort mpich)
 endforeach()
 
 add_subdirectory(loader)
+add_subdirectory(manual)
