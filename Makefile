@@ -2,6 +2,7 @@
 #
 #   make                       build into $(BUILD)
 #   make install PREFIX=dir    install a tree that can be moved
+#   make deb                   make a Debian package in $(BUILD)
 #   make demo                  run an example and a short benchmark
 #   make test                  run the tests; ARGS goes to ctest, as in ARGS='-R cli/'
 #   make test-systems          run the slow tests of whole systems; ARGS picks some, as in ARGS=deb
@@ -26,16 +27,19 @@ compile = $(call configure,$(1),$(2)) && MAKEFLAGS=-s cmake --build "$(1)" -j $(
 fuzz_flags = -DCMAKE_C_COMPILER=clang -DSINEW_TESTS=ON -DSINEW_FUZZ=ON \
 	-DSINEW_SANITIZE=address,undefined
 
-.PHONY: all install demo test test-systems bench lint fuzz soak clean
+.PHONY: all install deb demo test test-systems bench lint fuzz soak clean
 .NOTPARALLEL:
 
 all:
 	@$(call compile,$(BUILD))
 
-# Not every shell expands the tilde in PREFIX=~/dir.
 install: all
-	@case $$PREFIX in "~"/*) PREFIX=$$HOME/$${PREFIX#*/} ;; esac; \
-	cmake --install "$(BUILD)" --prefix "$${PREFIX:?names no directory}"
+	@packaging/install "$(BUILD)" "$$PREFIX"
+
+deb:
+	@scripts/packages deb
+	@$(call compile,$(BUILD))
+	@packaging/deb "$(BUILD)"
 
 demo:
 	@scripts/packages demo

@@ -45,8 +45,11 @@ int become_program(char **arguments, struct error *error)
 
 bool find_tree(char root[PATH_MAX], struct error *error)
 {
-    if (!realpath("/proc/self/exe", root))
+    /* realpath would fail once a new installation has replaced this program. */
+    ssize_t length = readlink("/proc/self/exe", root, PATH_MAX - 1);
+    if (length < 0)
         return error_set_errno(error, "cannot find this program's directory");
+    root[length] = '\0';
     for (int level = 0; level < 2; level++) { /* From ROOT/bin/sinew. */
         char *slash = strrchr(root, '/');
         if (slash)

@@ -29,7 +29,7 @@ static const struct command commands[] = {
     {"worth", command_worth, "Tell from a profile whether a faster network would pay"},
     {"settings", command_settings, "List the SINEW_* environment variables"},
     {"version", command_version, "Print the version"},
-    {"help", command_help, "Print this list"},
+    {"help", command_help, "List the commands"},
     {"adopt", command_adopt, NULL},
     {"usher", command_usher, NULL},
     {"--version", command_version, NULL},
@@ -72,7 +72,10 @@ static const struct command *find(const struct command *table, const char *name)
 
 static int dispatch(int count, char **arguments)
 {
-    const char *name = count > 0 ? basename(arguments[0]) : "";
+    /* Beside other libraries' tools, Debian's names are such as mpicc.sinew. */
+    const char *called = count > 0 ? basename(arguments[0]) : "";
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(called, "."), called);
     const struct wrapper *wrapper = wrapper_named(name);
     if (wrapper)
         return wrapper_run(wrapper, count, arguments);

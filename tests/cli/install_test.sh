@@ -1,5 +1,6 @@
 #!/bin/bash
-# An installed tree works after it is moved, and installing again spares running programs.
+# An installed tree works after it is moved, build systems find it, and installing again spares
+# running programs.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
@@ -79,14 +80,85 @@ test_cmake_finds_a_tree_whose_path_has_spaces() {
     holds out "$PWD/two words/lib/libsinew.so"
 }
 
-test_installing_again_replaces_files_instead_of_overwriting_them() {
-    expect 0 cmake --install "$build" --prefix "$PWD/tree"
-    for file in bin/sinew lib/libsinew.so; do
-        ln -fL tree/$file in_use
-        touch -d 2001-01-01 in_use
-        expect 0 cmake --install "$build" --prefix "$PWD/tree"
-        [[ ! in_use -ef tree/$file ]] || fail "$file was overwritten in place"
+test_find_package_gives_the_libraries_and_the_launcher() {
+    expect 0 cmake --install "$build" --prefix "$PWD/first"
+    mv first tree
+    expect 0 cmake -S "$root/tests/cli/parent" -B . -DCMAKE_PREFIX_PATH="$PWD/tree"
+    expect 0 cmake --build .
+    expect 0 ctest --verbose
+    holds out "$PWD/tree/bin/sinew"
+    holds out "0 tests failed out of 3"
+}
+
+# tests/systems/clone.sh builds it too.
+test_a_parent_project_keeps_its_settings() {
+    expect 0 cmake -S "$root/tests/cli/parent" -B . -DFETCHCONTENT_SOURCE_DIR_SINEW="$root"
+    grep -qx CMAKE_BUILD_TYPE:STRING= CMakeCache.txt || fail "the build type was chosen"
+    lacks CMakeCache.txt CMAKE_PROJECT_VERSION
+    [[ ! -e compile_commands.json ]] || fail "the parent did not ask for compile_commands.json"
+    local cmake='_?CMAKE_|FETCHCONTENT_|FIND_PACKAGE_|PKG_CONFIG_|GIT_|THREADS_|parent_|prefix_res'
+    cmake+='|\w*libbpf'
+    equal "$(grep '^\w' CMakeCache.txt | grep -viE "^($cmake|\w*sinew_)")" ""
+    expect 0 cmake --build . --target help
+    equal "$(grep -v '/\|sinew\|_cache\|install\|default' out | xargs)" \
+        "The following are some of the valid targets for this Makefile: $(
+            echo ... clean ... depend ... test ... mpi ... mpi_abi ... shmem)"
+    equal "$(grep C_FLAGS CMakeFiles/mpi.dir/flags.make | grep -oE -- '-[WOfm][^ ]*')" ""
+    expect 0 ctest -N
+    holds out "Total Tests: 3"
+}
+
+install_tree() {
+    expect 0 "$root/packaging/install" "$build" tree
+}
+
+# Makes the installed binaries differ from the build's, as those of an older version would.
+install_older_tree() {
+    install_tree
+    for file in tree/bin/sinew tree/lib/*.so tree/lib/sinew/*.so*; do
+        echo older >>"$file"
     done
+}
+
+test_jobs_outlive_an_installation() {
+    install_older_tree
+    expect 0 tree/bin/mpicc "$root/tests/cli/patient_job.c" -o job -ldl
+    mkfifo first second
+    exec 3<>first 4<>second
+    timeout 60 tree/bin/sinew run ./job libmpifort.so.12 <&3 >launched &
+    local launched=$!
+    timeout 60 ./job "$PWD/tree/lib/libsinew_fortran.so" <&4 >alone &
+    eventually grep -qs started launched
+    eventually grep -qs started alone
+    install_tree
+    cmp tree/lib/libsinew.so "$build/lib/libsinew.so"
+    echo >&3
+    echo >&4
+    wait $launched
+    wait $!
+    holds launched spawned
+    holds alone spawned
+    expect 0 tree/bin/sinew run ./job libmpi.so.12 <<<""
+}
+
+test_installing_again_keeps_what_is_unchanged_and_writes_nothing_in_place() {
+    install_older_tree
+    ln tree/include/mpi.h unchanged
+    ln tree/bin/sinew in_use
+    install_tree
+    [[ unchanged -ef tree/include/mpi.h ]] || fail "a file was replaced for no reason"
+    equal "$(tail -c 6 in_use)" older
+    equal "$(find tree -maxdepth 1 -name '.*')" ""
+}
+
+test_an_installation_that_fails_leaves_the_old_one() {
+    install_older_tree
+    cp -a tree before
+    (
+        ulimit -c 0 -f 100
+        ! "$root/packaging/install" "$build" tree 2>err || fail "large files were written"
+    )
+    diff -r before tree
 }
 
 run_tests

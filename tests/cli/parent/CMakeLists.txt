@@ -1,0 +1,26 @@
+# A user's project. It takes Sinew from a git URL or a directory if it is given one, or else from
+# an installed tree.
+cmake_minimum_required(VERSION 3.18)
+project(parent C)
+enable_testing()
+set(CMAKE_C_EXTENSIONS OFF)
+
+if(URL OR FETCHCONTENT_SOURCE_DIR_SINEW)
+    include(FetchContent)
+    FetchContent_Declare(Sinew GIT_REPOSITORY "${URL}" GIT_TAG "${COMMIT}")
+    FetchContent_MakeAvailable(Sinew)
+else()
+    find_package(Sinew 0.1 REQUIRED)
+endif()
+
+add_executable(mpi ../which_mpi.c)
+add_executable(mpi_abi ../which_mpi.c)
+add_executable(shmem ../../../examples/random_updates.c)
+target_link_libraries(mpi Sinew::sinew)
+target_link_libraries(mpi_abi Sinew::mpi_abi)
+target_link_libraries(shmem Sinew::sinew)
+foreach(program mpi mpi_abi shmem)
+    add_test(NAME ${program} COMMAND Sinew::launcher run -n 2 $<TARGET_FILE:${program}>)
+endforeach()
+set_tests_properties(mpi mpi_abi PROPERTIES PASS_REGULAR_EXPRESSION "Sinew 2")
+install(TARGETS mpi)
