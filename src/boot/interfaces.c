@@ -106,10 +106,11 @@ static void read_driver(int probe, struct candidate *candidate)
             candidate->address.is_tunnel |= strcmp(driver.driver, tunnels[i]) == 0;
     }
     struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-    if (ask_driver(probe, candidate->interface, &link) &&
-        ethtool_cmd_speed(&link) != (uint32_t)SPEED_UNKNOWN)
-        candidate->address.speed =
-            (uint16_t)MIN(ethtool_cmd_speed(&link) / MEGABITS_PER_SPEED_UNIT, UINT16_MAX);
+    if (!ask_driver(probe, candidate->interface, &link))
+        return;
+    uint32_t megabits = (uint32_t)link.speed_hi << 16 | link.speed;
+    if (megabits != (uint32_t)SPEED_UNKNOWN)
+        candidate->address.speed = (uint16_t)MIN(megabits / MEGABITS_PER_SPEED_UNIT, UINT16_MAX);
 }
 
 /* Fails if the interface has gone meanwhile. */

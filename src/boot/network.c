@@ -216,7 +216,8 @@ route_set network_choose(const struct network_route *candidates, int count, rout
         bool fits = working >> i & 1;
         for (route_set rest = chosen; fits && rest; rest &= rest - 1)
             fits = may_share_load(&candidates[i], &candidates[__builtin_ctzll(rest)]);
-        chosen |= (route_set)fits << i;
+        if (fits)
+            chosen |= (route_set)1 << i;
     }
     return chosen;
 }

@@ -52,19 +52,19 @@ add_vpn() {
 
 # put_behind_router HOST LINK: gives the link a subnet of its own, and the switch routes it.
 put_behind_router() {
-    local host=$1 link=$2 prefix=10.9$2.$1. bits=24 network=10.9$2.0.0/16 options=''
+    local host=$1 link=$2 prefix=10.9$2.$1. bits=24 network=10.9$2.0.0/16 flags=''
     if [[ $(testhosts address 0) == *:* ]]; then
-        prefix=fd9$link:$host:: bits=64 network=fd9$link::/16 options=nodad
+        prefix=fd9$link:$host:: bits=64 network=fd9$link::/16 flags=nodad
     fi
     testhosts on switch sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 \
         "net.ipv6.conf.port$host-$link."{accept_dad,disable_ipv6}=0
     configure switch <<END
 link set port$host-$link nomaster
-address add ${prefix}254/$bits dev port$host-$link $options
+address add ${prefix}254/$bits dev port$host-$link $flags
 END
     configure "$host" <<END
 address flush dev eth$link scope global
-address add ${prefix}1/$bits dev eth$link $options
+address add ${prefix}1/$bits dev eth$link $flags
 route add $network via ${prefix}254
 END
 }
