@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../udp/common.sh"
 job_program=$programs/both_libraries
 more_than_shm_mib=72
+export LSAN_OPTIONS=detect_leaks=0 # The search for leaks needs ptrace.
 
 # container COMMAND...: it keeps its host's network.
 # shellcheck disable=SC2016 # The inner shell expands these.
