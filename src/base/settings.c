@@ -96,6 +96,11 @@ static bool parse_size(const struct setting *setting, const char *text, void *va
     return parse_quantity(text, units, value);
 }
 
+bool settings_parse_size(const char *text, uint64_t *bytes)
+{
+    return parse_size(NULL, text, bytes);
+}
+
 static bool parse_cache_size(const struct setting *setting, const char *text, void *value)
 {
     return parse_size(setting, text, value) && *(uint64_t *)value >= MIB;
@@ -157,6 +162,9 @@ static const struct setting table[] = {
      "512M",
      "How much of a rank's heap and windows the reflex serves. That part is committed when it is "
      "allocated; the progress thread serves the rest."},
+    {"SINEW_REFLEX_HELPER", FIELD(reflex_helper), parse_text, "a file",
+     "/usr/local/libexec/sinew-reflex",
+     "The helper that loads the reflex for an ordinary user, as `sinew reflex enable` makes it."},
     {"SINEW_DSM_CACHE", FIELD(dsm_cache_bytes), parse_cache_size, "a size of at least 1M", "1G",
      "The most that a rank spends on copies of distributed shared memory. It never takes more "
      "than a quarter of its part of the host's memory."},

@@ -29,6 +29,7 @@ struct settings {
     const char *interface; /* Empty for all. */
     struct port_range ports;
     uint64_t reflex_memory_bytes;
+    const char *reflex_helper;
     uint64_t dsm_cache_bytes;
     uint64_t peer_timeout_ns;
     uint64_t connect_timeout_ns;
@@ -42,7 +43,8 @@ struct settings {
 /* Reads the environment. A setting that is unset or blank has its default. */
 bool settings_load(struct settings *settings, struct error *error);
 
-/* Reads a time as a setting is read. */
+/* These read a size or a time as a setting is read. */
+bool settings_parse_size(const char *text, uint64_t *bytes);
 bool settings_parse_time(const char *text, uint64_t *time_ns);
 
 /* Prints a notice for each SINEW_* variable that is not a setting, as it is likely misspelt. */

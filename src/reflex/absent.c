@@ -1,9 +1,18 @@
 /* Stands in for loader.c where the reflex could not be built. Every call fails. */
+#include "reflex/access.h"
 #include "reflex/reflex.h"
 
 static bool explain(struct error *error)
 {
     return error_set(error, "Sinew was built without the reflex, which needs clang and libbpf");
+}
+
+struct reflex_access reflex_check_access(const char *helper)
+{
+    (void)helper;
+    struct reflex_access access = {REFLEX_UNAVAILABLE};
+    explain(&access.detail);
+    return access;
 }
 
 bool reflex_load(struct reflex *reflex, const struct reflex_plan *plan, struct error *error)

@@ -2,6 +2,7 @@
 #include "reflex/reflex.h"
 
 #include "base/valgrind.h"
+#include "reflex/access.h"
 #include "reflex/attach.h"
 #include "reflex/explain.h"
 
@@ -40,6 +41,15 @@ static bool check_kernel(struct error *error)
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_SCHED_CLS, BPF_FUNC_loop, NULL) != 1)
         return error_set(error, "bpf_loop is not supported by this kernel; it needs Linux 5.17");
     return true;
+}
+
+struct reflex_access reflex_check_access(const char *helper)
+{
+    (void)helper;
+    struct reflex_access access = {0};
+    if (check_kernel(&access.detail))
+        access.means = REFLEX_BY_PRIVILEGE;
+    return access;
 }
 
 static struct bpf_map *map_named(const struct bpf_object *object, const char *name)
