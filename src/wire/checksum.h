@@ -3,13 +3,16 @@
 
 #include "wire/types.h"
 
+/* GCC heeds the attribute in a typedef, but not in a cast. */
+typedef uint32_t __attribute__((may_alias)) checksum_word;
+
 /* The length is a small constant multiple of 4. */
 SHARED_INLINE uint64_t checksum_add(const void *bytes, uint32_t length)
 {
     uint64_t sum = 0;
 #pragma GCC unroll 8
     for (uint32_t i = 0; i < length / sizeof(uint32_t); i++)
-        sum += ((const uint32_t __attribute__((may_alias)) *)bytes)[i];
+        sum += ((const checksum_word *)bytes)[i];
     return sum;
 }
 

@@ -56,10 +56,11 @@ list_files() {
     tail -q -n +2 /proc/sysvipc/{shm,sem,msg}
 }
 
+# Without tcx an empty program array, which is type 3, stays until the next job.
 list_held_bpf_objects() {
     local pid
     for pid in $(list_ranks); do
-        sed -nE 's/^(link|prog|map)_id:\s*/\1 /p' "/proc/$pid"/fdinfo/*
+        sed -nE '/^map_type:\s*3$/,/^map_id/d; s/^(link|prog|map)_id:\s*/\1 /p' "/proc/$pid"/fdinfo/*
     done
 }
 
@@ -76,7 +77,7 @@ start_job() {
     [[ $path == reflex ]] || return 0
     list_held_bpf_objects >"$scratch/held"
     list_surviving_bpf_objects >"$scratch/found"
-    grep -q '^link' "$scratch/found" || fail "no rank holds a BPF link"
+    [[ -s $scratch/found ]] || fail "no rank holds a BPF object"
 }
 
 expect_clean_end() {

@@ -19,8 +19,8 @@ a_host_without_the_reflex_takes_them() {
     testhosts on 1 ethtool -K eth0 rx off >/dev/null
     # shellcheck disable=SC2016 # Each rank's shell expands it.
     eventually rank_0_bypasses sh -c '[ $PMI_RANK = 0 ] || export SINEW_REFLEX=off; exec "$@"' sh
-    testhosts on 1 nstat -asz UdpInCsumErrors Udp6InCsumErrors >errors
-    [[ $(grep -cE 'Errors +0 ' errors) == 2 ]] || fail "bad checksums: $(cat errors)"
+    testhosts on 1 nstat -asz IpInHdrErrors UdpInCsumErrors Udp6InCsumErrors >errors
+    [[ $(grep -cE 'Errors +0 ' errors) == 3 ]] || fail "bad checksums: $(cat errors)"
 }
 
 a_rank_that_may_not_goes_the_plain_way() {
