@@ -7,10 +7,11 @@ target_compile_definitions(sinew_options INTERFACE _GNU_SOURCE SINEW_VERSION="${
 target_link_libraries(sinew_options INTERFACE Threads::Threads)
 
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.c boot/*.c wire/*.c shm/*.c udp/*.c core/*.c coll/*.c)
+list(FILTER engine_sources EXCLUDE REGEX "boot/pmix_[a-z]+\\.c$")
 add_library(sinew_engine STATIC ${engine_sources})
 target_link_libraries(sinew_engine PUBLIC sinew_options m ${CMAKE_DL_LIBS})
 
-foreach(part reflex shmem mpi dsm cli)
+foreach(part boot reflex shmem mpi dsm cli)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
         add_subdirectory(${part})
     endif()

@@ -1,4 +1,5 @@
-/* This rank's connection to whatever started the job: a PMI-1 server, or nothing (one rank). */
+/* This rank's connection to whatever started the job: a PMI-1 or PMIx server, or nothing, for a
+ * job of one rank. */
 #pragma once
 
 #include "base/error.h"
@@ -15,10 +16,14 @@
 struct launcher {
     int rank;
     int size;
-    int fd; /* The PMI socket, or -1. It hangs up when the launcher dies. */
+    int fd;                  /* A socket that hangs up when the launcher dies; or -1. */
+    bool overlooks_failures; /* It may let the other ranks run on when one dies, as Slurm does. */
+    unsigned exchanges;      /* Keeps each exchange's keys distinct. */
+    const struct launcher_client *client;
+
+    /* For PMI-1, which is spoken over `fd`. */
     char store_name[PMI_NAME_BYTES];
     size_t value_limit; /* The longest value that the server carries, in characters. */
-    unsigned exchanges; /* Keeps each exchange's keys distinct. */
     struct pmi_reader replies;
 };
 
@@ -27,6 +32,7 @@ struct launcher_hints {
     int rank;
     int size;
     int ranks_on_host;
+    bool may_be_several; /* Not every launcher tells the size. */
 };
 
 struct launcher_hints launcher_hints(void);
@@ -35,7 +41,8 @@ struct launcher_hints launcher_hints(void);
  * afterwards are not part of the job: each runs as one rank. */
 bool launcher_open(struct launcher *launcher, struct error *error);
 
-/* Collective. Gives every rank's bytes to `receive`, in rank order. Lengths may differ. */
+/* Collective. Gives every rank's bytes to `receive`, in rank order. Lengths may differ. The
+ * first exchange fails unless all ranks run one release. */
 bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t length,
                        void (*receive)(void *argument, int rank, const void *bytes, size_t length),
                        void *argument, struct error *error);

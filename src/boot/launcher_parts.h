@@ -1,22 +1,52 @@
-/* What the two files of the PMI-1 client share. */
+/* What launcher.c and services.c need from the client of a protocol. */
 #pragma once
 
-#include "boot/launcher.h"
+#include "boot/services.h"
 
 enum {
-    PORTABLE_LINE_BYTES = 1024 /* The shortest line buffer among servers. */
+    GREETING_BYTES = 256, /* At most. See launcher.c. */
+    CONTRIBUTION_BYTES = GREETING_BYTES + LAUNCHER_MAX_EXCHANGE_BYTES,
 };
 
-bool launcher_send(int fd, const char *line, struct error *error);
+enum launcher_number {
+    NUMBER_OF_PROGRAM,
+    NUMBER_IN_UNIVERSE
+};
 
-/* Waits for the reply named `command`, and fails if that reports a failure. */
-bool launcher_receive(struct launcher *launcher, const char *command, struct pmi_message *reply,
-                      struct error *error);
+/* A job of `sinew usher PORT INDEX`. */
+struct spawn_request {
+    const char *tool;
+    const char *port;
+    const struct spawn_part *parts;
+    int count;
+};
 
-/* Sends a request and receives that reply. */
-PRINTF_LIKE(5)
-bool launcher_ask(struct launcher *launcher, const char *command, struct pmi_message *reply,
-                  struct error *error, const char *format, ...);
+struct launcher_client {
+    /* Collective. Makes this rank's contribution to the present exchange readable by all. */
+    bool (*contribute)(struct launcher *launcher, const void *bytes, size_t length,
+                       struct error *error);
+    /* Reads a rank's, which takes at most CONTRIBUTION_BYTES. */
+    bool (*fetch)(struct launcher *launcher, int rank, void *bytes, size_t *length,
+                  struct error *error);
+    bool (*barrier)(struct launcher *launcher, struct error *error);
+    void (*finalize)(struct launcher *launcher);
+    void (*abort)(struct launcher *launcher, int status);
 
-/* The first requests on a new connection. */
-bool launcher_greet(struct launcher *launcher, struct error *error);
+    /* As in services.h, one at a time. */
+    int (*number)(struct launcher *launcher, enum launcher_number which);
+    bool (*spawn)(struct launcher *launcher, const struct spawn_request *request,
+                  struct error *error);
+    bool (*publish)(struct launcher *launcher, const char *name, const char *value,
+                    struct error *error);
+    bool (*unpublish)(struct launcher *launcher, const char *name, struct error *error);
+    bool (*look_up)(struct launcher *launcher, const char *name, char *value, size_t value_bytes,
+                    struct error *error);
+};
+
+/* Each of these fills in `client` and `fd`, and the first three `rank` and `size`. */
+bool pmi_open_socket(struct launcher *launcher, const char *number, struct error *error);
+bool pmi_open_port(struct launcher *launcher, const char *address, struct error *error);
+bool pmix_open(struct launcher *launcher, struct error *error);
+bool pmi_greet(struct launcher *launcher, int fd, struct error *error);
+
+bool pmi_is_socket(const char *number);

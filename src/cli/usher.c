@@ -60,6 +60,8 @@ static bool obey(char **order, int line, struct error *error)
     if (inherited < 0 || setenv(USHER_LINE_VARIABLE, number, true) != 0)
         return error_set_errno(error, "cannot pass on the line to the parent");
 
+    setenv("PMI_SPAWNED", "1", true); /* PMIx launchers do not say so. */
+
     for (char *rest = order[ORDER_PATH], *directory; (directory = strtok_r(rest, ":", &rest));)
         try_directory(base, directory, arguments);
     if (become_program(arguments, error) == STATUS_NOT_FOUND)

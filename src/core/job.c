@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 struct card {
-    char version[16];
     uint64_t key; /* Rank 0's becomes the job's. */
     uint64_t group_name;
     uint64_t memory_bytes;
@@ -62,7 +61,6 @@ bool job_open(struct error *error)
 static bool write_card(struct card *card, const uint16_t *ports, struct error *error)
 {
     memset(card, 0, sizeof *card);
-    strncpy(card->version, SINEW_VERSION, sizeof card->version - 1);
     if (getentropy(&card->key, sizeof card->key) != 0 ||
         getentropy(&card->group_name, sizeof card->group_name) != 0)
         return error_set_errno(error, "cannot draw the job's random key");
@@ -115,10 +113,6 @@ static void count_rival(struct gathering *gathering, const struct card *card)
 static bool card_agrees(const struct card *card, const struct card *mine, int rank,
                         struct error *error)
 {
-    if (memcmp(card->version, mine->version, sizeof card->version) != 0)
-        return error_set(error,
-                         "rank %d runs Sinew %.15s and this rank runs %s; install one version",
-                         rank, card->version, mine->version);
     if (card->transport != mine->transport)
         return error_set(error, "SINEW_TRANSPORT differs on rank %d on %.63s; set it for all ranks",
                          rank, card->host.name);

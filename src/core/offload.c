@@ -28,9 +28,10 @@ bool offload_is_expected(void)
     struct settings settings;
     struct error reported_later;
     struct launcher_hints hints = launcher_hints();
-    return hints.size > 1 && settings_load(&settings, &reported_later) &&
+    return hints.may_be_several && settings_load(&settings, &reported_later) &&
            settings.reflex != REFLEX_OFF &&
-           (settings.transport == TRANSPORT_UDP || hints.ranks_on_host != hints.size);
+           (settings.transport == TRANSPORT_UDP || hints.size == 0 ||
+            hints.ranks_on_host != hints.size);
 }
 
 static void plan_interfaces(struct reflex_plan *plan)

@@ -3,6 +3,7 @@
 #include "mpi/meeting.h"
 
 #include "base/clock.h"
+#include "boot/release.h"
 #include "calls/error.h"
 #include "coll/coll.h"
 #include "core/guests.h"
@@ -12,6 +13,7 @@
 #include "mpi/failure.h"
 #include "udp/port.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct introduction {
@@ -144,7 +146,7 @@ static int introduce(const struct meeting *meeting, struct introduction *mine,
     TRY(swap(meeting, mine, sizeof *mine, theirs, sizeof *theirs));
     if (memcmp(mine->version, theirs->version, sizeof mine->version) != 0 || theirs->size == 0 ||
         theirs->size > INT32_MAX)
-        return fail(meeting->error_class, "the other side does not run %s", mine->version);
+        return fail(meeting->error_class, "the other side does not run Sinew %s", mine->version);
     theirs->context = MIN(theirs->context, mine->context);
     return MPI_SUCCESS;
 }
@@ -160,9 +162,9 @@ static int check_disjoint(const struct comm *comm, const int *peers, int count)
 int meeting_hold(const struct meeting *meeting, int code, struct comm **intercomm)
 {
     struct comm *comm = meeting->comm;
-    struct introduction mine = {.version = "Sinew " SINEW_VERSION,
-                                .job_key = comm->local->spans_jobs ? 0 : job.key,
+    struct introduction mine = {.job_key = comm->local->spans_jobs ? 0 : job.key,
                                 .size = (uint64_t)comm->size};
+    snprintf(mine.version, sizeof mine.version, "%s", release_name);
     struct introduction theirs = {0};
     if (leads(meeting) && code == MPI_SUCCESS)
         code = introduce(meeting, &mine, &theirs);
