@@ -42,10 +42,15 @@ static bool variable_is(const char *name, const char *text)
     return value && strcmp(value, text) == 0;
 }
 
-static bool is_pmix_on_offer(void)
+static const char *pmix_namespace(void)
 {
     const char *name = getenv("PMIX_NAMESPACE");
-    return name && getenv("PMIX_RANK") && !variable_is(taken_namespace_variable, name);
+    return name ? name : "";
+}
+
+static bool is_pmix_on_offer(void)
+{
+    return getenv("PMIX_RANK") && !variable_is(taken_namespace_variable, pmix_namespace());
 }
 
 /* Launchers nest, and each leaves the other's variables. PMI-1's socket shows which is the inner:
@@ -59,7 +64,7 @@ static bool is_pmix_chosen(void)
 static struct launcher_hints pmix_hints(void)
 {
     struct launcher_hints hints = {.rank = variable_or("PMIX_RANK", 0)};
-    if (strncmp(getenv("PMIX_NAMESPACE"), "slurm.", strlen("slurm.")) == 0) {
+    if (strncmp(pmix_namespace(), "slurm.", strlen("slurm.")) == 0) {
         hints.size = variable_or("SLURM_STEP_NUM_TASKS", 0);
         hints.ranks_on_host = variable_or("SLURM_STEP_NUM_NODES", 0) == 1 ? hints.size : 0;
     } else {
@@ -122,9 +127,8 @@ static void print_by_lines(void)
 
 static void take_connection(void)
 {
-    const char *name = getenv("PMIX_NAMESPACE");
-    if (name)
-        setenv(taken_namespace_variable, name, true);
+    if (getenv("PMIX_RANK"))
+        setenv(taken_namespace_variable, pmix_namespace(), true);
     setenv("PMI_FD", taken_fd, true);
     taken_here = true;
 }
@@ -149,7 +153,6 @@ bool launcher_open(struct launcher *launcher, struct error *error)
         return check_alone(error);
     if (!is_open)
         return false;
-    launcher->overlooks_failures = getenv("SLURM_STEP_ID") != NULL;
     take_connection();
     print_by_lines();
     return true;

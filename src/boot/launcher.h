@@ -16,13 +16,13 @@
 struct launcher {
     int rank;
     int size;
-    int fd;                  /* A socket that hangs up when the launcher dies; or -1. */
-    bool overlooks_failures; /* It may let the other ranks run on when one dies, as Slurm does. */
-    unsigned exchanges;      /* Keeps each exchange's keys distinct. */
+    int fd;             /* A socket that hangs up when the launcher dies; or -1. */
+    unsigned exchanges; /* Keeps each exchange's keys distinct. */
     const struct launcher_client *client;
 
     /* For PMI-1, which is spoken over `fd`. */
     char store_name[PMI_NAME_BYTES];
+    bool is_slurms;     /* That server lets the other ranks run on when one dies. */
     size_t value_limit; /* The longest value that the server carries, in characters. */
     struct pmi_reader replies;
 };

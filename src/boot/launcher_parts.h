@@ -19,6 +19,7 @@ struct spawn_request {
     const char *port;
     const struct spawn_part *parts;
     int count;
+    uint64_t patience_ns;
 };
 
 struct launcher_client {

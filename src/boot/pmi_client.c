@@ -43,8 +43,8 @@ bool pmi_send(int fd, const char *line, struct error *error)
     return true;
 }
 
-bool pmi_receive(struct launcher *launcher, const char *command, struct pmi_message *reply,
-                 struct error *error)
+static bool receive_any(struct launcher *launcher, const char *command, struct pmi_message *reply,
+                        struct error *error)
 {
     enum pmi_status status;
     while ((status = pmi_reader_next(&launcher->replies, reply, error)) == PMI_INCOMPLETE) {
@@ -57,10 +57,21 @@ bool pmi_receive(struct launcher *launcher, const char *command, struct pmi_mess
             return error_set_errno(error, "cannot read from the launcher");
         launcher->replies.end += (size_t)MAX(received, 0);
     }
-    if (status == PMI_MALFORMED)
-        return false;
-    if (strcmp(reply->command, command) != 0)
-        return error_set(error, "the launcher sent %.60s instead of %s", reply->command, command);
+    return status == PMI_MESSAGE;
+}
+
+bool pmi_receive(struct launcher *launcher, const char *command, struct pmi_message *reply,
+                 struct error *error)
+{
+    for (;;) {
+        if (!receive_any(launcher, command, reply, error))
+            return false;
+        if (strcmp(reply->command, command) == 0)
+            break;
+        if (strcmp(reply->command, "spawn_result") != 0) /* That may have been given up on. */
+            return error_set(error, "the launcher sent %.60s instead of %s", reply->command,
+                             command);
+    }
 
     const char *code = pmi_field(reply, "rc");
     const char *cause = pmi_field(reply, "msg");
@@ -175,12 +186,22 @@ static const struct launcher_client client = {
     .look_up = pmi_look_up,
 };
 
+/* Slurm calls a job JOB.STEP. Its variables alone also reach the ranks of launchers inside it. */
+static bool is_slurm_step(const char *name)
+{
+    const char *job = getenv("SLURM_JOB_ID");
+    return job && strncmp(name, job, strlen(job)) == 0 && name[strlen(job)] == '.';
+}
+
 bool pmi_greet(struct launcher *launcher, int fd, struct error *error)
 {
     launcher->client = &client;
     launcher->fd = fd;
     struct pmi_message reply;
     int value_bytes;
+    if (poll(&(struct pollfd){.fd = fd}, 1, 0) > 0)
+        return error_set(error, "the launcher has hung up; it may let each rank run only one "
+                                "parallel program");
     if (!pmi_ask(launcher, "response_to_init", &reply, error,
                  "cmd=init pmi_version=1 pmi_subversion=1\n") ||
         !pmi_ask(launcher, "maxes", &reply, error, "cmd=get_maxes\n"))
@@ -196,6 +217,7 @@ bool pmi_greet(struct launcher *launcher, int fd, struct error *error)
     if (!name || strlen(name) >= sizeof launcher->store_name)
         return error_set(error, "the launcher's name for the job is missing or too long");
     memcpy(launcher->store_name, name, strlen(name) + 1);
+    launcher->is_slurms = is_slurm_step(name);
 
     size_t line_room = PORTABLE_LINE_BYTES - PUT_SYNTAX_BYTES - PMI_KEY_BYTES - strlen(name);
     launcher->value_limit = MIN((size_t)value_bytes - 1, line_room);

@@ -1,8 +1,10 @@
 /* PMI-1's requests for spawning and for names. */
+#include "base/clock.h"
 #include "boot/hex.h"
 #include "boot/pmi_client.h"
 
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +26,21 @@ int pmi_number(struct launcher *launcher, enum launcher_number which)
     return number;
 }
 
-static void write_part(FILE *out, const struct spawn_request *request, int index)
+/* Slurm complains of a hint that it does not know. */
+static void write_part(FILE *out, const struct launcher *launcher,
+                       const struct spawn_request *request, int index)
 {
     const struct spawn_part *part = &request->parts[index];
-    const char *const hints[][2] = {
-        {PMI_WATCHED_HINT, "1"}, {"host", part->hosts}, {"hostfile", part->hostfile}};
+    const char *const hints[][2] = {{PMI_WATCHED_HINT, launcher->is_slurms ? "" : "1"},
+                                    {"host", part->hosts},
+                                    {"hostfile", part->hostfile}};
+    int hint_count = 0;
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        hint_count += *hints[i][1] != '\0';
     fprintf(out,
             "mcmd=spawn\nnprocs=%d\nexecname=%s\ntotspawns=%d\nspawnssofar=%d\n"
             "arg1=usher\narg2=%s\narg3=%d\nargcnt=3\npreput_num=0\ninfo_num=%d\n",
-            part->size, request->tool, request->count, index + 1, request->port, index,
-            1 + !!*part->hosts + !!*part->hostfile);
+            part->size, request->tool, request->count, index + 1, request->port, index, hint_count);
     for (size_t i = 0, given = 0; i < COUNT_OF(hints); i++) {
         if (!*hints[i][1])
             continue;
@@ -50,6 +57,20 @@ static bool check_field(const char *text, struct error *error)
                      TEXT_ROOM_BYTES, text);
 }
 
+/* Slurm answers once a new step has started, which in a full allocation is never. */
+static bool await_slurm(struct launcher *launcher, uint64_t patience_ns, struct error *error)
+{
+    struct pollfd reply = {.fd = launcher->fd, .events = POLLIN};
+    uint64_t start_ns = clock_now_ns();
+    for (uint64_t spent_ns = 0; spent_ns < patience_ns; spent_ns = clock_now_ns() - start_ns) {
+        struct timespec left = clock_timespec(patience_ns - spent_ns);
+        if (ppoll(&reply, 1, &left, NULL) > 0)
+            return true;
+    }
+    return error_set(error, "Slurm has found no free CPUs within SINEW_CONNECT_TIMEOUT; start the "
+                            "job with SLURM_OVERLAP=1 to let it share them");
+}
+
 bool pmi_spawn(struct launcher *launcher, const struct spawn_request *request, struct error *error)
 {
     if (!check_field(request->tool, error))
@@ -64,12 +85,14 @@ bool pmi_spawn(struct launcher *launcher, const struct spawn_request *request, s
     if (!out)
         return error_set_errno(error, "cannot write a request");
     for (int i = 0; i < request->count; i++)
-        write_part(out, request, i);
+        write_part(out, launcher, request, i);
     fclose(out);
     bool is_sent = pmi_send(launcher->fd, lines, error);
     free(lines);
     struct pmi_message reply;
-    return is_sent && pmi_receive(launcher, "spawn_result", &reply, error);
+    return is_sent &&
+           (!launcher->is_slurms || await_slurm(launcher, request->patience_ns, error)) &&
+           pmi_receive(launcher, "spawn_result", &reply, error);
 }
 
 /* Appends " KEY=TEXT". The text is escaped as in a URL, and ends with a dot so that it is never

@@ -40,6 +40,7 @@ static struct {
     LIBRARY_CALLS(X)
 #undef X
     pmix_proc_t self;
+    unsigned run; /* How many programs this rank's script has run before this one. */
     int lifeline; /* The other end of the launcher's `fd`. */
 } pmix;
 
@@ -116,10 +117,28 @@ static bool barrier(struct launcher *launcher, struct error *error)
     return fence(NULL, error);
 }
 
-static const char *exchange_key(const struct launcher *launcher, pmix_key_t key)
+static const char *exchange_key(unsigned exchange, pmix_key_t key)
 {
-    snprintf(key, sizeof(pmix_key_t), "sinew-%u", launcher->exchanges);
+    snprintf(key, sizeof(pmix_key_t), "sinew-%u-%u", pmix.run, exchange);
     return key;
+}
+
+static void free_value(pmix_value_t *value)
+{
+    if (value->type == PMIX_BYTE_OBJECT)
+        free(value->data.bo.bytes);
+    free(value);
+}
+
+/* A server keeps what earlier programs have put, and might give it out in place of this one's. */
+static void count_earlier_runs(void)
+{
+    pmix_key_t key;
+    pmix_info_t at_once = flag_info(PMIX_IMMEDIATE);
+    for (pmix_value_t *value;
+         pmix.Get(&pmix.self, exchange_key(0, key), &at_once, 1, &value) == PMIX_SUCCESS;
+         pmix.run++)
+        free_value(value);
 }
 
 static bool contribute(struct launcher *launcher, const void *bytes, size_t length,
@@ -129,7 +148,8 @@ static bool contribute(struct launcher *launcher, const void *bytes, size_t leng
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)bytes, length}};
     pmix_info_t collect = flag_info(PMIX_COLLECT_DATA);
     const char *action = "tell the other ranks about this one";
-    return check(pmix.Put(PMIX_GLOBAL, exchange_key(launcher, key), &value), action, error) &&
+    return check(pmix.Put(PMIX_GLOBAL, exchange_key(launcher->exchanges, key), &value), action,
+                 error) &&
            check(pmix.Commit(), action, error) && fence(&collect, error);
 }
 
@@ -139,19 +159,17 @@ static bool fetch(struct launcher *launcher, int rank, void *bytes, size_t *leng
     pmix_key_t key;
     pmix_proc_t process = process_of((pmix_rank_t)rank);
     pmix_value_t *value = NULL;
-    pmix_status_t status = pmix.Get(&process, exchange_key(launcher, key), NULL, 0, &value);
+    pmix_status_t status =
+        pmix.Get(&process, exchange_key(launcher->exchanges, key), NULL, 0, &value);
     if (status == PMIX_ERR_NOT_FOUND)
         return error_set(error, "rank %d is not a Sinew program", rank);
     if (!check(status, "learn about the other ranks", error))
         return false;
-    bool is_bytes = value->type == PMIX_BYTE_OBJECT;
-    bool fits = is_bytes && value->data.bo.size <= CONTRIBUTION_BYTES;
+    bool fits = value->type == PMIX_BYTE_OBJECT && value->data.bo.size <= CONTRIBUTION_BYTES;
     *length = fits ? value->data.bo.size : 0;
     if (*length > 0)
         memcpy(bytes, value->data.bo.bytes, *length);
-    if (is_bytes)
-        free(value->data.bo.bytes);
-    free(value);
+    free_value(value);
     return fits || error_set(error, "the launcher garbled what rank %d sent", rank);
 }
 
@@ -352,10 +370,14 @@ bool pmix_open(struct launcher *launcher, struct error *error)
     if (!load_library(error) || !connect_to_server(error))
         return false;
     int size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+    if (size < 0)
+        return error_set(error, "the launcher no longer knows the job; it may let each rank run "
+                                "only one parallel program");
     if (size < 1 || size > LAUNCHER_MAX_RANKS || pmix.self.rank >= (pmix_rank_t)size)
         return error_set(error, "the launcher makes this rank %u of %d; a job has 1 to %d ranks",
                          pmix.self.rank, size, LAUNCHER_MAX_RANKS);
     launcher->rank = (int)pmix.self.rank;
     launcher->size = size;
+    count_earlier_runs();
     return watch_server(launcher, error);
 }

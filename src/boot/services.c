@@ -98,10 +98,10 @@ void services_finish(struct launcher *launcher)
 }
 
 bool services_spawn(struct launcher *launcher, const char *port, const struct spawn_part *parts,
-                    int count, struct error *error)
+                    int count, uint64_t patience_ns, struct error *error)
 {
     char tool[PATH_MAX];
-    struct spawn_request request = {tool, port, parts, count};
+    struct spawn_request request = {tool, port, parts, count, patience_ns};
     pthread_mutex_lock(&turn);
     bool good = ensure_launcher(launcher, error) && find_tool(tool, error) &&
                 launcher->client->spawn(launcher, &request, error);

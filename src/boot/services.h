@@ -4,6 +4,8 @@
 
 #include "boot/launcher.h"
 
+#include <stdint.h>
+
 /* Each is -1 if the launcher does not say. */
 int services_program_number(struct launcher *launcher);
 int services_universe_size(struct launcher *launcher);
@@ -15,9 +17,10 @@ struct spawn_part {
     char hostfile[PMI_VALUE_BYTES + 1]; /* Or empty. */
 };
 
-/* Starts a job of ushers (boot/usher.h), which are given the port and the index of their part. */
+/* Starts a job of ushers (boot/usher.h), which are given the port and the index of their part.
+ * A launcher that queues for free CPUs gets `patience_ns` to find them. */
 bool services_spawn(struct launcher *launcher, const char *port, const struct spawn_part *parts,
-                    int count, struct error *error);
+                    int count, uint64_t patience_ns, struct error *error);
 
 bool services_publish(struct launcher *launcher, const char *name, const char *value,
                       struct error *error);

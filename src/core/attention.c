@@ -42,6 +42,7 @@ enum source {
     SOURCE_BELL,
     SOURCE_TIMER,
     SOURCE_LAUNCHER,
+    SOURCE_RANK_HERE,
     SOURCE_SOCKET,
     SOURCE_GUARD,
     SOURCES
@@ -260,6 +261,8 @@ static void serve(unsigned ready)
     }
     if (ready & 1U << SOURCE_LAUNCHER)
         ending_lose_launcher();
+    if (ready & 1U << SOURCE_RANK_HERE)
+        ending_lose_rank_here();
     if (ready & 1U << SOURCE_GUARD)
         guard_answer_callers(&network.guard);
     bool ticked = ready & 1U << SOURCE_TIMER;
@@ -349,6 +352,14 @@ void attention_add_network(void)
     doorbell_ring(doorbells.my_index, BELL_THREAD);
 }
 
+/* The host's first rank watches the others, and they watch it. */
+static void watch_ranks_here(void)
+{
+    for (int i = 0; i < (job.group.index == 0 ? job.group.count : 1); i++)
+        if (job.group.links[i] >= 0)
+            watch(EPOLL_CTL_ADD, job.group.links[i], EPOLLRDHUP | EPOLLONESHOT, SOURCE_RANK_HERE);
+}
+
 void progress_start(const char *call)
 {
     doorbells_open(call);
@@ -361,6 +372,8 @@ void progress_start(const char *call)
     watch(EPOLL_CTL_ADD, state.timer, EPOLLIN | EPOLLET, SOURCE_TIMER);
     if (job.launcher.fd >= 0)
         watch(EPOLL_CTL_ADD, job.launcher.fd, EPOLLRDHUP | EPOLLONESHOT, SOURCE_LAUNCHER);
+    if (job.launcher.is_slurms)
+        watch_ranks_here();
     if (progress.has_network)
         watch_network();
     progress_start_thread(call, thread_main);

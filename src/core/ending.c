@@ -2,6 +2,7 @@
 #include "core/ending.h"
 
 #include "base/clock.h"
+#include "core/attention.h"
 #include "core/doorbell.h"
 #include "core/guests.h"
 #include "core/liveness.h"
@@ -43,6 +44,24 @@ void ending_lose_launcher(void)
         return;
     error_identify(engine.rank, NULL);
     fatal(NULL, "the launcher has gone, so this rank ends too");
+}
+
+/* A rank that has finalized may exit a moment before the launcher lets this one go on. */
+static void *await_orderly_end(void *unused)
+{
+    struct timespec patience = clock_timespec(2 * patience_ns);
+    nanosleep(&patience, NULL);
+    if (!ending_has_left_launcher() && !ending_has_begun())
+        fatal(NULL, "another rank on this host has died, so the job ends");
+    return unused;
+}
+
+void ending_lose_rank_here(void)
+{
+    static bool is_awaited;
+    if (!is_awaited && !ending_has_left_launcher())
+        progress_start_thread(NULL, await_orderly_end);
+    is_awaited = true;
 }
 
 static void ask(struct doorbell *doorbell, int status)

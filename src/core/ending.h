@@ -12,6 +12,10 @@ void ending_obey_if_asked(void);
 /* The launcher's connection has hung up. Ends this rank unless it was closed on purpose. */
 void ending_lose_launcher(void);
 
+/* Another rank on this host has exited, under a launcher that overlooks failures. Ends the job
+ * unless it proves to be ending anyway. */
+void ending_lose_rank_here(void);
+
 /* Tells the launcher that this rank ends in good order. Only the first call does anything. */
 void ending_leave_launcher(void);
 

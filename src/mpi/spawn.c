@@ -110,8 +110,8 @@ static bool launch(const struct brood *brood, const struct port *port, struct er
             info_get(info, "hosts", parts[i].hosts);
         info_get(info, "hostfile", parts[i].hostfile);
     }
-    bool is_launched =
-        services_spawn(&job.launcher, port->name, parts, brood->program_count, error);
+    bool is_launched = services_spawn(&job.launcher, port->name, parts, brood->program_count,
+                                      engine.settings.connect_timeout_ns, error);
     free(parts);
     return is_launched;
 }

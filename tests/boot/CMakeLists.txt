@@ -5,3 +5,7 @@ foreach(tool confine tunnel)
     add_executable(${tool} ${tool}.c)
     target_compile_definitions(${tool} PRIVATE _GNU_SOURCE)
 endforeach()
+
+add_executable(launched launched.c)
+target_include_directories(launched PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_link_libraries(launched sinew Threads::Threads)

@@ -47,8 +47,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct launcher launcher;
     struct error error = {""};
     int next_rank = 0;
-    bool good = launcher_open(&launcher, &error) &&
-                launcher_exchange(&launcher, "A", 1, receive, &next_rank, &error);
+    bool good = launcher_open(&launcher, &error);
+    launcher.exchanges = data[0] >> 7; /* The first has a greeting, which a fuzzer cannot guess. */
+    good = good && launcher_exchange(&launcher, "A", 1, receive, &next_rank, &error);
     if (good ? next_rank != launcher.size : error.text[0] == '\0')
         abort();
     launcher_close(&launcher);

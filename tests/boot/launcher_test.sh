@@ -19,8 +19,6 @@ test_exchanges_values_of_any_length() {
 }
 
 test_refuses_to_be_one_of_many_rank_zeros() {
-    expect 1 env PMIX_RANK=1 "$rank"
-    holds err "only PMIx"
     expect 1 env SLURM_STEP_NUM_TASKS=2 "$rank"
     holds err "srun --mpi=pmi2"
     expect 1 sinew run -n 2 env -u PMI_FD "$rank"
