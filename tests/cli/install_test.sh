@@ -100,9 +100,8 @@ test_a_parent_project_keeps_its_settings() {
     cmake+='|\w*libbpf'
     equal "$(grep '^\w' CMakeCache.txt | grep -viE "^($cmake|\w*sinew_)")" ""
     expect 0 cmake --build . --target help
-    equal "$(grep -v '/\|sinew\|_cache\|install\|default' out | xargs)" \
-        "The following are some of the valid targets for this Makefile: $(
-            echo ... clean ... depend ... test ... mpi ... mpi_abi ... shmem)"
+    equal "$(sed -n 's/^\.\.\. //p' out | grep -vE '/|^sinew|_cache|install' | xargs)" \
+        "all (the default if no target is provided) clean depend test mpi mpi_abi shmem"
     equal "$(grep C_FLAGS CMakeFiles/mpi.dir/flags.make | grep -oE -- '-[WOfm][^ ]*')" ""
     expect 0 ctest -N
     holds out "Total Tests: 3"

@@ -11,8 +11,10 @@ export CMAKE_C_COMPILER_LAUNCHER
 
 test_an_installed_clone_needs_no_checkout() {
     git clone -q "file://$root" checkout
-    CCACHE_BASEDIR=$PWD CFLAGS=-O1 make -C checkout install PREFIX="$PWD/tree" \
+    CCACHE_BASEDIR=$PWD CFLAGS=-O1 make -C checkout install deb PREFIX="$PWD/tree" \
         CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None >out
+    expect 0 dpkg-deb --contents checkout/build/sinew_*.deb
+    holds out ./usr/bin/sinew
     cp checkout/{tests/cli/which_mpi.c,examples/random_updates.c} .
     rm -rf checkout
     PATH=$PWD/tree/bin:$PATH

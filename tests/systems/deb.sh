@@ -1,5 +1,6 @@
 #!/bin/bash
 # The Debian package works on a clean root, alone and beside MPICH and Open MPI.
+# shellcheck disable=SC2016 # Scripts in single quotes are for other shells.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 # shellcheck source=debian.sh
@@ -21,7 +22,6 @@ package=$build/sinew_${version#* }_$(dpkg --print-architecture).deb
 
 # Runs a script as the root of ./system, with namespaces of its own for mounts and processes.
 inside() {
-    # shellcheck disable=SC2016 # The inner shell expands them.
     unshare --mount --pid --fork --kill-child sh -ec '
         mount -t proc proc system/proc
         mount --bind -o ro /sys system/sys
@@ -43,7 +43,7 @@ make_system() {
     cp /etc/resolv.conf /etc/hosts system/etc
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin system/usr/sbin/policy-rc.d # No services.
     cp "$package" system/tmp/sinew.deb
-    cp "$root"/{tests/cli/which_mpi.c,examples/random_updates.c} system/tmp
+    tar -C "$root" -c tests/cli/{parent,which_mpi.c} examples | tar -C system/tmp -x
     apt_get update
 }
 
@@ -55,18 +55,21 @@ list_traces() {
 test_alone_it_builds_and_runs_jobs_and_leaves_no_trace() {
     make_system
     apt_get install ./sinew.deb
-    as_user 'mpicc which_mpi.c -o mpi; sinew run -n 2 ./mpi; SINEW_TRANSPORT=udp mpiexec -n 2 ./mpi'
+    as_user 'mpicc tests/cli/which_mpi.c -o mpi
+        sinew run -n 2 ./mpi; SINEW_TRANSPORT=udp mpiexec -n 2 ./mpi'
     equal "$(xargs <out)" "Sinew 2 Sinew 2 Sinew 2 Sinew 2"
-    as_user 'oshcc.sinew random_updates.c -o shmem; oshrun.sinew -n 2 ./shmem'
-    as_user 'PATH=/usr/lib/sinew/bin:$PATH; oshcc random_updates.c -o shmem; sinew run -n 3 ./shmem'
+    as_user 'oshcc.sinew examples/random_updates.c -o shmem; oshrun.sinew -n 2 ./shmem'
+    as_user 'PATH=/usr/lib/sinew/bin:$PATH
+        oshcc examples/random_updates.c -o shmem; sinew run -n 3 ./shmem'
     inside 'find /usr/lib/sinew -type f -name "*.so*" -exec ldd {} +; find /usr /etc -xtype l'
     lacks out "not found"
     lacks out "/man1/"
 
-    apt_get install pkgconf
-    # shellcheck disable=SC2016 # The root's shell expands it.
-    as_user 'cc which_mpi.c -o mpi $(pkg-config --cflags --libs sinew); ./mpi'
+    apt_get install pkgconf cmake make
+    as_user 'cc tests/cli/which_mpi.c -o mpi $(pkg-config --cflags --libs sinew); ./mpi'
     holds out "Sinew 1"
+    as_user 'cmake -S tests/cli/parent -B parent; cd parent; make all test'
+    holds out "0 tests failed out of 3"
 
     apt_get remove sinew
     equal "$(list_traces)" ""
@@ -82,7 +85,7 @@ test_beside_other_libraries_it_is_the_default_only_when_chosen() {
     apt_get install ./sinew.deb
     inside "$show"
     diff before out
-    as_user 'mpicc.sinew which_mpi.c -o mpi
+    as_user 'mpicc.sinew tests/cli/which_mpi.c -o mpi
         mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2 ./mpi'
     equal "$(xargs <out)" "Sinew 2 Sinew 2"
 

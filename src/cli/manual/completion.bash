@@ -62,8 +62,4 @@ _sinew() {
     return 0
 }
 
-for _sinew_tool in LAUNCHERS; do
-    complete -o default -F _sinew "$_sinew_tool" "$_sinew_tool.sinew"
-done
-unset _sinew_tool
-complete -o default -F _sinew sinew
+complete -o default -F _sinew TOOLS

@@ -32,4 +32,5 @@ def completion_script(tables: Tables) -> str:
     rows = "".join(f"    [{shlex.quote(f'sinew {key}'.strip())}]={shlex.quote(value)}\n"
                    for key, value in facts.items())
     script = Path(__file__).with_suffix(".bash").read_text(encoding="utf-8")
-    return script.replace("    # FACTS\n", rows).replace("LAUNCHERS", " ".join(tables.launchers))
+    tools = " ".join(f"{name} {name}.sinew" for name in tables.launchers)
+    return script.replace("    # FACTS\n", rows).replace("TOOLS", f"sinew {tools}")
