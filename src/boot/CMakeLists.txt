@@ -1,8 +1,8 @@
 # The parts of this layer that depend on the build: the PMIx client, and the release's name.
 
 option(SINEW_WITH_PMIX "Build the PMIx client if PMIx's headers are present" ON)
-pkg_check_modules(pmix QUIET pmix>=3)
-if(SINEW_WITH_PMIX AND pmix_FOUND)
+pkg_check_modules(sinew_pmix QUIET pmix>=3)
+if(SINEW_WITH_PMIX AND sinew_pmix_FOUND)
     set(client pmix_client.c)
 else()
     if(SINEW_WITH_PMIX)
@@ -26,6 +26,6 @@ add_custom_command(
     VERBATIM)
 
 add_library(sinew_boot OBJECT ${client} ${release})
-target_include_directories(sinew_boot SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+target_include_directories(sinew_boot SYSTEM PRIVATE ${sinew_pmix_INCLUDE_DIRS})
 target_link_libraries(sinew_boot PRIVATE sinew_options)
 target_sources(sinew_engine PRIVATE $<TARGET_OBJECTS:sinew_boot>)

@@ -8,7 +8,8 @@ require aarch64-linux-gnu-gcc qemu-aarch64 ninja
 
 work=$build/systems/arm64
 sysroot=$work/sysroot
-libraries=(libc6-dev libhwloc-dev libjansson-dev libbpf-dev libcmocka-dev libcap-dev)
+libraries=(libc6-dev libhwloc-dev libjansson-dev libbpf-dev libcmocka-dev libcap-dev libpmix-dev
+    libfabric-dev)
 
 # apt gets a tree of its own, so the machine's architectures and package lists stay as they are.
 make_sysroot() {
