@@ -11,7 +11,7 @@ list(FILTER engine_sources EXCLUDE REGEX "boot/pmix_[a-z]+\\.c$")
 add_library(sinew_engine STATIC ${engine_sources})
 target_link_libraries(sinew_engine PUBLIC sinew_options m ${CMAKE_DL_LIBS})
 
-foreach(part boot reflex shmem mpi dsm cli)
+foreach(part boot reflex ofi shmem mpi dsm cli)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
         add_subdirectory(${part})
     endif()

@@ -149,8 +149,9 @@ static bool parse_ports(const struct setting *setting, const char *text, void *v
 
 static const struct setting table[] = {
     {"SINEW_TRANSPORT", FIELD(transport), parse_choice, "auto, udp, ofi", "auto",
-     "`auto` uses shared memory inside a host and UDP between hosts; `udp` uses UDP inside a host "
-     "too. `ofi` is not built yet, and fails."},
+     "`auto` uses shared memory inside a host, and RDMA hardware or else UDP between hosts. `udp` "
+     "and `ofi` (libfabric) apply inside a host too."},
+    {"SINEW_RDMA", FIELD(rdma), parse_flag, "0, 1", "1", "Whether `auto` looks for RDMA hardware."},
     {"SINEW_REFLEX", FIELD(reflex), parse_choice, "auto, on, off", "auto",
      "Whether the kernel answers packets. `on` fails with the cause if the job uses UDP and the "
      "reflex cannot attach."},

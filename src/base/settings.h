@@ -24,8 +24,9 @@ struct port_range {
 };
 
 struct settings {
-    int transport;         /* An enum transport. */
-    int reflex;            /* An enum reflex_mode. */
+    int transport; /* An enum transport. */
+    int reflex;    /* An enum reflex_mode. */
+    bool rdma;
     const char *interface; /* Empty for all. */
     struct port_range ports;
     uint64_t reflex_memory_bytes;

@@ -10,6 +10,7 @@
 #include "core/doorbell.h"
 #include "core/ending.h"
 #include "core/engine.h"
+#include "core/fabric.h"
 #include "core/liveness.h"
 #include "core/network.h"
 #include "core/offload.h"
@@ -70,9 +71,11 @@ static void watch(int operation, int descriptor, uint32_t events, enum source so
 
 static void watch_sockets(int operation, bool watched)
 {
-    for (int lane = 0; lane < LANES; lane++)
-        watch(operation, network.lanes[lane].readable, watched ? EPOLLIN : 0, SOURCE_SOCKET);
+    for (int i = 0; i < network.waker_count; i++)
+        watch(operation, network.wakers[i], watched ? EPOLLIN : 0, SOURCE_SOCKET);
     atomic_store(&state.has_sockets, watched);
+    if (watched && fabric.is_up && !fabric_arm())
+        doorbell_ring(doorbells.my_index, BELL_THREAD);
 }
 
 static bool is_attended(void)
@@ -246,7 +249,7 @@ static unsigned sleep_until(uint64_t deadline_ns)
     int timeout_ms = -1;
     if (deadline_ns != NEVER_NS)
         timeout_ms = deadline_ns > now_ns ? (int)((deadline_ns - now_ns) / MILLISECOND_NS) + 1 : 0;
-    struct epoll_event events[SOURCES + LANES];
+    struct epoll_event events[SOURCES + NETWORK_MAX_WAKERS];
     unsigned ready = 0;
     for (int i = epoll_wait(state.events, events, COUNT_OF(events), timeout_ms) - 1; i >= 0; i--)
         ready |= 1U << events[i].data.u32;
@@ -376,5 +379,7 @@ void progress_start(const char *call)
         watch_ranks_here();
     if (progress.has_network)
         watch_network();
+    if (fabric.is_up)
+        attention_expect_tick(); /* Some providers can only be polled. */
     progress_start_thread(call, thread_main);
 }

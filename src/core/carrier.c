@@ -2,7 +2,7 @@
 #include "core/carrier.h"
 
 #include "core/attention.h"
-#include "core/network.h"
+#include "core/fabric.h"
 #include "core/offload.h"
 #include "core/progress.h"
 
@@ -55,19 +55,28 @@ void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size
     attention_expect_tick();
 }
 
-bool carrier_open_landing(void *buffer, size_t length, struct completion *landed, uint64_t *address)
+bool carrier_open_landing(int rank, void *buffer, size_t length, struct completion *landed,
+                          struct ofi_landing *landing)
 {
     struct lane *lane = network_lock(LANE_BULK);
-    bool opened = wire_open_landing(&lane->wire, NULL, 0, buffer, length, landed, address);
+    landing->place = OFI_NOWHERE;
+    bool opened =
+        fabric_streams_to(rank) && length > CARRIER_MAX_MESSAGE_BYTES
+            ? ofi_open_landing(fabric.streams, buffer, length, landed, landing)
+            : wire_open_landing(&lane->wire, NULL, 0, buffer, length, landed, &landing->address);
     network_send_and_unlock(lane);
     return opened;
 }
 
-void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
+void carrier_stream(int rank, const struct ofi_landing *landing, const void *source, size_t length,
                     struct completion *delivered)
 {
     struct lane *lane = network_lock(LANE_BULK);
-    wire_stream(&lane->wire, NULL, (uint32_t)rank, address, source, length, false, delivered);
+    if (fabric_streams_to(rank) && ofi_is_somewhere(landing->place))
+        ofi_stream(fabric.streams, (uint32_t)rank, landing, source, length, delivered);
+    else
+        wire_stream(&lane->wire, NULL, (uint32_t)rank, landing->address, source, length, false,
+                    delivered);
     network_send_and_unlock(lane);
 }
 

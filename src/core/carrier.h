@@ -3,6 +3,7 @@
  * hook may make them; what cannot leave yet is queued, and the caller's credit must bound it. */
 #pragma once
 
+#include "ofi/transfers.h"
 #include "wire/wire.h"
 
 #include <stdbool.h>
@@ -30,13 +31,13 @@ void carrier_send(int rank, const void *head, size_t head_length, const void *bo
  * none follows, it leaves with the next round of progress. */
 void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length);
 
-/* Opens a buffer to one stream of exactly `length` (not 0) bytes, and gives the address to send it
- * to. Returns false while too many are open; try again in a later round. */
-bool carrier_open_landing(void *buffer, size_t length, struct completion *landed,
-                          uint64_t *address);
+/* Opens a buffer to one stream from `rank` of exactly `length` (not 0) bytes, and gives the name to
+ * send it to. Returns false while too many are open; try again in a later round. */
+bool carrier_open_landing(int rank, void *buffer, size_t length, struct completion *landed,
+                          struct ofi_landing *landing);
 
 /* Streams to a landing on the bulk lane. It moves whether or not either program calls in. */
-void carrier_stream(int rank, uint64_t address, const void *source, size_t length,
+void carrier_stream(int rank, const struct ofi_landing *landing, const void *source, size_t length,
                     struct completion *delivered);
 
 /* Relays, for collectives: see wire/relay.h, and the functions of these names in wire/wire.h. */

@@ -9,6 +9,7 @@
 #include "boot/services.h"
 #include "core/attention.h"
 #include "core/ending.h"
+#include "core/fabric.h"
 #include "core/guests.h"
 #include "core/liveness.h"
 #include "core/network.h"
@@ -41,8 +42,6 @@ static bool join_job(struct error *error)
 {
     if (!job_open(error))
         return false;
-    if (engine.settings.transport == TRANSPORT_OFI)
-        return error_set(error, "SINEW_TRANSPORT=ofi is not built yet; use auto or udp");
     if (engine.rank == 0)
         settings_notice_unknown();
     if (!network_open(error) || !job_gather(network.sockets.ports, error) || !network_start(error))
@@ -126,4 +125,6 @@ ENGINE_DESTRUCTOR static void finish_at_exit(void)
     statistics_report();
     reflex_leave(&offload.reflex);
     services_finish(&job.launcher);
+    if (fabric.is_up)
+        fabric_close();
 }

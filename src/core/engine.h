@@ -19,7 +19,7 @@ struct engine {
     struct settings settings;
 
     /* Neighbours are the ranks that share memory with this one, itself included, in rank order.
-     * With SINEW_TRANSPORT=udp a rank is its own only neighbour. */
+     * With SINEW_TRANSPORT=udp or ofi a rank is its own only neighbour. */
     int neighbour_count;
     const int *neighbours;
     int *neighbour_index; /* By peer: its place in `neighbours`, or -1. */

@@ -3,7 +3,7 @@
 #include "core/exposed.h"
 
 #include "base/arena.h"
-#include "core/network.h"
+#include "core/fabric.h"
 #include "core/offload.h"
 #include "shm/dump.h"
 #include "shm/mapping.h"
@@ -27,6 +27,15 @@ static struct {
     size_t chunk_count;
     struct dumped_range chunked;
 } exposed = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Returns whether the range now reads as zeros and takes no memory. A device that has registered
+ * the old pages would go on using them. */
+static bool give_pages_back(size_t offset, size_t bytes)
+{
+    return !fabric.pins_memory &&
+           fallocate(exposed.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                     (off_t)bytes) == 0;
+}
 
 static size_t page_bytes(void)
 {
@@ -132,8 +141,7 @@ bool exposed_free(void *block)
     size_t offset = (uintptr_t)block - (uintptr_t)exposed.base;
     size_t bytes = exposed.base ? arena_block_bytes(&exposed.arena, offset) : 0;
     if (bytes >= LEAST_RETURNED_BYTES)
-        fallocate(exposed.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                  (off_t)bytes);
+        give_pages_back(offset, bytes);
     if (bytes > 0)
         arena_free(&exposed.arena, offset);
     pthread_mutex_unlock(&exposed.lock);
@@ -146,8 +154,7 @@ void exposed_clear(void *block, size_t bytes)
     size_t offset = (uintptr_t)block - (uintptr_t)exposed.base;
     size_t chunked = CLAMP(exposed.chunk_count * REFLEX_CHUNK_BYTES, offset, offset + bytes);
     pthread_mutex_unlock(&exposed.lock);
-    bool is_punched = fallocate(exposed.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                (off_t)chunked, (off_t)(offset + bytes - chunked)) == 0;
+    bool is_punched = give_pages_back(chunked, offset + bytes - chunked);
     memset(block, 0, is_punched ? chunked - offset : bytes);
 }
 

@@ -4,6 +4,7 @@
 #include "core/engine.h"
 #include "core/hang.h"
 #include "core/profile.h"
+#include "ofi/devices.h"
 #include "shm/mapping.h"
 
 #include <sched.h>
@@ -18,7 +19,8 @@ struct card {
     uint64_t memory_bytes;
     uint64_t cpus[CPU_MASK_WORDS];
     uint16_t ports[PORTS_PER_RANK];
-    uint32_t transport;
+    uint16_t transport;
+    uint16_t has_rdma;
     struct network_host host; /* Last, so that its unused addresses need not be sent. */
 };
 
@@ -74,7 +76,8 @@ static bool write_card(struct card *card, const uint16_t *ports, struct error *e
 
     memcpy(card->cpus, job.cpus, sizeof card->cpus);
     memcpy(card->ports, ports, sizeof card->ports);
-    card->transport = (uint32_t)engine.settings.transport;
+    card->transport = (uint16_t)engine.settings.transport;
+    card->has_rdma = job.has_rdma = engine.settings.rdma && ofi_find_devices().has_active_port;
     card->host = job.here;
     return true;
 }
@@ -132,6 +135,7 @@ static void read_card(void *argument, int rank, const void *bytes, size_t length
         job.key = card.key;
     int host = find_or_add_host(gathering, rank, &card);
     gathering->tallies[host].ranks++;
+    job.has_rdma &= card.has_rdma;
     job.host_of[rank] = (uint16_t)host;
     memcpy(job.ports[rank], card.ports, sizeof card.ports);
     count_rival(gathering, &card);

@@ -4,6 +4,7 @@
 #include "core/liveness.h"
 
 #include "base/clock.h"
+#include "core/fabric.h"
 #include "core/guests.h"
 #include "core/network.h"
 
@@ -94,13 +95,27 @@ static _Noreturn void give_up(int rank, const char *cause)
         (double)engine.settings.peer_timeout_ns / (double)SECOND_NS);
 }
 
-/* A guest that nothing ties to this rank may go as it likes. */
-static void lose(int peer, const char *cause)
+static void lose_on_fabric(int rank, const char *cause)
 {
-    if (engine_is_guest(peer) && !guest_is_tied(peer))
+    struct error provider;
+    fabric_explain(&provider);
+    if (atomic_load(&state.required))
+        fatal(NULL,
+              "lost rank %d on %s: %s. The job uses %s; SINEW_PEER_TIMEOUT (now %.4gs) sets how "
+              "long to wait",
+              rank, peer_host_name(rank), cause, provider.text,
+              (double)engine.settings.peer_timeout_ns / (double)SECOND_NS);
+}
+
+/* A guest that nothing ties to this rank may go as it likes. */
+static void lose(int peer, const char *udp_cause, const char *fabric_cause)
+{
+    if (fabric.is_up && !engine_is_guest(peer))
+        lose_on_fabric(peer, fabric_cause);
+    else if (engine_is_guest(peer) && !guest_is_tied(peer))
         guest_dismiss(peer);
     else if (atomic_load(&state.required))
-        give_up(peer, cause);
+        give_up(peer, udp_cause);
 }
 
 static void judge_peers(uint64_t now_ns)
@@ -111,13 +126,21 @@ static void judge_peers(uint64_t now_ns)
         [GUARD_REFUSED] = "its host refuses its port, so it has ended, or a firewall rejects it",
         [GUARD_UDP_BLOCKED] = "it answers over TCP but not over UDP, so a firewall drops UDP",
     };
+    static const char *const fabric_causes[] = {
+        [GUARD_UNREACHABLE] = "its host does not answer, so it is down or its link is cut",
+        [GUARD_REFUSED] = "its host refuses its port, so it has ended",
+        [GUARD_UDP_BLOCKED] = "it is running, but the fabric no longer reaches it",
+    };
     struct suspect verdict;
     if (guard_investigate(&network.guard, now_ns, &verdict))
-        lose((int)verdict.rank, causes[verdict.finding]);
+        lose((int)verdict.rank, causes[verdict.finding], fabric_causes[verdict.finding]);
     int stalled_rank = atomic_exchange(&state.stalled_rank, -1);
     if (stalled_rank >= 0)
-        lose(stalled_rank, "it answers, but one frame never takes effect, so the path's MTU has "
-                           "shrunk, or its symmetric memory is smaller than this rank's");
+        lose(stalled_rank,
+             "it answers, but one frame never takes effect, so the path's MTU has "
+             "shrunk, or its symmetric memory is smaller than this rank's",
+             "an operation on its memory has failed, so it has ended, the fabric is down, or its "
+             "symmetric memory is smaller than this rank's");
 }
 
 static void ping_next_host(void)

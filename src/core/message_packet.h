@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "ofi/transfers.h"
+
 #include <stdint.h>
 
 /* Packets of the first kind begin with their message's tag, which is never negative, so that the
@@ -65,7 +67,7 @@ struct packet_control {
     uint64_t offset;
     uint64_t bytes;
     union {
-        uint64_t landing;
+        struct ofi_landing landing;
         struct packet_buffer buffer;
     };
 };

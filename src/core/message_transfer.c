@@ -327,8 +327,8 @@ static bool open_landings(struct message_request *receive)
         struct packet_control want = {.kind = PACKET_WANT_STREAM,
                                       .offset = transfer->offset,
                                       .bytes = MIN(transfer->end - transfer->offset, STREAM_BYTES)};
-        if (!carrier_open_landing(receive->buffer + want.offset, want.bytes, &transfer->streams,
-                                  &want.landing))
+        if (!carrier_open_landing(transfer->peer, receive->buffer + want.offset, want.bytes,
+                                  &transfer->streams, &want.landing))
             return transfer->offset > began;
         transfer->offset += want.bytes;
         want.is_last = transfer->offset == transfer->end;
@@ -393,7 +393,7 @@ static void answer_want(struct message_request *send, const struct packet_contro
         handle_close(transfer->handle);
         enqueue(send, STAGE_PUSHING);
     } else {
-        carrier_stream(transfer->peer, want->landing, send->buffer + want->offset, want->bytes,
+        carrier_stream(transfer->peer, &want->landing, send->buffer + want->offset, want->bytes,
                        &transfer->streams);
         if (want->is_last) {
             handle_close(transfer->handle);

@@ -5,12 +5,13 @@
 #include "core/attention.h"
 #include "core/ending.h"
 #include "core/engine.h"
+#include "core/fabric.h"
 #include "core/guests.h"
 #include "core/liveness.h"
 #include "core/offload.h"
 #include "core/outbox.h"
+#include "core/path_choice.h"
 #include "core/progress.h"
-#include "core/routing.h"
 
 #include <stdlib.h>
 
@@ -38,6 +39,10 @@ bool network_open(struct error *error)
 
 static unsigned describe_paths(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
 {
+    if (fabric.is_up && !engine_is_guest((int)peer)) {
+        packet_bytes[0] = (uint16_t)fabric.packet_bytes;
+        return 1;
+    }
     const struct directory *directory = owner;
     unsigned count = directory_route_count(directory, peer);
     for (unsigned i = 0; i < count; i++)
@@ -64,7 +69,7 @@ static bool start_lanes(struct error *error)
         .job_key = job.key,
         .rank = (uint32_t)engine.rank,
         .peer_count = (uint32_t)engine.size,
-        .max_packet_bytes = network.directory.largest_packet_bytes,
+        .max_packet_bytes = MAX(network.directory.largest_packet_bytes, fabric.packet_bytes),
         .capacity_bytes = network.sockets.capacity_bytes,
         .silence_ns = liveness_silence_ns(),
         .stall_ns = engine.settings.peer_timeout_ns,
@@ -75,31 +80,15 @@ static bool start_lanes(struct error *error)
         .cells = offload.reflex.rank ? offload.reflex.rank->cells : NULL,
         .events = {&network.directory, describe_paths, NULL, take_exit, take_trouble},
     };
-    for (config.lane = 0; config.lane < LANES; config.lane++)
+    for (config.lane = 0; config.lane < LANES; config.lane++) {
         if (!lane_init(&network.lanes[config.lane], &config, &network.sockets, &network.directory,
                        offload.reflex.rank, error))
             return false;
+        network.wakers[network.waker_count++] = network.lanes[config.lane].readable;
+    }
+    if (fabric.is_up)
+        fabric_connect();
     return true;
-}
-
-static enum routing_verdict find_routes(struct error *error)
-{
-    route_set *working = allocate((size_t)job.host_count, sizeof *working);
-    enum routing_verdict verdict = routing_survey(&network.sockets, working, error);
-    if (verdict == ROUTING_FOUND &&
-        !directory_build(&network.directory, job.hosts, working, job.host_count,
-                         job.host_of[engine.rank], job.group.count > engine.neighbour_count, error))
-        verdict = ROUTING_FAILED;
-    free(working);
-    return verdict;
-}
-
-/* If TCP is cut off too, that is the cause to report. */
-static bool refuse_tcp(struct error *error)
-{
-    struct network_address address;
-    routing_choose_tcp_address(&address, error);
-    return false;
 }
 
 bool network_start(struct error *error)
@@ -111,10 +100,7 @@ bool network_start(struct error *error)
             sockets_close(&network.sockets);
         return true;
     }
-    enum routing_verdict verdict = find_routes(error);
-    if (verdict == ROUTING_UDP_BLOCKED)
-        return refuse_tcp(error);
-    if (verdict == ROUTING_FAILED || !offload_start(error) || !start_lanes(error))
+    if (!path_choose(error) || (!fabric.is_up && !offload_start(error)) || !start_lanes(error))
         return false;
     liveness_start();
     progress.has_network = true;
@@ -142,6 +128,8 @@ void network_expose(enum region_id id, char *base, size_t bytes)
         region->base = base;
     atomic_store_explicit(&region->bytes, bytes, memory_order_release);
     offload_expose(id, bytes);
+    if (fabric.is_up)
+        fabric_expose(id, base, bytes);
 }
 
 static void unlock_with_work(struct lane *lane)
@@ -229,7 +217,9 @@ bool network_progress(uint64_t now_ns, bool thorough)
         }
         if (id == LANE_BULK && skipped > 0)
             atomic_store_explicit(&rounds_without_bulk, 0, memory_order_relaxed);
-        moved |= lane_run(lane, now_ns, thorough || sockets_are_due(id, now_ns), thorough);
+        bool reads = thorough || sockets_are_due(id, now_ns);
+        moved |= UNLIKELY(fabric.is_up) ? fabric_run(id, now_ns, reads, thorough)
+                                        : lane_run(lane, now_ns, reads, thorough);
     }
     if (UNLIKELY(thorough && outboxes_are_due()))
         outboxes_empty();
@@ -254,5 +244,6 @@ uint64_t network_deadline_ns(bool certain)
         deadline_ns = lane_deadline_ns(lane);
         lock_release(&lane->lock);
     }
-    return deadline_ns;
+    uint64_t poll_ns = fabric.is_up ? fabric_deadline_ns() : NEVER_NS;
+    return MIN(deadline_ns, poll_ns);
 }

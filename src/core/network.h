@@ -6,12 +6,18 @@
 #include "udp/guard.h"
 #include "udp/lane.h"
 
+enum {
+    NETWORK_MAX_WAKERS = 2 * LANES
+};
+
 struct network {
     struct lane lanes[LANES];
     struct wire_region regions[SYMMETRIC_REGIONS];
     struct sockets sockets;
     struct directory directory;
     struct guard guard;
+    int wakers[NETWORK_MAX_WAKERS]; /* Descriptors that are readable when a lane has input. */
+    int waker_count;
     _Atomic uint64_t last_round_ns; /* Of any thread. */
 };
 
@@ -20,7 +26,7 @@ extern INTERNAL struct network network;
 /* Before the ranks know of each other: opens the sockets, unless the job cannot need them. */
 bool network_open(struct error *error);
 
-/* Collective on this host, after job_gather. Sets progress.has_network. */
+/* Collective, after job_gather. Sets progress.has_network. */
 bool network_start(struct error *error);
 
 /* For a job that has needed no network, when this rank is to meet guests. Not collective. */

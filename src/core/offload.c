@@ -29,7 +29,7 @@ bool offload_is_expected(void)
     struct error reported_later;
     struct launcher_hints hints = launcher_hints();
     return hints.may_be_several && settings_load(&settings, &reported_later) &&
-           settings.reflex != REFLEX_OFF &&
+           settings.reflex != REFLEX_OFF && settings.transport != TRANSPORT_OFI &&
            (settings.transport == TRANSPORT_UDP || hints.size == 0 ||
             hints.ranks_on_host != hints.size);
 }

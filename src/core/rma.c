@@ -3,11 +3,13 @@
  *
  * The urgent lane applies everything in order, so a fence within it is free. A fence only marks the
  * context's ledgers. If a later small operation finds bulk from before the mark still on its way to
- * the same rank, it follows that bulk down the bulk lane; every other operation passes. */
+ * the same rank, it follows that bulk down the bulk lane; every other operation passes.
+ *
+ * A fabric's own atomics keep no order with the urgent lane, so beside them a fence waits. */
 #include "core/rma.h"
 
 #include "base/copy.h"
-#include "core/network.h"
+#include "core/fabric.h"
 #include "core/outbox.h"
 #include "core/paged.h"
 
@@ -97,6 +99,8 @@ void rma_network_fence(struct rma_context *context)
                !atomic_compare_exchange_weak(&context->fences[id], &earlier, mark))
             continue;
     }
+    if (UNLIKELY(fabric.atomics))
+        await_before_fence(context, LANE_URGENT, RMA_ALL_RANKS);
 }
 
 void rma_network_quiet(struct rma_context *context, int rank)
@@ -134,18 +138,6 @@ void rma_solicit(struct rma_context *context)
     network_solicit(&context->ledgers[LANE_URGENT]);
 }
 
-/* Locks the lane for a small operation that changes the rank's memory. */
-static struct lane *lock_for_write(struct rma_context *context, int rank, struct ledger **ledger)
-{
-    enum lane_id id = LANE_URGENT;
-    if (UNLIKELY(owes_before_fence(context, LANE_BULK, rank))) {
-        await_before_fence(context, LANE_URGENT, rank);
-        id = LANE_BULK;
-    }
-    *ledger = &context->ledgers[id];
-    return network_lock(id);
-}
-
 static bool is_backed_up(struct lane *lane, int rank)
 {
     lock_acquire(&lane->lock);
@@ -154,10 +146,17 @@ static bool is_backed_up(struct lane *lane, int rank)
     return backed_up;
 }
 
+static bool is_full_locked(struct lane *lane)
+{
+    struct ofi_transfers *native =
+        lane == &network.lanes[LANE_BULK] ? fabric.streams : fabric.atomics;
+    return wire_is_full(&lane->wire) || (native && ofi_transfers_are_full(native));
+}
+
 static bool is_full(struct lane *lane)
 {
     lock_acquire(&lane->lock);
-    bool full = wire_is_full(&lane->wire);
+    bool full = is_full_locked(lane);
     lock_release(&lane->lock);
     return full;
 }
@@ -173,6 +172,17 @@ static void await(struct completion *completion)
     WAIT_UNTIL(completion_is_done(completion), NULL, 0);
 }
 
+/* Unlocks the lane. Then waits for the completion if there is one, or else for room. */
+static void send_and_await(struct lane *lane, struct completion *completion)
+{
+    bool filled_lane = is_full_locked(lane);
+    network_send_and_unlock(lane);
+    if (completion)
+        await(completion);
+    else if (filled_lane)
+        WAIT_UNTIL(!is_full(lane), NULL, 0);
+}
+
 /* A stream, and then the signal if there is one. */
 static void put_stream(struct rma_context *context, int rank, uint64_t address, const void *source,
                        size_t length, uint64_t signal_address, const struct atomic *update,
@@ -180,19 +190,23 @@ static void put_stream(struct rma_context *context, int rank, uint64_t address, 
 {
     await_before_fence(context, LANE_URGENT, rank);
     bool ordered = owes_before_fence(context, LANE_BULK, rank);
-    struct completion delivered = {0};
+    struct completion done = {0};
+    struct completion *delivered = when == RMA_REUSABLE ? &done : NULL;
     struct ledger *ledger = &context->ledgers[LANE_BULK];
     struct lane *lane = network_lock(LANE_BULK);
-    wire_stream(&lane->wire, ledger, (uint32_t)rank, address, source, length, ordered,
-                when == RMA_REUSABLE ? &delivered : NULL);
-    if (update)
-        wire_update(&lane->wire, ledger, (uint32_t)rank, signal_address, update);
-    bool filled_lane = wire_is_full(&lane->wire);
-    network_send_and_unlock(lane);
-    if (when == RMA_REUSABLE)
-        await(&delivered);
-    else if (filled_lane)
-        WAIT_UNTIL(!is_full(lane), NULL, 0);
+    uint32_t peer = (uint32_t)rank;
+    if (fabric_streams_to(rank)) {
+        ofi_write(fabric.streams, (struct ofi_order){ledger, delivered, peer, address}, source,
+                  length, ordered);
+        if (update)
+            ofi_follow(fabric.streams, (struct ofi_order){ledger, NULL, peer, 0}, NULL, 0,
+                       signal_address, update);
+    } else {
+        wire_stream(&lane->wire, ledger, peer, address, source, length, ordered, delivered);
+        if (update)
+            wire_update(&lane->wire, ledger, peer, signal_address, update);
+    }
+    send_and_await(lane, delivered);
 }
 
 ALWAYS_INLINE void put_signal(struct rma_context *context, int rank, uint64_t address,
@@ -209,8 +223,19 @@ ALWAYS_INLINE void put_signal(struct rma_context *context, int rank, uint64_t ad
         put_stream(context, rank, address, source, length, signal_address, update, when);
         return;
     }
-    struct ledger *ledger;
-    struct lane *lane = lock_for_write(context, rank, &ledger);
+    enum lane_id id = LANE_URGENT;
+    if (UNLIKELY(owes_before_fence(context, LANE_BULK, rank))) {
+        await_before_fence(context, LANE_URGENT, rank);
+        id = LANE_BULK;
+    }
+    struct ledger *ledger = &context->ledgers[id];
+    struct lane *lane = network_lock(id);
+    if (UNLIKELY(id == LANE_BULK) && fabric_streams_to(rank)) {
+        ofi_follow(fabric.streams, (struct ofi_order){ledger, NULL, (uint32_t)rank, address},
+                   source, length, signal_address, update);
+        send_and_await(lane, NULL);
+        return;
+    }
     wire_put(&lane->wire, ledger, (uint32_t)rank, address, source, length);
     if (update)
         wire_update(&lane->wire, ledger, (uint32_t)rank, signal_address, update);
@@ -222,8 +247,17 @@ static bool try_request_stream(struct rma_context *context, int rank, uint64_t a
 {
     uint64_t landing;
     struct lane *lane = network_lock(LANE_BULK);
-    bool opened = wire_open_landing(&lane->wire, &context->ledgers[LANE_BULK], (uint32_t)rank,
-                                    destination, length, arrived, &landing);
+    struct ledger *ledger = &context->ledgers[LANE_BULK];
+    if (fabric_streams_to(rank)) {
+        bool has_room = !ofi_transfers_are_full(fabric.streams);
+        if (has_room)
+            ofi_read(fabric.streams, (struct ofi_order){ledger, arrived, (uint32_t)rank, address},
+                     destination, length);
+        network_send_and_unlock(lane);
+        return has_room;
+    }
+    bool opened = wire_open_landing(&lane->wire, ledger, (uint32_t)rank, destination, length,
+                                    arrived, &landing);
     if (opened)
         wire_request_stream(&lane->wire, (uint32_t)rank, address, length, landing);
     network_send_and_unlock(lane);
@@ -297,6 +331,42 @@ ALWAYS_INLINE void fetch(struct rma_context *context, int rank, uint64_t address
         WAIT_UNTIL(try_fetch(context, rank, address, atomic, result, arrived), NULL, 0);
     if (arrived)
         await(arrived);
+}
+
+/* Beside a fabric's atomics, a rank's operations on its own globals and heap come this way too. */
+
+static bool is_for_fabric(uint64_t word_address)
+{
+    return UNLIKELY(fabric.atomics) && address_region(word_address) != REGION_WINDOWS;
+}
+
+/* One on this rank's own memory waits, since the program may load the word next. */
+OUT_OF_LINE void fabric_atomic(struct rma_context *context, int rank, uint64_t address,
+                               const struct atomic *atomic, void *result, enum rma_return when)
+{
+    struct completion done = {0};
+    bool waits = rank == engine.rank || (result && when == RMA_REUSABLE);
+    struct ofi_order order = {&context->ledgers[LANE_URGENT], waits ? &done : NULL, (uint32_t)rank,
+                              address};
+    await_before_fence(context, LANE_BULK, rank);
+    struct lane *lane = network_lock(LANE_URGENT);
+    ofi_atomic(fabric.atomics, order, atomic, result);
+    send_and_await(lane, order.completion);
+}
+
+OUT_OF_LINE void fabric_put_signal(struct rma_context *context, int rank, uint64_t address,
+                                   const void *source, size_t length, uint64_t signal_address,
+                                   const struct atomic *update, enum rma_return when)
+{
+    if (length > 0 && rank == engine.rank) {
+        memmove(symmetric_map(rank, address), source, length);
+    } else if (length > 0) {
+        put_signal(context, rank, address, source, length, 0, NULL, when);
+        if (update)
+            rma_network_quiet(context, rank);
+    }
+    if (update)
+        fabric_atomic(context, rank, signal_address, update, NULL, when);
 }
 
 /* While profiling, every operation comes this way, a neighbour's too. */
@@ -425,6 +495,8 @@ void rma_network_put_signal(struct rma_context *context, int rank, uint64_t addr
         put_copy(context, rank, address, source, length, signal_address, update);
     else if (UNLIKELY(profile.is_on))
         profile_put_signal(context, rank, address, source, length, signal_address, update, when);
+    else if (is_for_fabric(update ? signal_address : address))
+        fabric_put_signal(context, rank, address, source, length, signal_address, update, when);
     else
         put_signal(context, rank, address, source, length, signal_address, update, when);
 }
@@ -442,6 +514,8 @@ void rma_network_get(struct rma_context *context, int rank, uint64_t address, vo
         get_copy(context, rank, address, destination, length);
     else if (UNLIKELY(profile.is_on))
         profile_get(context, locate(rank, address), destination, length, when);
+    else if (is_for_fabric(address) && rank == engine.rank)
+        memmove(destination, symmetric_map(rank, address), length);
     else
         get(context, rank, address, destination, length, when);
 }
@@ -455,6 +529,8 @@ void rma_network_atomic(struct rma_context *context, int rank, uint64_t address,
         fetch_copy(context, rank, address, atomic, result);
     else if (UNLIKELY(profile.is_on))
         profile_fetch(context, locate(rank, address), atomic, result, when);
+    else if (is_for_fabric(address))
+        fabric_atomic(context, rank, address, atomic, result, when);
     else
         fetch(context, rank, address, atomic, result, when);
 }

@@ -2,6 +2,7 @@
 #include "core/statistics.h"
 
 #include "core/engine.h"
+#include "core/fabric.h"
 #include "core/message.h"
 #include "core/network.h"
 #include "core/offload.h"
@@ -21,6 +22,7 @@ struct readings {
     struct wire_counters wire;
     uint64_t frames_bypassed;
     struct reflex_counters reflex;
+    struct ofi_counters ofi;
     struct message_counters messages;
     struct message_queues queues;
 };
@@ -28,6 +30,7 @@ struct readings {
 #define AT(field) offsetof(struct readings, field)
 #define OF_WIRE(name, help) {#name, help, AT(wire.name), COUNTERS_OF_UDP, false},
 #define OF_REFLEX(name, help) {#name, help, AT(reflex.name), COUNTERS_OF_REFLEX, false},
+#define OF_OFI(name, help) {#name, help, AT(ofi.name), COUNTERS_OF_OFI, false},
 
 /* clang-format off */
 const struct counter statistics_counters[] = {
@@ -43,6 +46,7 @@ const struct counter statistics_counters[] = {
      AT(queues.receives), COUNTERS_OF_MESSAGES, true},
     {"unexpected_messages", "Messages that wait for a receive.",
      AT(queues.arrivals), COUNTERS_OF_MESSAGES, true},
+    OFI_COUNTERS(OF_OFI)
 };
 /* clang-format on */
 
@@ -60,6 +64,12 @@ static void read_lanes(struct readings *readings)
         WIRE_COUNTERS(X)
 #undef X
         readings->frames_bypassed += lane->bypass.frames_sent;
+        struct ofi_transfers *native = lane == network.lanes ? fabric.atomics : fabric.streams;
+        struct ofi_counters ofi =
+            native ? ofi_transfers_counters(native) : (struct ofi_counters){0};
+#define X(name, help) readings->ofi.name += ofi.name;
+        OFI_COUNTERS(X)
+#undef X
         if (locked)
             lock_release(&lane->lock);
     }
@@ -68,7 +78,8 @@ static void read_lanes(struct readings *readings)
 uint64_t statistics_read(const struct counter *counter)
 {
     struct readings readings = {.messages = message_counters()};
-    if (counter->group == COUNTERS_OF_UDP && progress.has_network)
+    if ((counter->group == COUNTERS_OF_UDP || counter->group == COUNTERS_OF_OFI) &&
+        progress.has_network)
         read_lanes(&readings);
     else if (counter->group == COUNTERS_OF_REFLEX && offload.reflex.rank)
         readings.reflex = reflex_read_counters(&offload.reflex);
@@ -79,8 +90,12 @@ uint64_t statistics_read(const struct counter *counter)
 
 static void describe_paths(FILE *out)
 {
-    fprintf(out, "sinew: rank %d paths: shm=%d udp=%d reflex=%s", engine.rank,
-            engine.neighbour_count - 1, engine.size - engine.neighbour_count,
+    fprintf(out, "sinew: rank %d paths: shm=%d ", engine.rank, engine.neighbour_count - 1);
+    if (fabric.is_up) {
+        fabric_describe(out);
+        return;
+    }
+    fprintf(out, "udp=%d reflex=%s", engine.size - engine.neighbour_count,
             offload.reflex.rank ? "on" : "off");
     for (unsigned i = 0; i < network.directory.local_count; i++) {
         char text[INET6_ADDRSTRLEN];

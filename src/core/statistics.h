@@ -10,6 +10,7 @@ enum counter_group {
     COUNTERS_OF_UDP,
     COUNTERS_OF_REFLEX,
     COUNTERS_OF_MESSAGES,
+    COUNTERS_OF_OFI,
     COUNTER_GROUPS
 };
 

@@ -76,12 +76,12 @@ static void wake_followers(void)
 /* Returns whether something arrived before the time was up. */
 static bool sleep_on_descriptors(uint64_t now_ns, uint64_t duration_ns)
 {
-    struct pollfd watched[1 + LANES] = {
+    struct pollfd watched[1 + NETWORK_MAX_WAKERS] = {
         {doorbells.descriptors[doorbells.my_index][BELL_WAITER], POLLIN, 0}};
     nfds_t count = 1;
     if (progress.has_network) {
-        for (int lane = 0; lane < LANES; lane++)
-            watched[count++] = (struct pollfd){network.lanes[lane].readable, POLLIN, 0};
+        for (int i = 0; i < network.waker_count; i++)
+            watched[count++] = (struct pollfd){network.wakers[i], POLLIN, 0};
         uint64_t deadline_ns = MAX(network_deadline_ns(false), now_ns);
         duration_ns = MIN(duration_ns, deadline_ns - now_ns);
     }

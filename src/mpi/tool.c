@@ -90,9 +90,10 @@ static const struct {
     const char *name;
     const char *description;
 } categories[CATEGORIES] = {
-    [COUNTERS_OF_UDP] = {"udp", "This rank's traffic over UDP."},
+    [COUNTERS_OF_UDP] = {"udp", "This rank's packets, over UDP or libfabric."},
     [COUNTERS_OF_REFLEX] = {"reflex", "What the kernel has done with packets for this rank."},
     [COUNTERS_OF_MESSAGES] = {"messages", "Sends, receives and collectives, on every path."},
+    [COUNTERS_OF_OFI] = {"ofi", "The one-sided operations of libfabric's provider."},
     [CATEGORY_SETTINGS] = {"settings", "The settings that environment variables also make."},
     [CATEGORY_EVENTS] = {"events", "What happens during the program's calls."},
     [CATEGORY_ROOT] = {"sinew", "Every other category."},

@@ -53,6 +53,8 @@ static bool send_staged(struct lane *lane, int descriptor, uint64_t now_ns)
 static bool send_burst(struct lane *lane, uint64_t now_ns)
 {
     const struct wire_burst *burst = &lane->burst;
+    if (UNLIKELY(lane->send_to_rank) && burst->peer < lane->wire.config.peer_count)
+        return lane->send_to_rank(lane);
     int descriptor = lane->sockets->descriptors[burst->flow];
     bool took_shortcut = burst->flow == URGENT_FLOW
                              ? bypass_send(&lane->bypass, &lane->wire, burst, now_ns)

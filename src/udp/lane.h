@@ -23,6 +23,9 @@ struct lane {
     struct reflex_rank *reflex; /* Whose inbox this lane reads; or NULL. */
     int readable;               /* Readable when any of the lane's sockets is. */
 
+    /* Unless it is NULL, this carries each burst that is not for a guest, as socket_send would. */
+    bool (*send_to_rank)(struct lane *lane);
+
     struct wire_burst burst;
     struct bypass bypass;   /* The urgent lane's shortcut. */
     struct staging staging; /* The bulk lane's. */
