@@ -15,7 +15,7 @@
 static const char *const hardware_providers[] = {"cxi", "efa", "psm2", "opx", "verbs", "psm3"};
 
 /* With manual progress, the descriptors of the others tell only of what has been polled. */
-static const char *const waking_providers[] = {"verbs", "tcp", "net", "udp", "sockets"};
+static const char *const waking_providers[] = {"verbs", "tcp", "net", "udp"};
 
 struct libfabric libfabric;
 
@@ -92,6 +92,8 @@ static struct fi_info *find_offers(const char *name, uint64_t capabilities)
     /* The lanes have a domain each, but PSM gives a process the same one twice. */
     hints->domain_attr->threading = FI_THREAD_SAFE;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    /* A provider's own thread would only compete with the progress thread. */
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->ep_attr->type = FI_EP_RDM;
     hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
     hints->tx_attr->op_flags = capabilities & FI_RMA ? FI_DELIVERY_COMPLETE : 0;
