@@ -192,7 +192,7 @@ static void stopped(void)
     shmem_init();
     char *block = sinew_dsm_alloc(LARGE_BYTES);
     size_t bytes;
-    volatile char *theirs = sinew_dsm_slice(block, last, &bytes);
+    volatile unsigned char *theirs = sinew_dsm_slice(block, last, &bytes);
     shmem_barrier_all();
     stay_outside();
     if (rank == 0) {
