@@ -79,6 +79,7 @@ class Sinew(Library):
         if job.hosts is None:
             return [str(self.tools / "sinew"), "run", "-n", str(job.ranks)]
         settings = [f"SINEW_REFLEX={'on' if variant == 'reflex' else 'off'}"]
+        settings += ["SINEW_TRANSPORT=ofi", f"FI_PROVIDER={job.provider}"] if job.provider else []
         settings += ["SINEW_STATS=1"] if job.counters else []
         substitute = [str(self.tools / "sinew"), "exec"] if is_prebuilt(job) else []
         return ["env", *settings, *on_test_hosts(job, "hydra"), *substitute]

@@ -12,6 +12,7 @@ class Side(Enum):
     SINEW = "Sinew"
     REFLEX = "reflex"
     THREAD = "thread"
+    OFI = "ofi"
     PEER = "peer"
 
 
@@ -30,6 +31,8 @@ class Job:
     tunings: tuple[str, ...] = ("default",)
     # Adds Sinew's counters, summed over the ranks, to the figures.
     counters: bool = False
+    # Runs Sinew over libfabric, with this provider.
+    provider: str | None = None
 
 
 @dataclass(frozen=True)

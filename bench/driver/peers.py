@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from libraries import Library, on_test_hosts
+from libraries import SOURCES, Library, on_test_hosts
 from model import Job
 
 SEGMENTS = "UCX_TCP_TX_SEG_SIZE=256k UCX_TCP_RX_SEG_SIZE=256k"
@@ -73,6 +73,21 @@ class MpichWithOfi(Mpich):
     TUNINGS = {**Mpich.TUNINGS, "libfabric": "MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp"}
 
 
+class Pingpong(Peer):
+    """Libfabric's own test of latency, which runs in place of the job's program."""
+
+    TUNINGS = {"pingpong": ""}
+
+    def __init__(self, name: str, mpirun: Path, compilers: dict[str, Path], build: Path) -> None:
+        super().__init__(name, mpirun.with_name("fi_info"), compilers, build)
+
+    def launcher(self, job: Job, variant: str) -> list[str]:
+        return on_test_hosts(job, str(SOURCES / "pingpong"))
+
+    def command(self, job: Job, variant: str) -> list[str]:
+        return [*self.launcher(job, variant), str(job.provider)]
+
+
 def installed_peers(build: Path) -> list[Peer]:
     """Debian's, and those of scripts/peers."""
     debian = Path("/usr/bin")
@@ -84,6 +99,7 @@ def installed_peers(build: Path) -> list[Peer]:
         (Mpich, "MPICH", debian / "mpiexec.hydra",
          {"mpi": "mpicc.mpich", "applications": "mpicc.mpich"}),
         (MpichWithOfi, "MPICH", mpich / "mpiexec.hydra", {"mpi": "mpicc"}),
+        (Pingpong, "libfabric", debian / "fi_pingpong", {"mpi": "fi_pingpong"}),
     ]
     return [
         kind(name, mpirun, {api: mpirun.with_name(tool) for api, tool in tools.items()}, build)
