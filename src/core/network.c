@@ -78,6 +78,7 @@ static bool start_lanes(struct error *error)
                                           : allocate((size_t)engine.size, sizeof(struct intake)),
         .regions = network.regions,
         .cells = offload.reflex.rank ? offload.reflex.rank->cells : NULL,
+        .is_reliable = fabric.is_up,
         .events = {&network.directory, describe_paths, NULL, take_exit, take_trouble},
     };
     for (config.lane = 0; config.lane < LANES; config.lane++) {

@@ -26,7 +26,9 @@ static void suggest(const char *name, const char *value)
 
 static void suggest_settings(const struct ofi_wish *wish)
 {
-    /* Over TCP, RxM would keep 64 MiB of receive buffers, and accept a connection after 10 ms. */
+    /* RxM would keep 4096 buffers of 16 KiB for TCP, and take 10 ms to accept a connection. */
+    _Static_assert(WIRE_MAX_PACKET_BYTES <= 9216, "a packet fits one buffer");
+    suggest("FI_OFI_RXM_BUFFER_SIZE", "9216");
     suggest("FI_OFI_RXM_MSG_RX_SIZE", "128");
     suggest("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 

@@ -8,6 +8,7 @@ enum {
 };
 
 static const uint64_t least_timeout_ns[LANES] = {20 * MICROSECOND_NS, 100 * MICROSECOND_NS};
+static const uint64_t least_reliable_timeout_ns = 500 * MICROSECOND_NS;
 static const uint64_t longest_backoff_ns = 100 * MILLISECOND_NS;
 static const uint64_t reroute_after_ns = 30 * MILLISECOND_NS;
 
@@ -22,7 +23,9 @@ static uint64_t rtt_of(const struct channel *channel, const struct flow *flow)
 void flow_restart_timer(struct wire *wire, struct channel *channel, struct flow *flow,
                         uint64_t now_ns)
 {
-    uint64_t timeout_ns = MAX(2 * rtt_of(channel, flow), least_timeout_ns[wire->config.lane]);
+    uint64_t least_ns =
+        wire->config.is_reliable ? least_reliable_timeout_ns : least_timeout_ns[wire->config.lane];
+    uint64_t timeout_ns = MAX(2 * rtt_of(channel, flow), least_ns);
     uint64_t backed_off_ns = timeout_ns << MIN(flow->timeouts, MOST_DOUBLINGS);
     /* With another path to turn to, backing off must not put that off. */
     uint64_t longest_ns = channel->path_count > 1 ? reroute_after_ns / 4 : longest_backoff_ns;

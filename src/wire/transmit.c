@@ -11,6 +11,7 @@ enum {
      */
     MOST_BYTES_TO_CARRY_POLL = 12 << 10,
     MOST_UNPOLLED_FRAMES = 16,
+    MOST_UNPOLLED_RELIABLE_FRAMES = 256,
     /* On one path, flows take turns this long: enough for whole datagrams on each. */
     TURN_BYTES = 256 << 10,
     STREAM_PREFIX_BYTES = WIRE_HEADER_BYTES + WIRE_WORD_BYTES,
@@ -246,8 +247,9 @@ static bool urgent_burst_asks(struct sending *sending)
     struct channel *channel = sending->channel;
     uint32_t heard_next = channel_heard_next(wire, channel);
     bool has_heard = heard_next != channel->heard_next;
+    uint32_t most = wire->config.is_reliable ? MOST_UNPOLLED_RELIABLE_FRAMES : MOST_UNPOLLED_FRAMES;
     bool asks = !(has_heard || channel->had_heard) || channel->is_solicited ||
-                wire->eager_bursts > 0 || sending->flow->unpolled_frames >= MOST_UNPOLLED_FRAMES;
+                wire->eager_bursts > 0 || sending->flow->unpolled_frames >= most;
     channel->heard_next = heard_next;
     channel->had_heard = has_heard;
     channel->is_solicited &= !list_is_empty(&channel->queue);

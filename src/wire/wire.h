@@ -75,6 +75,7 @@ struct wire_config {
     struct intake *intakes;    /* By peer. Both lanes have the same. */
     const struct wire_region *regions; /* SYMMETRIC_REGIONS of them. */
     struct relay_cell *cells;          /* The RELAY_CELLS that the reflex can see; or NULL. */
+    bool is_reliable;                  /* Packets are seldom lost, so fewer ask for an answer. */
     struct wire_events events;
 };
 
