@@ -65,7 +65,9 @@ def is_prebuilt(job: Job) -> bool:
 
 
 def on_test_hosts(job: Job, verb: str) -> list[str]:
-    return [str(TESTHOSTS), "--hosts", str(job.ranks), *(job.hosts or "").split(), verb]
+    hosts = ["--hosts", str(job.ranks // job.ranks_per_host), *(job.hosts or "").split()]
+    timer = [str(SOURCES / "timed"), "testhosts"] if job.timed else []
+    return [str(TESTHOSTS), *hosts, *timer, verb, "-ppn", str(job.ranks_per_host)]
 
 
 class Sinew(Library):

@@ -21,9 +21,10 @@ class Job:
     """One start of a benchmark program."""
 
     command: str
-    # The options of scripts/testhosts, with one rank on each host; None for this host alone.
+    # The options of scripts/testhosts, or None for this host alone.
     hosts: str | None = None
     ranks: int = 2
+    ranks_per_host: int = 1
     # Confines a job on this host to so many cores.
     cores: int | None = None
     rounds: int = 3
@@ -33,6 +34,8 @@ class Job:
     counters: bool = False
     # Runs Sinew over libfabric, with this provider.
     provider: str | None = None
+    # On test hosts, adds the figure "launcher_wall".
+    timed: bool = False
 
 
 @dataclass(frozen=True)

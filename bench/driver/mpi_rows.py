@@ -76,4 +76,15 @@ def footprint_rows() -> list[Row]:
     return table
 
 
-MPI_ROWS = in_family("mpi", [*point_rows(), *urgent_rows(), *progress_rows(), *footprint_rows()])
+def start_rows() -> list[Row]:
+    table = []
+    for hosts, ranks in ((2, 2), (16, 64)):
+        job = Job("mpi/footprint start", "", ranks, ranks // hosts, tunings=("UCX", "libfabric"),
+                  timed=True)
+        table += rows(f"start/{ranks}", f"{ranks} ranks on {hosts} hosts start and finish", job,
+                      "launcher_wall", TIME, times(1))
+    return table
+
+
+MPI_ROWS = in_family("mpi", [*point_rows(), *urgent_rows(), *progress_rows(), *footprint_rows(),
+                             *start_rows()])

@@ -56,6 +56,8 @@ class Mpich(Peer):
     TUNINGS = {
         "default": "",
         "large segments": SEGMENTS,
+        # The default, for rows that leave Open MPI out.
+        "UCX": "",
         "progress thread": f"{SEGMENTS} MPIR_CVAR_ASYNC_PROGRESS=1",
         # With allocated windows, NWChem on one host aborts or gives a wrong energy.
         "created windows": "ARMCI_USE_WIN_ALLOCATE=0",

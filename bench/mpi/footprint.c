@@ -1,4 +1,5 @@
-/* What a blocked rank costs in CPU, and a flood of unexpected messages in memory. */
+/* What a job costs to start, a blocked rank in CPU, and a flood of unexpected messages in memory.
+ */
 #include "api.h"
 
 enum {
@@ -10,6 +11,14 @@ enum {
     FLOOD_MESSAGES = 2000000,
     FLOOD_WORDS = 32,
 };
+
+static void start_and_finish(const struct options *options)
+{
+    (void)options;
+    start(2);
+    require(sum_over_ranks(me) == ranks * (ranks - 1) / 2.0, "the sum of the ranks is wrong");
+    finish();
+}
 
 static void receive_one(void)
 {
@@ -53,6 +62,7 @@ static void flood(const struct options *options)
 int main(int argc, char **argv)
 {
     static const struct bench_case cases[] = {
+        {"start", start_and_finish},
         {"wait", waiting},
         {"flood", flood},
         {NULL, NULL},
