@@ -78,9 +78,9 @@ def footprint_rows() -> list[Row]:
 
 def start_rows() -> list[Row]:
     table = []
-    for hosts, ranks in ((2, 2), (16, 64)):
-        job = Job("mpi/footprint start", "", ranks, ranks // hosts, tunings=("UCX", "libfabric"),
-                  timed=True)
+    # Over UCX, 64 ranks of MPICH may never finish.
+    for hosts, ranks, tunings in ((2, 2, ("UCX", "libfabric")), (16, 64, ("libfabric",))):
+        job = Job("mpi/footprint start", "", ranks, ranks // hosts, tunings=tunings, timed=True)
         table += rows(f"start/{ranks}", f"{ranks} ranks on {hosts} hosts start and finish", job,
                       "launcher_wall", TIME, times(1))
     return table

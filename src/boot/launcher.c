@@ -196,9 +196,11 @@ static bool read_greeting(const struct launcher *launcher, int rank, char *bytes
     return true;
 }
 
-bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t length,
-                       void (*receive)(void *argument, int rank, const void *bytes, size_t length),
-                       void *argument, struct error *error)
+bool launcher_exchange_among(struct launcher *launcher, bool (*speaks)(void *argument, int rank),
+                             const void *bytes, size_t length,
+                             void (*receive)(void *argument, int rank, const void *bytes,
+                                             size_t length),
+                             void *argument, struct error *error)
 {
     if (length > LAUNCHER_MAX_EXCHANGE_BYTES)
         return error_set(error, "cannot pass %zu bytes through the launcher; the limit is %zu",
@@ -215,6 +217,8 @@ bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t leng
 
     bool good = is_alone || client->contribute(launcher, buffer, length, error);
     for (int rank = 0; good && rank < launcher->size; rank++) {
+        if (speaks && !speaks(argument, rank))
+            continue;
         good = (is_alone || client->fetch(launcher, rank, buffer, &length, error)) &&
                (!greets || read_greeting(launcher, rank, buffer, &length, error)) &&
                (length <= LAUNCHER_MAX_EXCHANGE_BYTES ||
@@ -225,6 +229,13 @@ bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t leng
     launcher->exchanges++;
     free(buffer);
     return good;
+}
+
+bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t length,
+                       void (*receive)(void *argument, int rank, const void *bytes, size_t length),
+                       void *argument, struct error *error)
+{
+    return launcher_exchange_among(launcher, NULL, bytes, length, receive, argument, error);
 }
 
 void launcher_close(struct launcher *launcher)

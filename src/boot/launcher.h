@@ -47,6 +47,14 @@ bool launcher_exchange(struct launcher *launcher, const void *bytes, size_t leng
                        void (*receive)(void *argument, int rank, const void *bytes, size_t length),
                        void *argument, struct error *error);
 
+/* The same for a later exchange, in which only the ranks that `speaks` picks are heard. Fetching a
+ * rank's bytes takes a round trip to the launcher. */
+bool launcher_exchange_among(struct launcher *launcher, bool (*speaks)(void *argument, int rank),
+                             const void *bytes, size_t length,
+                             void (*receive)(void *argument, int rank, const void *bytes,
+                                             size_t length),
+                             void *argument, struct error *error);
+
 /* Collective. Blocks without using the CPU. */
 bool launcher_barrier(struct launcher *launcher, struct error *error);
 

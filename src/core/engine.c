@@ -123,7 +123,7 @@ ENGINE_DESTRUCTOR static void finish_at_exit(void)
     if (!has_joined || is_forked_child)
         return;
     statistics_report();
-    reflex_leave(&offload.reflex);
+    offload_finish();
     services_finish(&job.launcher);
     if (fabric.is_up)
         fabric_close();

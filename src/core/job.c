@@ -1,6 +1,7 @@
 /* Exchanges a card for each rank, and works out the job's hosts and neighbours from the cards. */
 #include "core/job.h"
 
+#include "boot/memory.h"
 #include "core/engine.h"
 #include "core/hang.h"
 #include "core/profile.h"
@@ -66,7 +67,7 @@ static bool write_card(struct card *card, const uint16_t *ports, struct error *e
     if (getentropy(&card->key, sizeof card->key) != 0 ||
         getentropy(&card->group_name, sizeof card->group_name) != 0)
         return error_set_errno(error, "cannot draw the job's random key");
-    card->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    card->memory_bytes = memory_available_bytes();
 
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;

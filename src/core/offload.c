@@ -5,6 +5,8 @@
 #include "core/network.h"
 #include "core/symmetric.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -177,6 +179,25 @@ bool offload_watch_for_thread(bool watching)
     if (SHARED_LOAD(&rank->thread_sleeps) != watching)
         SHARED_EXCHANGE(&rank->thread_sleeps, watching);
     return watching && inbox_has_record(rank);
+}
+
+/* Another thread may still send. It finds something that is no socket, and goes the usual way. */
+static void *close_bypass(void *unused)
+{
+    const struct lane *lane = &network.lanes[LANE_URGENT];
+    dup3(lane->readable, lane->bypass.descriptor, O_CLOEXEC);
+    return unused;
+}
+
+/* The attachment and the packet socket each wait for a grace period, and can share one. */
+void offload_finish(void)
+{
+    pthread_t closer;
+    bool is_closing = bypass_has_socket(&network.lanes[LANE_URGENT].bypass) &&
+                      pthread_create(&closer, NULL, close_bypass, NULL) == 0;
+    reflex_leave(&offload.reflex);
+    if (is_closing)
+        pthread_join(closer, NULL);
 }
 
 void offload_disown(void)

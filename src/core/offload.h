@@ -39,5 +39,8 @@ void offload_unwatch(void);
  * is queued already. */
 bool offload_watch_for_thread(bool watching);
 
+/* At exit: lets go of the attachment. */
+void offload_finish(void);
+
 /* In a forked child: lets go of the attachment, which must not outlive the job. */
 void offload_disown(void);

@@ -46,7 +46,17 @@ struct sharing {
     size_t length;
     void (*receive)(void *argument, int host, const void *report);
     void *argument;
+    int next_host; /* To be heard. */
 };
+
+/* Hosts are numbered in the order of their first ranks. */
+static bool is_next_speaker(void *argument, int rank)
+{
+    struct sharing *sharing = argument;
+    bool is_next = job.host_of[rank] == sharing->next_host;
+    sharing->next_host += is_next;
+    return is_next;
+}
 
 static void pass_on_report(void *argument, int rank, const void *bytes, size_t length)
 {
@@ -58,8 +68,9 @@ static void pass_on_report(void *argument, int rank, const void *bytes, size_t l
 /* Collective. Gives every rank each host's report, in the hosts' order. */
 static bool share(const void *report, struct sharing sharing, struct error *error)
 {
-    return launcher_exchange(&job.launcher, report, speaks_for_host() ? sharing.length : 0,
-                             pass_on_report, &sharing, error);
+    return launcher_exchange_among(&job.launcher, is_next_speaker, report,
+                                   speaks_for_host() ? sharing.length : 0, pass_on_report, &sharing,
+                                   error);
 }
 
 static bool is_power_of_two(int number)
@@ -247,7 +258,7 @@ static bool try_sample(struct surveyor surveyor, route_set *working, bool *suffi
     free(sample.items);
 
     struct summary *all = allocate((size_t)job.host_count, sizeof *all);
-    bool is_shared = share(&mine, (struct sharing){sizeof mine, keep_summary, all}, error);
+    bool is_shared = share(&mine, (struct sharing){sizeof mine, keep_summary, all, 0}, error);
     *suffices = is_shared && generalize(all, working);
     free(all);
     return is_shared;
@@ -296,8 +307,8 @@ static enum routing_verdict try_every_pair(const struct surveyor *surveyor, rout
 
     memset(working, 0, hosts * sizeof *working);
     struct census census = {.working = working, .is_silent = allocate(hosts * hosts, sizeof(bool))};
-    bool is_shared =
-        share(answered, (struct sharing){hosts * sizeof *answered, count_answers, &census}, error);
+    bool is_shared = share(
+        answered, (struct sharing){hosts * sizeof *answered, count_answers, &census, 0}, error);
     free(answered);
     free(census.is_silent);
     if (!is_shared)
@@ -442,8 +453,9 @@ bool routing_choose_tcp_address(struct network_address *address, struct error *e
 
     struct reach reach = {allocate((size_t)job.host_count, sizeof *reach.common), .error = error};
     memset(reach.common, 0xff, (size_t)job.host_count * sizeof *reach.common);
-    bool is_found = share(&report, (struct sharing){sizeof report, count_calls, &reach}, error) &&
-                    !reach.is_severed && choose_common(reach.common, address, error);
+    bool is_found =
+        share(&report, (struct sharing){sizeof report, count_calls, &reach, 0}, error) &&
+        !reach.is_severed && choose_common(reach.common, address, error);
     free(reach.common);
     return is_found;
 }

@@ -46,6 +46,11 @@ COLD static bool open_socket(struct bypass *bypass)
     return false;
 }
 
+bool bypass_has_socket(const struct bypass *bypass)
+{
+    return bypass->sightings && bypass->chances == CHANCES_BEFORE_OPENING;
+}
+
 static bool is_open(struct bypass *bypass)
 {
     if (LIKELY(bypass->chances == CHANCES_BEFORE_OPENING))

@@ -20,6 +20,9 @@ struct bypass {
     struct caution caution;
 };
 
+/* Whether it has a socket, whose closing takes a grace period of the kernel's. */
+bool bypass_has_socket(const struct bypass *bypass);
+
 /* Returns false if the burst must go by the socket. */
 bool bypass_send(struct bypass *bypass, const struct wire *wire, const struct wire_burst *burst,
                  uint64_t now_ns);

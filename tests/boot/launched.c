@@ -67,6 +67,7 @@ static void act(const char *action, const char *program)
         take_blocked_signal();
     if (strcmp(action, "wait") == 0) {
         puts("waiting");
+        fflush(stdout);
         pause();
     }
 }
