@@ -246,10 +246,26 @@ static void unset_variables(const char *prefix)
 
 void library_set_environment(const struct library *library, const char *program)
 {
-    /* A library that sees a scheduler's job would turn to that scheduler. */
-    static const char *const foreign[] = {
-        "PMI_", "PMIX_", "MPI_LOCAL",   "SLURM_",          "FLUX_",
-        "PBS_", "LSB_",  "PE_HOSTFILE", "MPIEXEC_TIMEOUT", "SINEW_PROFILE"};
+    /* A library that sees a scheduler's job would turn to that scheduler, and Open MPI's launcher
+     * would take itself for a rank of another. */
+    static const char *const foreign[] = {"PMI_",
+                                          "PMIX_",
+                                          "MPI_LOCAL",
+                                          "SLURM_",
+                                          "FLUX_",
+                                          "PBS_",
+                                          "LSB_",
+                                          "PE_HOSTFILE",
+                                          "MPIEXEC_TIMEOUT",
+                                          "SINEW_PROFILE",
+                                          "PRTE_LAUNCHED",
+                                          "OMPI_UNIVERSE_SIZE",
+                                          "OMPI_COMM_WORLD_",
+                                          "OMPI_MCA_ess",
+                                          "OMPI_MCA_orte_",
+                                          "OMPI_MCA_pmix",
+                                          "OMPI_MCA_plm",
+                                          "OMPI_MCA_hwloc_base_binding"};
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
         unset_variables(foreign[i]);
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++)
