@@ -56,6 +56,7 @@ static struct {
 
     pthread_mutex_t sockets_lock;
     _Atomic bool has_sockets; /* They are in the thread's set. Written under sockets_lock. */
+    bool are_forgotten;       /* Not even listed there. Under the same lock. */
 
     /* The attending thread writes these. */
     _Atomic uint64_t left_ns;
@@ -73,6 +74,7 @@ static void watch_sockets(int operation, bool watched)
 {
     for (int i = 0; i < network.waker_count; i++)
         watch(operation, network.wakers[i], watched ? EPOLLIN : 0, SOURCE_SOCKET);
+    state.are_forgotten = operation == EPOLL_CTL_DEL;
     atomic_store(&state.has_sockets, watched);
     if (watched && fabric.is_up && !fabric_arm())
         doorbell_ring(doorbells.my_index, BELL_THREAD);
@@ -89,7 +91,17 @@ static void settle_sockets(void)
 {
     pthread_mutex_lock(&state.sockets_lock);
     for (bool wanted; (wanted = !is_attended()) != atomic_load(&state.has_sockets);)
-        watch_sockets(EPOLL_CTL_MOD, wanted);
+        watch_sockets(state.are_forgotten ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, wanted);
+    pthread_mutex_unlock(&state.sockets_lock);
+}
+
+/* A fabric's descriptor is a nest of epoll sets, and each packet pays for every set that lists it,
+ * watched or not. Listing it again is dear too, so this is for a program that keeps the sockets. */
+static void forget_sockets(void)
+{
+    pthread_mutex_lock(&state.sockets_lock);
+    if (!state.are_forgotten && !atomic_load(&state.has_sockets))
+        watch_sockets(EPOLL_CTL_DEL, false);
     pthread_mutex_unlock(&state.sockets_lock);
 }
 
@@ -270,6 +282,8 @@ static void serve(unsigned ready)
         guard_answer_callers(&network.guard);
     bool ticked = ready & 1U << SOURCE_TIMER;
     if (ready == 1U << SOURCE_TIMER && program_is_about() && !outboxes_are_due()) {
+        if (fabric.is_up)
+            forget_sockets();
         set_timer(tick_ns);
         return;
     }

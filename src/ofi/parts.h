@@ -90,6 +90,8 @@ struct ofi_endpoint {
 
     struct slab *slabs;
     struct list free_slots;
+    struct slot
+        *spent; /* A receive that is posted again only after its packet has had its effect. */
     struct list backlog;
     _Atomic bool has_backlog;
     uint32_t pass;

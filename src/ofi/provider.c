@@ -14,10 +14,30 @@
 /* In order of preference. Verbs also drives EFA's and Omni-Path's devices, but badly. */
 static const char *const hardware_providers[] = {"cxi", "efa", "psm2", "opx", "verbs", "psm3"};
 
-/* With manual progress, the descriptors of the others tell only of what has been polled. */
-static const char *const waking_providers[] = {"verbs", "tcp", "net", "udp"};
+/* Their descriptors tell of all that needs a poll, where others' tell only of what has been polled.
+ * And their domains are separate, where PSM gives a process the same one twice. */
+static const char *const plain_providers[] = {"verbs", "tcp", "net", "udp"};
 
 struct libfabric libfabric;
+
+/* A layered provider has a name such as "tcp;ofi_rxm". */
+static bool is_over(const char *name, const char *core)
+{
+    return strcspn(name, ";") == strlen(core) && strncmp(name, core, strlen(core)) == 0;
+}
+
+static bool is_over_any(const char *name, const char *const *cores, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_over(name, cores[i]))
+            return true;
+    return false;
+}
+
+static bool is_plain(const char *name)
+{
+    return is_over_any(name, plain_providers, COUNT_OF(plain_providers));
+}
 
 static void suggest(const char *name, const char *value)
 {
@@ -91,8 +111,7 @@ static struct fi_info *find_offers(const char *name, uint64_t capabilities)
     hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
-    /* The lanes have a domain each, but PSM gives a process the same one twice. */
-    hints->domain_attr->threading = FI_THREAD_SAFE;
+    hints->domain_attr->threading = name && is_plain(name) ? FI_THREAD_DOMAIN : FI_THREAD_SAFE;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     /* A provider's own thread would only compete with the progress thread. */
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
@@ -155,20 +174,6 @@ static struct fi_info *find_provider(const char *name, const struct ofi_wish *wi
     return is_native ? richer : info;
 }
 
-static bool is_over(const struct fi_info *info, const char *core)
-{
-    const char *name = info->fabric_attr->prov_name;
-    return strcspn(name, ";") == strlen(core) && strncmp(name, core, strlen(core)) == 0;
-}
-
-static bool is_over_any(const struct fi_info *info, const char *const *cores, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (is_over(info, cores[i]))
-            return true;
-    return false;
-}
-
 static bool explain_absence(enum ofi_choice choice, struct error *error)
 {
     const char *filter = getenv("FI_PROVIDER"); /* NOLINT(concurrency-mt-unsafe) */
@@ -197,12 +202,13 @@ bool provider_choose(const struct ofi_wish *wish, struct provider *provider, str
         return explain_absence(wish->choice, error);
 
     info->tx_attr->op_flags = 0; /* Only writes ask to be delivered, and each does so itself. */
+    const char *name = info->fabric_attr->prov_name;
     *provider = (struct provider){
         .info = info,
         .pins_memory = info->domain_attr->mr_mode & (FI_MR_ALLOCATED | FI_MR_LOCAL) ||
-                       is_over_any(info, hardware_providers, COUNT_OF(hardware_providers)),
-        .wakes_sleepers = is_over_any(info, waking_providers, COUNT_OF(waking_providers)),
-        .completes_early = devices.has_iwarp && is_over(info, "verbs"),
+                       is_over_any(name, hardware_providers, COUNT_OF(hardware_providers)),
+        .wakes_sleepers = is_plain(name),
+        .completes_early = devices.has_iwarp && is_over(name, "verbs"),
     };
     return true;
 }

@@ -221,13 +221,20 @@ static void complete_access(struct ofi_endpoint *endpoint, struct slot *slot)
     release(endpoint, slot, true);
 }
 
+static void replace_spent(struct ofi_endpoint *endpoint, struct slot *slot)
+{
+    if (endpoint->spent)
+        submit(endpoint, endpoint->spent);
+    endpoint->spent = slot;
+}
+
 static void complete(struct ofi_endpoint *endpoint, struct slot *slot, size_t length,
                      bool succeeded)
 {
     if (slot->errand == ERRAND_RECEIVE) {
         if (succeeded)
             endpoint->events.packet(endpoint->events.owner, slot->bytes, length);
-        submit(endpoint, slot);
+        replace_spent(endpoint, slot);
         return;
     }
     endpoint->transmissions_left++;
@@ -256,6 +263,7 @@ COLD static bool take_error(struct ofi_endpoint *endpoint)
 bool ofi_poll(struct ofi_endpoint *endpoint)
 {
     struct fi_cq_msg_entry entries[COMPLETIONS_PER_POLL];
+    replace_spent(endpoint, NULL);
     ssize_t count = fi_cq_read(endpoint->completions, entries, COUNT_OF(entries));
     for (ssize_t i = 0; i < count; i++)
         complete(endpoint, entries[i].op_context, entries[i].len, true);

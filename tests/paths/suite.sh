@@ -7,6 +7,7 @@
 #   thread     test hosts and the progress thread
 #   reflex     test hosts and the reflex
 #   loopback   UDP inside one test host, under `sinew run`
+#   ofi        test hosts and libfabric, with any FI_PROVIDER
 #   user       test hosts as an ordinary user, with no setting
 set -euo pipefail
 # shellcheck source=tests/paths/common.sh
@@ -17,6 +18,7 @@ path=$2 ranks=$3 loss=$4 programs=("${@:5}")
 case $path in
 shm) hosts=1 neighbours=$((ranks - 1)) ;;
 loopback) hosts=1 neighbours=0 ;;
+ofi) hosts=$ranks neighbours=0 ;;
 *) neighbours=$((ranks >= 4)) hosts=$((ranks / (neighbours + 1))) ;;
 esac
 if ((loss > 0)); then
@@ -51,6 +53,7 @@ reflex)
     export SINEW_REFLEX=on
     reflex=on
     ;;
+ofi) export SINEW_TRANSPORT=ofi ;;
 user) become_ordinary_user ;;
 *) fail "$path is not a path" ;;
 esac
@@ -58,6 +61,7 @@ esac
 strangers=$((ranks - 1 - neighbours))
 expected="shm=$neighbours udp=$strangers"
 ((strangers == 0)) || expected+=" reflex=$reflex"
+[[ $path != ofi ]] || expected="shm=0 ofi=$strangers provider=${FI_PROVIDER-}[^ ]*"
 for program in "${programs[@]}"; do
     began=${EPOCHREALTIME//[.,]/}
     expect_success "${launch[@]}" "$program"
