@@ -24,6 +24,7 @@ int command_adopt(int count, char **arguments);
 int command_usher(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
+int command_reflex(int count, char **arguments);
 int command_worth(int count, char **arguments);
 int command_version(int count, char **arguments);
 

@@ -27,6 +27,7 @@ static const struct command commands[] = {
     {"exec", command_exec, "Run a program built for MPICH on Sinew, under another launcher"},
     {"bench", command_bench, "Measure the network: sinew bench --out DIR"},
     {"worth", command_worth, "Tell from a profile whether a faster network would pay"},
+    {"reflex", command_reflex, "Let ordinary users have the reflex: sudo sinew reflex enable"},
     {"settings", command_settings, "List the SINEW_* environment variables"},
     {"version", command_version, "Print the version"},
     {"help", command_help, "List the commands"},

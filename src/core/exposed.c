@@ -75,19 +75,17 @@ static bool lay_chunks(size_t bytes)
     size_t left = MIN(offload_chunks_left(), offload_heap_chunk_budget() - first);
     size_t wanted = MIN((bytes - exposed.filled_bytes) / REFLEX_CHUNK_BYTES, left);
     struct parcel laid = {0};
-    while ((size_t)laid.descriptor_count < MIN(wanted, PARCEL_MAX_DESCRIPTORS)) {
-        struct error ignored;
-        int chunk = reflex_create_chunk();
-        if (chunk < 0)
-            break;
-        if (!mapping_place(exposed.base + exposed.filled_bytes, REFLEX_CHUNK_BYTES, chunk, 0,
-                           &ignored)) {
-            close(chunk);
-            break;
-        }
-        exposed.chunks[exposed.chunk_count++] = laid.descriptors[laid.descriptor_count++] = chunk;
+    offload_create_chunks(&laid, wanted);
+    int placed = 0;
+    struct error ignored;
+    while (placed < laid.descriptor_count &&
+           mapping_place(exposed.base + exposed.filled_bytes, REFLEX_CHUNK_BYTES,
+                         laid.descriptors[placed], 0, &ignored)) {
+        exposed.chunks[exposed.chunk_count++] = laid.descriptors[placed++];
         exposed.filled_bytes += REFLEX_CHUNK_BYTES;
     }
+    while (laid.descriptor_count > placed)
+        close(laid.descriptors[--laid.descriptor_count]);
     offload_add_chunks(REGION_WINDOWS, first, &laid);
     dump_include(&exposed.chunked, exposed.base, exposed.filled_bytes);
     return laid.descriptor_count > 0;

@@ -4,6 +4,7 @@
 #include "boot/memory.h"
 #include "core/engine.h"
 #include "core/hang.h"
+#include "core/offload.h"
 #include "core/profile.h"
 #include "ofi/devices.h"
 #include "shm/mapping.h"
@@ -22,6 +23,7 @@ struct card {
     uint16_t ports[PORTS_PER_RANK];
     uint16_t transport;
     uint16_t has_rdma;
+    uint32_t has_other_helper;
     struct network_host host; /* Last, so that its unused addresses need not be sent. */
 };
 
@@ -79,6 +81,7 @@ static bool write_card(struct card *card, const uint16_t *ports, struct error *e
     memcpy(card->ports, ports, sizeof card->ports);
     card->transport = (uint16_t)engine.settings.transport;
     card->has_rdma = job.has_rdma = engine.settings.rdma && ofi_find_devices().has_active_port;
+    card->has_other_helper = offload_helper_differs(&(struct error){0});
     card->host = job.here;
     return true;
 }
@@ -134,6 +137,8 @@ static void read_card(void *argument, int rank, const void *bytes, size_t length
     }
     if (rank == 0)
         job.key = card.key;
+    if (card.has_other_helper && job.first_with_other_helper < 0)
+        job.first_with_other_helper = rank;
     int host = find_or_add_host(gathering, rank, &card);
     gathering->tallies[host].ranks++;
     job.has_rdma &= card.has_rdma;
@@ -191,6 +196,7 @@ bool job_gather(const uint16_t ports[PORTS_PER_RANK], struct error *error)
     if (!write_card(&mine, ports, error) || !host_group_listen(&job.group, mine.group_name, error))
         return false;
 
+    job.first_with_other_helper = -1;
     size_t ranks = (size_t)engine.size;
     job.hosts = allocate(ranks, sizeof *job.hosts); /* Only what is filled is ever resident. */
     job.host_of = engine_table_by_peer(sizeof *job.host_of);

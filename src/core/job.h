@@ -28,6 +28,7 @@ struct job {
     uint16_t (*ports)[PORTS_PER_RANK]; /* By peer. */
     size_t memory_per_rank;            /* The least, over hosts, of memory divided by ranks. */
     bool has_rdma;                     /* Every rank has an active RDMA port, and may use it. */
+    int first_with_other_helper;       /* The first rank for which offload_helper_differs; or -1. */
 
     /* The ranks on this host, whether or not the settings let them be neighbours. */
     struct host_group group;

@@ -4,6 +4,7 @@
 #include "core/engine.h"
 #include "core/network.h"
 #include "core/symmetric.h"
+#include "reflex/access.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -36,15 +37,15 @@ bool offload_is_expected(void)
             hints.ranks_on_host != hints.size);
 }
 
-static void plan_interfaces(struct reflex_plan *plan)
+static void plan_interfaces(struct reflex_shape *shape)
 {
     for (unsigned i = 0; i < network.directory.local_count; i++) {
         const struct network_address *local = &network.directory.locals[i];
         unsigned known = 0;
-        while (known < plan->interface_count && plan->interfaces[known] != local->interface_index)
+        while (known < shape->interface_count && shape->interfaces[known] != local->interface_index)
             known++;
-        if (local->is_ethernet && known == plan->interface_count)
-            plan->interfaces[plan->interface_count++] = local->interface_index;
+        if (local->is_ethernet && known == shape->interface_count)
+            shape->interfaces[shape->interface_count++] = local->interface_index;
     }
 }
 
@@ -65,65 +66,123 @@ static struct reflex_peer *plan_peers(void)
     return peers;
 }
 
-static bool load_for_host(struct reflex_plan plan, struct error *error)
+/* The first rank's round of its host's ranks, for their sockets. */
+struct roll_call {
+    int called;
+    struct parcel latest;
+};
+
+static struct parcel own_sockets(void)
 {
-    plan_interfaces(&plan);
-    if (plan.interface_count == 0)
+    struct parcel parcel = {.words = {(uint64_t)engine.rank}, .descriptor_count = FLOWS};
+    memcpy(parcel.descriptors, network.sockets.descriptors, FLOWS * sizeof(int));
+    return parcel;
+}
+
+static bool call_member(void *owner, struct reflex_member *member, struct error *error)
+{
+    struct roll_call *roll = owner;
+    int index = roll->called++;
+    parcel_close(&roll->latest);
+    if (index > 0 && !host_group_fetch(&job.group, index, &roll->latest, error))
+        return false;
+    struct parcel shown = index > 0 ? roll->latest : own_sockets();
+    member->rank = (uint32_t)shown.words[0];
+    memcpy(member->sockets, shown.descriptors, sizeof member->sockets);
+    return true;
+}
+
+static bool load_for_host(struct reflex_shape shape, struct roll_call *roll, struct error *error)
+{
+    plan_interfaces(&shape);
+    if (shape.interface_count == 0)
         return error_set(error, "interfaces other than Ethernet are not supported");
-    struct reflex_member *members = allocate(plan.rank_count, sizeof *members);
-    for (int rank = 0, count = 0; rank < engine.size; rank++) {
-        if (job.host_of[rank] != job.host_of[engine.rank])
-            continue;
-        members[count].rank = (uint32_t)rank;
-        memcpy(members[count++].ports, job.ports[rank], sizeof members->ports);
-    }
     struct reflex_peer *peers = plan_peers();
-    plan.members = members;
-    plan.peers = peers;
-    bool loaded = reflex_load(&offload.reflex, &plan, error);
-    free(members);
+    struct reflex_plan plan = {shape, peers, call_member, roll};
+    bool loaded = reflex_load(&offload.reflex, &plan, engine.settings.reflex_helper, error);
+    parcel_close(&roll->latest);
     free(peers);
     return loaded;
 }
 
 /* The host's first rank decides for all: one program serves them, or none does. */
-static bool load_and_share(struct reflex_plan *plan, struct error *error)
+static bool decide(const struct reflex_shape *shape, struct error *error)
+{
+    struct roll_call roll = {0};
+    struct error cause;
+    if (engine.settings.reflex != REFLEX_OFF && !load_for_host(*shape, &roll, &cause)) {
+        if (engine.settings.reflex == REFLEX_ON)
+            return error_set(error, "SINEW_REFLEX=on, but %s", cause.text);
+        offload.why_not = cause;
+    }
+    for (int index = MAX(roll.called, 1); index < job.group.count; index++)
+        if (!host_group_fetch(&job.group, index, NULL, error))
+            return false;
+    return true;
+}
+
+static bool load_and_share(struct reflex_shape *shape, struct error *error)
 {
     struct reflex *reflex = &offload.reflex;
-    struct parcel parcel = {.words = {plan->config.chunks_per_rank}};
-    if (job.group.index == 0 && engine.settings.reflex != REFLEX_OFF) {
-        if (!load_for_host(*plan, &offload.why_not) && engine.settings.reflex == REFLEX_ON)
-            return error_set(error, "SINEW_REFLEX=on, but %s", offload.why_not.text);
-        parcel.descriptor_count = reflex->descriptor_count;
-        memcpy(parcel.descriptors, reflex->descriptors, sizeof reflex->descriptors);
-    }
+    struct parcel parcel = own_sockets();
+    if (job.group.index == 0 ? !decide(shape, error)
+                             : !host_group_offer(&job.group, &parcel, error))
+        return false;
+    parcel =
+        (struct parcel){{shape->chunks_per_rank}, .descriptor_count = reflex->descriptor_count};
+    memcpy(parcel.descriptors, reflex->descriptors, sizeof reflex->descriptors);
     if (!host_group_broadcast(&job.group, 0, &parcel, error))
         return false;
-    plan->config.chunks_per_rank = (uint32_t)parcel.words[0];
+    shape->chunks_per_rank = (uint32_t)parcel.words[0];
     reflex->descriptor_count = MIN(parcel.descriptor_count, (int)REFLEX_MAX_DESCRIPTORS);
     memcpy(reflex->descriptors, parcel.descriptors, sizeof reflex->descriptors);
     return true;
+}
+
+bool offload_helper_differs(struct error *how)
+{
+    return engine.size > 1 && engine.settings.reflex == REFLEX_AUTO &&
+           reflex_helper_differs(engine.settings.reflex_helper, how);
+}
+
+static void mention_other_helpers(void)
+{
+    struct error how;
+    if (job.first_with_other_helper == engine.rank && offload_helper_differs(&how))
+        notice("%s. On such hosts the progress thread serves this job.", how.text);
 }
 
 bool offload_start(struct error *error)
 {
     uint64_t heap_bytes =
         MIN(engine.settings.reflex_memory_bytes, job.memory_per_rank / MEMORY_DIVISOR);
-    struct reflex_plan plan = {
-        .config = {job.key, (uint32_t)engine.size,
-                   REFLEX_GLOBALS_CHUNKS + 2 * (uint32_t)(heap_bytes / REFLEX_CHUNK_BYTES)},
-        .rank_count = (unsigned)job.group.count,
+    uint64_t chunks = REFLEX_GLOBALS_CHUNKS + 2 * (heap_bytes / REFLEX_CHUNK_BYTES);
+    struct reflex_shape shape = {
+        .job_key = job.key,
+        .peer_count = (uint32_t)engine.size,
+        .rank_count = (uint32_t)job.group.count,
+        .chunks_per_rank = (uint32_t)MIN(chunks, (uint64_t)REFLEX_MAX_CHUNKS_PER_RANK),
     };
-    if (!load_and_share(&plan, error))
+    mention_other_helpers();
+    if (!load_and_share(&shape, error))
         return false;
     if (offload.reflex.descriptor_count == 0)
         return engine.settings.reflex != REFLEX_ON ||
                error_set(error, "SINEW_REFLEX=on here, but not on this host's first rank");
-    if (!reflex_join(&offload.reflex, &plan, (unsigned)job.group.index, error))
+    if (!reflex_join(&offload.reflex, &shape, (unsigned)job.group.index, error))
         return false;
     SHARED_STORE(&offload.reflex.rank->credit_kib,
                  (uint32_t)MIN(network.sockets.capacity_bytes / KIB, UINT16_MAX));
     return true;
+}
+
+void offload_create_chunks(struct parcel *chunks, size_t count)
+{
+    struct settings settings = engine.settings;
+    struct error reported_later;
+    if (engine.size > 0 || settings_load(&settings, &reported_later))
+        chunks->descriptor_count = reflex_create_chunks(
+            chunks->descriptors, (int)MIN(count, PARCEL_MAX_DESCRIPTORS), settings.reflex_helper);
 }
 
 size_t offload_heap_chunk_budget(void)
@@ -195,7 +254,7 @@ void offload_finish(void)
     pthread_t closer;
     bool is_closing = bypass_has_socket(&network.lanes[LANE_URGENT].bypass) &&
                       pthread_create(&closer, NULL, close_bypass, NULL) == 0;
-    reflex_leave(&offload.reflex);
+    reflex_leave(&offload.reflex, engine.settings.reflex_helper);
     if (is_closing)
         pthread_join(closer, NULL);
 }

@@ -15,6 +15,10 @@ extern INTERNAL struct offload offload;
 /* Whether this process can tell, even before it joins its job, that it will want the reflex. */
 bool offload_is_expected(void);
 
+/* Whether this rank would have the reflex from a helper, but for its version. One such rank of a
+ * job says so. */
+bool offload_helper_differs(struct error *how);
+
 /* Collective on this host, once the directory is built. */
 bool offload_start(struct error *error);
 
@@ -23,6 +27,9 @@ size_t offload_heap_chunk_budget(void);
 
 /* How many more chunks windows may take: what they and the heap have left of that budget. */
 size_t offload_chunks_left(void);
+
+/* Fills an empty parcel with as many of `count` chunks as it holds and this user may have. */
+void offload_create_chunks(struct parcel *chunks, size_t count);
 
 /* Gives the reflex a region's chunks from `first` on. */
 void offload_add_chunks(enum region_id region, size_t first, const struct parcel *chunks);

@@ -44,12 +44,9 @@ static size_t chunks_for(size_t bytes)
 /* Creates as many of `count` chunks as it can. */
 static void create_chunks(struct parcel *chunks, size_t count)
 {
-    while ((size_t)chunks->descriptor_count < count && !state.chunks_ran_out) {
-        int chunk = reflex_create_chunk();
-        state.chunks_ran_out = chunk < 0;
-        if (chunk >= 0)
-            chunks->descriptors[chunks->descriptor_count++] = chunk;
-    }
+    if (!state.chunks_ran_out)
+        offload_create_chunks(chunks, count);
+    state.chunks_ran_out |= (size_t)chunks->descriptor_count < count;
 }
 
 void symmetric_prepare(void)

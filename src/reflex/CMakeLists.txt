@@ -1,6 +1,8 @@
 # The reflex is compiled by clang for BPF and embedded in its loader. Without clang or libbpf a
 # stand-in takes the loader's place, and the progress thread does the reflex's work.
 
+target_sources(sinew_engine PRIVATE stamp.c)
+
 option(SINEW_WITH_REFLEX "Build the reflex if clang and libbpf are present" ON)
 find_program(SINEW_BPF_COMPILER clang)
 pkg_check_modules(libbpf QUIET IMPORTED_TARGET libbpf>=1.0)
@@ -38,10 +40,39 @@ add_custom_command(
     COMMAND ${SINEW_BPF_COMPILER} ${flags} -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/reflex.bpf.c -o ${object}
     DEPENDS bpf/reflex.bpf.c ${headers})
 
-add_library(sinew_loader OBJECT attach.c filters.c loader.c ${object})
+set(version ${CMAKE_CURRENT_BINARY_DIR}/include/reflex/version.h)
+set(shared bpf/reflex.bpf.c ${headers} sighting.h plan.h reflex.h request.h)
+add_custom_command(
+    OUTPUT ${version}
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${shared}" -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version}
+            -P version.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS version.cmake ${shared} VERBATIM)
+
+# sinew_loader is what the library and the helper share, and sinew_reflex the library's own part.
+add_library(sinew_loader OBJECT attach.c filters.c loader.c plan.c proof.c request.c ${object}
+                                ${version})
 set_source_files_properties(${object} PROPERTIES EXTERNAL_OBJECT OFF HEADER_FILE_ONLY ON)
 set_source_files_properties(loader.c PROPERTIES OBJECT_DEPENDS ${object})
 target_compile_definitions(sinew_loader PRIVATE REFLEX_OBJECT_PATH="${object}")
-target_link_libraries(sinew_loader PRIVATE sinew_options PkgConfig::libbpf)
-target_sources(sinew_engine PRIVATE $<TARGET_OBJECTS:sinew_loader>)
+target_include_directories(sinew_loader PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_link_libraries(sinew_loader PUBLIC sinew_options PkgConfig::libbpf)
+
+add_library(sinew_reflex OBJECT client.c reflex.c)
+target_link_libraries(sinew_reflex PRIVATE sinew_loader)
+add_dependencies(sinew_reflex sinew_loader)
+target_sources(sinew_engine PRIVATE $<TARGET_OBJECTS:sinew_loader> $<TARGET_OBJECTS:sinew_reflex>)
 target_link_libraries(sinew_engine PUBLIC ${libbpf_LINK_LIBRARIES})
+
+# The helper will be privileged, so it names no directory to find libraries in, and is hardened.
+add_executable(sinew_helper helper/main.c helper/capabilities.c helper/quota.c ../base/error.c
+                            ../base/passing.c)
+set_target_properties(sinew_helper PROPERTIES
+    OUTPUT_NAME sinew-reflex RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sinew
+    SKIP_BUILD_RPATH ON INSTALL_RPATH "")
+target_link_libraries(sinew_helper PRIVATE sinew_loader)
+target_link_options(sinew_helper PRIVATE -pie LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack)
+foreach(target sinew_loader sinew_helper)
+    target_compile_options(${target} PRIVATE -fstack-protector-strong)
+endforeach()
+install(TARGETS sinew_helper DESTINATION libexec/sinew)

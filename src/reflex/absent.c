@@ -1,4 +1,4 @@
-/* Stands in for loader.c where the reflex could not be built. Every call fails. */
+/* Stands in for reflex.c where the reflex could not be built. Every call fails. */
 #include "reflex/access.h"
 #include "reflex/reflex.h"
 
@@ -15,22 +15,31 @@ struct reflex_access reflex_check_access(const char *helper)
     return access;
 }
 
-bool reflex_load(struct reflex *reflex, const struct reflex_plan *plan, struct error *error)
+bool reflex_helper_differs(const char *helper, struct error *how)
 {
-    (void)reflex, (void)plan;
-    return explain(error);
+    (void)helper, (void)how;
+    return false;
 }
 
-bool reflex_join(struct reflex *reflex, const struct reflex_plan *plan, unsigned index,
+bool reflex_load(struct reflex *reflex, const struct reflex_plan *plan, const char *helper,
                  struct error *error)
 {
-    (void)reflex, (void)plan, (void)index;
+    (void)reflex, (void)plan, (void)helper;
     return explain(error);
 }
 
-int reflex_create_chunk(void)
+bool reflex_join(struct reflex *reflex, const struct reflex_shape *shape, unsigned index,
+                 struct error *error)
 {
-    return -1;
+    (void)reflex, (void)shape, (void)index;
+    return explain(error);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+int reflex_create_chunks(int *chunks, int count, const char *helper)
+{
+    (void)chunks, (void)count, (void)helper;
+    return 0;
 }
 
 bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint32_t first,
@@ -40,9 +49,9 @@ bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint3
     return false;
 }
 
-void reflex_leave(struct reflex *reflex)
+void reflex_leave(struct reflex *reflex, const char *helper)
 {
-    (void)reflex;
+    (void)reflex, (void)helper;
 }
 
 struct reflex_counters reflex_read_counters(const struct reflex *reflex)

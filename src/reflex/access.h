@@ -24,3 +24,6 @@ struct reflex_access {
 
 /* Attaches and changes nothing. `helper` is the setting SINEW_REFLEX_HELPER. */
 struct reflex_access reflex_check_access(const char *helper);
+
+/* Whether this user depends on a helper that is of another version. It runs nothing. */
+bool reflex_helper_differs(const char *helper, struct error *how);

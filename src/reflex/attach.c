@@ -41,6 +41,12 @@ static bool keep(struct attachment *attachment, int descriptor)
     return descriptor >= 0;
 }
 
+static bool bind_token(const struct attachment *attachment, int program, struct error *error)
+{
+    return attachment->token < 0 || bpf_prog_bind_map(program, attachment->token, NULL) == 0 ||
+           explain(error, "counting the reflex for its user");
+}
+
 static bool explain_interface(struct error *error, unsigned interface, const char *means)
 {
     int cause = errno;
@@ -157,7 +163,7 @@ static bool attach_by_filters(struct attachment *attachment, int program,
     int stub = table >= 0 && keep(attachment, take_lease(handle)) ? load_stub(table) : -1;
     if (stub < 0)
         return explain(error, "making the reflex's filter");
-    bool attached = true;
+    bool attached = bind_token(attachment, stub, error);
     for (unsigned i = 0; attached && i < count; i++)
         attached = add_filter((struct filter){interfaces[i], handle, 0}, stub) ||
                    explain_interface(error, interfaces[i], "tc");
@@ -185,7 +191,8 @@ bool attach_program(struct attachment *attachment, int program, const unsigned *
     attachment->descriptor_count = 0;
     if (interface_count > REFLEX_MAX_INTERFACES)
         return error_set(error, "the reflex serves at most %d interfaces", REFLEX_MAX_INTERFACES);
-    if (attach_somehow(attachment, program, interfaces, interface_count, error))
+    if (bind_token(attachment, program, error) &&
+        attach_somehow(attachment, program, interfaces, interface_count, error))
         return true;
     attach_release(attachment->descriptors, attachment->descriptor_count);
     attachment->descriptor_count = 0;

@@ -7,6 +7,7 @@
 /* The program runs for as long as any process holds these, and is freed when none does. They give
  * their holder no other power, so they may go to an unprivileged process. */
 struct attachment {
+    int token; /* Given: a map that is to last while anything is attached; or -1. */
     int descriptor_count;
     int descriptors[REFLEX_MAX_INTERFACES];
 };

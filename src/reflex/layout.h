@@ -33,9 +33,18 @@ struct reflex_config {
     uint32_t peer_count;
     uint32_t
         chunks_per_rank; /* The globals' come first, then as many for the heap as for windows. */
+    uint32_t chunk_count;
+    uint32_t clone_mark;
 };
 
-/* What a UDP port of the job stands for. The map of these is frozen. */
+/* An address of this host, and a port of the job's. */
+struct reflex_endpoint {
+    uint32_t address[4]; /* IPv4 is in the last word, after zeros. */
+    uint16_t port;       /* In network order. */
+    uint16_t is_ipv6;
+};
+
+/* What an endpoint stands for. The map of these is frozen. */
 struct reflex_port {
     uint32_t rank;
     uint16_t index; /* Among the host's ranks. */

@@ -1,18 +1,14 @@
-/* Loads the reflex with libbpf, attaches it to interfaces, and manages its maps. */
-#include "reflex/reflex.h"
+/* Loads the built-in program with libbpf, for the sockets and interfaces of a plan. */
+#include "reflex/loader.h"
 
-#include "base/valgrind.h"
-#include "reflex/access.h"
+#include "base/passing.h"
 #include "reflex/attach.h"
 #include "reflex/explain.h"
+#include "reflex/proof.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 __asm__(".pushsection .rodata\n"
@@ -22,6 +18,13 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern INTERNAL const char reflex_object[], reflex_object_end[];
 
+/* Bounds on what the kernel spends. */
+enum {
+    PROGRAM_BYTES = 1 << 20,  /* The code, as loaded and as compiled, and its types. */
+    SCRATCH_BYTES = 32 << 10, /* On each CPU; no element of such a map can be larger. */
+    ELEMENT_BYTES = 256,      /* For an element of a hash table, or a socket's storage. */
+};
+
 static const char *const shared_maps[REFLEX_FIRST_LINK] = {
     [REFLEX_RANKS] = "ranks",
     [REFLEX_INTAKES] = "intakes",
@@ -29,67 +32,56 @@ static const char *const shared_maps[REFLEX_FIRST_LINK] = {
     [REFLEX_CHUNKS] = "chunks",
 };
 
-/* Asks the kernel for the least that it could refuse, before libbpf is set to work. */
-static bool check_kernel(struct error *error)
+struct loading {
+    struct reflex *reflex;
+    const struct reflex_plan *plan;
+    const struct loader_terms *terms;
+    struct bpf_object *object;
+    struct own_addresses own;
+};
+
+bool loader_is_permitted(void)
 {
-    if (is_under_valgrind())
-        return error_set(error, "valgrind does not follow the system calls of BPF");
-    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL) != 1) {
-        errno = errno == EINVAL ? ENOSYS : errno;
-        return explain(error, "loading a BPF program");
+    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL) == 1)
+        return true;
+    errno = errno == EINVAL ? ENOSYS : errno;
+    return false;
+}
+
+bool loader_check_kernel(struct error *error)
+{
+    return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SCHED_CLS, BPF_FUNC_loop, NULL) == 1 ||
+           error_set(error, "bpf_loop is not supported by this kernel; it needs Linux 5.17");
+}
+
+/* The chunk is the pattern for the array of chunks, and lasts only while that is made. */
+struct footprint loader_measure(const struct reflex_shape *shape)
+{
+    uint64_t cpus = (uint64_t)MAX(libbpf_num_possible_cpus(), 1);
+    uint64_t rank_bytes = sizeof(struct reflex_rank) + shape->peer_count * sizeof(struct intake) +
+                          cpus * sizeof(struct reflex_counters) +
+                          shape->chunks_per_rank * sizeof(void *);
+    uint64_t elements = (uint64_t)shape->rank_count * FLOWS * (MOST_OWN_ADDRESSES + 1);
+    return (struct footprint){
+        .shared_bytes = shape->rank_count * rank_bytes + REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES,
+        .private_bytes = PROGRAM_BYTES + cpus * SCRATCH_BYTES + elements * ELEMENT_BYTES +
+                         shape->peer_count * sizeof(struct reflex_peer),
+    };
+}
+
+int loader_create_chunks(int *chunks, int count, const char *map_name)
+{
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+    for (int made = 0; made < count; made++) {
+        chunks[made] = bpf_map_create(BPF_MAP_TYPE_ARRAY, map_name, sizeof(uint32_t),
+                                      REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES, 1, &options);
+        if (chunks[made] < 0)
+            return made;
     }
-    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_SCHED_CLS, BPF_FUNC_loop, NULL) != 1)
-        return error_set(error, "bpf_loop is not supported by this kernel; it needs Linux 5.17");
-    return true;
+    return count;
 }
 
-struct reflex_access reflex_check_access(const char *helper)
-{
-    (void)helper;
-    struct reflex_access access = {0};
-    if (check_kernel(&access.detail))
-        access.means = REFLEX_BY_PRIVILEGE;
-    return access;
-}
-
-static struct bpf_map *map_named(const struct bpf_object *object, const char *name)
-{
-    return bpf_object__find_map_by_name(object, name);
-}
-
-static bool load_object(struct bpf_object *object, const struct reflex_plan *plan,
-                        struct error *error)
-{
-    uint32_t ranks = plan->rank_count;
-    if (bpf_map__set_initial_value(map_named(object, ".rodata"), &plan->config,
-                                   sizeof plan->config) != 0 ||
-        bpf_map__set_max_entries(map_named(object, "ports"), ranks * FLOWS) != 0 ||
-        bpf_map__set_max_entries(map_named(object, "peers"), plan->config.peer_count) != 0 ||
-        bpf_map__set_max_entries(map_named(object, "ranks"), ranks) != 0 ||
-        bpf_map__set_max_entries(map_named(object, "counters"), ranks) != 0 ||
-        bpf_map__set_max_entries(map_named(object, "intakes"), ranks * plan->config.peer_count) !=
-            0 ||
-        bpf_map__set_max_entries(map_named(object, "chunks"),
-                                 ranks * plan->config.chunks_per_rank) != 0)
-        return explain(error, "sizing the reflex's maps");
-    return bpf_object__load(object) == 0 || explain(error, "loading the reflex");
-}
-
-static bool fill_ports(int map, const struct reflex_plan *plan, struct error *error)
-{
-    for (unsigned index = 0; index < plan->rank_count; index++) {
-        for (unsigned flow = 0; flow < FLOWS; flow++) {
-            uint32_t number = plan->members[index].ports[flow];
-            struct reflex_port port = {plan->members[index].rank, (uint16_t)index, (uint16_t)flow};
-            if (bpf_map_update_elem(map, &number, &port, BPF_NOEXIST) != 0)
-                return explain(error, "giving the reflex its ports");
-        }
-    }
-    return bpf_map_freeze(map) == 0 || explain(error, "freezing the reflex's ports");
-}
-
-/* Sets `count` elements of an array from `first` on, in one call. */
-static bool fill_array(int map, uint32_t first, const void *values, uint32_t count)
+bool loader_fill_array(int map, uint32_t first, const void *values, uint32_t count)
 {
     uint32_t *keys = allocate(count, sizeof *keys);
     for (uint32_t i = 0; i < count; i++)
@@ -99,10 +91,9 @@ static bool fill_array(int map, uint32_t first, const void *values, uint32_t cou
     return filled;
 }
 
-static bool fill_peers(int map, const struct reflex_plan *plan, struct error *error)
+static struct bpf_map *map_named(const struct loading *loading, const char *name)
 {
-    return (fill_array(map, 0, plan->peers, plan->config.peer_count) && bpf_map_freeze(map) == 0) ||
-           explain(error, "giving the reflex its peers");
+    return bpf_object__find_map_by_name(loading->object, name);
 }
 
 static bool keep(struct reflex *reflex, int descriptor)
@@ -112,104 +103,129 @@ static bool keep(struct reflex *reflex, int descriptor)
     return descriptor >= 0;
 }
 
-static bool install(struct reflex *reflex, struct bpf_object *object,
-                    const struct reflex_plan *plan, struct error *error)
+/* libbpf would make the map too, but not under another name. */
+static bool create_shared_map(struct loading *loading, enum reflex_descriptor which,
+                              uint32_t entries)
 {
-    if (!load_object(object, plan, error) ||
-        !fill_ports(bpf_map__fd(map_named(object, "ports")), plan, error) ||
-        !fill_peers(bpf_map__fd(map_named(object, "peers")), plan, error))
+    struct bpf_map *map = map_named(loading, shared_maps[which]);
+    int pattern = 0;
+    if (which == REFLEX_CHUNKS && loader_create_chunks(&pattern, 1, "sinew_pattern") != 1)
         return false;
-    for (size_t i = 0; i < COUNT_OF(shared_maps); i++)
-        if (!keep(reflex,
-                  fcntl(bpf_map__fd(map_named(object, shared_maps[i])), F_DUPFD_CLOEXEC, 0)))
-            return explain(error, "keeping the reflex's maps");
-    int program = bpf_program__fd(bpf_object__find_program_by_name(object, "sinew_reflex"));
-    struct attachment attachment;
-    if (!attach_program(&attachment, program, plan->interfaces, plan->interface_count, error))
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(map),
+                .inner_map_fd = (uint32_t)pattern);
+    int made = bpf_map_create(bpf_map__type(map), loading->terms->map_name, bpf_map__key_size(map),
+                              bpf_map__value_size(map), entries, &options);
+    if (which == REFLEX_CHUNKS)
+        close(pattern);
+    return keep(loading->reflex, made) && bpf_map__reuse_fd(map, made) == 0;
+}
+
+/* The mark is drawn here. A user who could choose it would take the packets that others mark. */
+static bool load_object(struct loading *loading, struct error *error)
+{
+    const struct reflex_shape *shape = &loading->plan->shape;
+    uint32_t ranks = shape->rank_count;
+    struct reflex_config config = {shape->job_key, shape->peer_count, shape->chunks_per_rank,
+                                   .chunk_count = ranks * shape->chunks_per_rank};
+    if (getentropy(&config.clone_mark, sizeof config.clone_mark) != 0)
+        return explain(error, "drawing the reflex's mark");
+    config.clone_mark |= UINT32_C(1) << 31;
+    if (bpf_map__set_initial_value(map_named(loading, ".rodata"), &config, sizeof config) != 0 ||
+        bpf_map__set_max_entries(map_named(loading, "ports"), ranks * FLOWS * loading->own.count) !=
+            0 ||
+        bpf_map__set_max_entries(map_named(loading, "peers"), shape->peer_count) != 0 ||
+        !create_shared_map(loading, REFLEX_RANKS, ranks) ||
+        !create_shared_map(loading, REFLEX_INTAKES, ranks * shape->peer_count) ||
+        !create_shared_map(loading, REFLEX_COUNTERS_MAP, ranks) ||
+        !create_shared_map(loading, REFLEX_CHUNKS, config.chunk_count))
+        return explain(error, "making the reflex's maps");
+    return bpf_object__load(loading->object) == 0 || explain(error, "loading the reflex");
+}
+
+/* Tags the socket itself, and enters its port under each of the host's addresses. */
+static bool admit_socket(const struct loading *loading, int socket, struct reflex_port port,
+                         struct error *error)
+{
+    uint16_t number;
+    if (!proof_check_socket(socket, &number, error))
+        return false;
+    const uint32_t tag = 1;
+    int sockets = bpf_map__fd(map_named(loading, "sockets"));
+    int ports = bpf_map__fd(map_named(loading, "ports"));
+    bool admitted = bpf_map_update_elem(sockets, &socket, &tag, BPF_NOEXIST) == 0;
+    for (uint32_t i = 0; admitted && i < loading->own.count; i++) {
+        struct reflex_endpoint endpoint = loading->own.endpoints[i];
+        endpoint.port = number;
+        admitted = bpf_map_update_elem(ports, &endpoint, &port, BPF_NOEXIST) == 0;
+    }
+    if (!admitted && errno == EEXIST)
+        return error_set(error, "a port is given to the reflex twice");
+    return admitted || explain(error, "giving the reflex its ports");
+}
+
+static bool admit_members(const struct loading *loading, struct error *error)
+{
+    const struct reflex_plan *plan = loading->plan;
+    for (uint32_t index = 0; index < plan->shape.rank_count; index++) {
+        struct reflex_member member;
+        if (!plan->next_member(plan->owner, &member, error))
+            return false;
+        if (member.rank >= plan->shape.peer_count)
+            return error_set(error, "rank %u is not in the job", member.rank);
+        for (unsigned flow = 0; flow < FLOWS; flow++) {
+            struct reflex_port port = {member.rank, (uint16_t)index, (uint16_t)flow};
+            if (!admit_socket(loading, member.sockets[flow], port, error))
+                return false;
+        }
+    }
+    return (bpf_map_freeze(bpf_map__fd(map_named(loading, "ports"))) == 0 &&
+            bpf_map_freeze(bpf_map__fd(map_named(loading, "sockets"))) == 0) ||
+           explain(error, "freezing the reflex's ports");
+}
+
+static bool fill_peers(const struct loading *loading, struct error *error)
+{
+    int map = bpf_map__fd(map_named(loading, "peers"));
+    return (loader_fill_array(map, 0, loading->plan->peers, loading->plan->shape.peer_count) &&
+            bpf_map_freeze(map) == 0) ||
+           explain(error, "giving the reflex its peers");
+}
+
+/* The program's own descriptor is never kept: its holder could attach it anywhere, or feed it
+ * frames, with no privilege. */
+static bool install(struct loading *loading, struct error *error)
+{
+    if (!load_object(loading, error) || !fill_peers(loading, error) ||
+        !admit_members(loading, error))
+        return false;
+    const struct reflex_shape *shape = &loading->plan->shape;
+    int program =
+        bpf_program__fd(bpf_object__find_program_by_name(loading->object, "sinew_reflex"));
+    struct attachment attachment = {.token = loading->terms->token};
+    if (!attach_program(&attachment, program, shape->interfaces, shape->interface_count, error))
         return false;
     for (int i = 0; i < attachment.descriptor_count; i++)
-        keep(reflex, attachment.descriptors[i]);
+        keep(loading->reflex, attachment.descriptors[i]);
     return true;
 }
 
-bool reflex_load(struct reflex *reflex, const struct reflex_plan *plan, struct error *error)
+bool loader_load(struct reflex *reflex, const struct reflex_plan *plan,
+                 const struct loader_terms *terms, struct error *error)
 {
+    struct loading loading = {.reflex = reflex, .plan = plan, .terms = terms};
     reflex->descriptor_count = 0;
-    if (!check_kernel(error))
+    if (!reflex_shape_is_sound(&plan->shape, error) || !loader_check_kernel(error) ||
+        !proof_find_addresses(&plan->shape, &loading.own, error))
         return false;
     libbpf_print_fn_t programs_printer = libbpf_set_print(NULL);
-    struct bpf_object *object = bpf_object__open_mem(
+    loading.object = bpf_object__open_mem(
         reflex_object, (uintptr_t)reflex_object_end - (uintptr_t)reflex_object,
         &(struct bpf_object_open_opts){.sz = sizeof(struct bpf_object_open_opts),
                                        .object_name = "sinew"});
-    bool loaded =
-        object ? install(reflex, object, plan, error) : explain(error, "opening the reflex");
-    bpf_object__close(object);
+    bool loaded = loading.object ? install(&loading, error) : explain(error, "opening the reflex");
+    bpf_object__close(loading.object);
     libbpf_set_print(programs_printer);
-    while (!loaded && reflex->descriptor_count > 0)
-        close(reflex->descriptors[--reflex->descriptor_count]);
+    if (!loaded)
+        passing_close(reflex->descriptors, &reflex->descriptor_count);
     return loaded;
-}
-
-/* Maps an array up to the end of element `index`, and returns that element. */
-static void *map_element(int map, unsigned index, size_t bytes)
-{
-    char *start = mmap(NULL, (index + 1) * bytes, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
-    return start == MAP_FAILED ? NULL : start + index * bytes;
-}
-
-bool reflex_join(struct reflex *reflex, const struct reflex_plan *plan, unsigned index,
-                 struct error *error)
-{
-    reflex->index = index;
-    reflex->chunks_per_rank = plan->config.chunks_per_rank;
-    reflex->rank =
-        map_element(reflex->descriptors[REFLEX_RANKS], index, sizeof(struct reflex_rank));
-    reflex->intakes = map_element(reflex->descriptors[REFLEX_INTAKES], index,
-                                  plan->config.peer_count * sizeof(struct intake));
-    return (reflex->rank && reflex->intakes) || explain(error, "mapping the reflex's state");
-}
-
-int reflex_create_chunk(void)
-{
-    if (is_under_valgrind())
-        return -1;
-    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
-    int chunk = bpf_map_create(BPF_MAP_TYPE_ARRAY, "sinew_chunk", sizeof(uint32_t),
-                               REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES, 1, &options);
-    return MAX(chunk, -1);
-}
-
-/* Each update of an array of maps may wait for a grace period of RCU, hence the batch. */
-bool reflex_add_chunks(const struct reflex *reflex, enum region_id region, uint32_t first,
-                       const int *chunks, uint32_t count)
-{
-    return fill_array(reflex->descriptors[REFLEX_CHUNKS],
-                      reflex_first_chunk(reflex->index, reflex->chunks_per_rank, region) + first,
-                      chunks, count);
-}
-
-void reflex_leave(struct reflex *reflex)
-{
-    int count = reflex->descriptor_count - REFLEX_FIRST_LINK;
-    if (count <= 0)
-        return;
-    reflex->descriptor_count = REFLEX_FIRST_LINK;
-    attach_release(&reflex->descriptors[REFLEX_FIRST_LINK], count);
-}
-
-struct reflex_counters reflex_read_counters(const struct reflex *reflex)
-{
-    struct reflex_counters total = {0};
-    int cpus = MAX(libbpf_num_possible_cpus(), 0);
-    struct reflex_counters *each = allocate((size_t)cpus, sizeof *each);
-    if (cpus > 0)
-        bpf_map_lookup_elem(reflex->descriptors[REFLEX_COUNTERS_MAP], &reflex->index, each);
-    for (int cpu = 0; cpu < cpus; cpu++) {
-#define X(name, help) total.name += each[cpu].name;
-        REFLEX_COUNTERS(X)
-#undef X
-    }
-    free(each);
-    return total;
 }

@@ -15,11 +15,6 @@ enum {
     MAX_DESCRIPTORS_IN_FLIGHT = 256
 };
 
-union descriptor_space {
-    struct cmsghdr aligned;
-    char bytes[CMSG_SPACE(sizeof(int) * PARCEL_MAX_DESCRIPTORS)];
-};
-
 static socklen_t abstract_address(struct sockaddr_un *address, uint64_t name)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -30,52 +25,26 @@ static socklen_t abstract_address(struct sockaddr_un *address, uint64_t name)
 
 static bool send_parcel(int link, const struct parcel *parcel, struct error *error)
 {
-    union descriptor_space space = {0};
-    struct iovec words = {(void *)parcel->words, sizeof parcel->words};
-    struct msghdr message = {.msg_iov = &words, .msg_iovlen = 1};
-    size_t bytes = sizeof(int) * (size_t)parcel->descriptor_count;
-    if (bytes > 0) {
-        message.msg_control = space.bytes;
-        message.msg_controllen = CMSG_SPACE(bytes);
-        space.aligned = (struct cmsghdr){
-            .cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        memcpy(CMSG_DATA(&space.aligned), parcel->descriptors, bytes);
-    }
-    if (TEMP_FAILURE_RETRY(sendmsg(link, &message, MSG_NOSIGNAL)) < 0)
-        return error_set_errno(error, "cannot send to another rank on this host");
-    return true;
+    return passing_send(link, parcel->words, sizeof parcel->words, parcel->descriptors,
+                        parcel->descriptor_count) ||
+           error_set_errno(error, "cannot send to another rank on this host");
 }
 
 static bool receive_parcel(int link, struct parcel *parcel, struct error *error)
 {
-    union descriptor_space space;
-    struct iovec words = {parcel->words, sizeof parcel->words};
-    struct msghdr message = {.msg_iov = &words,
-                             .msg_iovlen = 1,
-                             .msg_control = space.bytes,
-                             .msg_controllen = sizeof space.bytes};
-    parcel->descriptor_count = 0;
-    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(link, &message, MSG_CMSG_CLOEXEC));
+    ssize_t length = passing_receive(link, parcel->words, sizeof parcel->words, parcel->descriptors,
+                                     &parcel->descriptor_count);
+    if (length < 0 && errno == EMFILE)
+        return error_set(error, "too many open files to share memory; raise `ulimit -n`");
     if (length < 0)
         return error_set_errno(error, "cannot receive from another rank on this host");
-    if (length != sizeof parcel->words)
-        return error_set(error, "another rank on this host has ended");
-    if (message.msg_flags & MSG_CTRUNC)
-        return error_set(error, "too many open files to share memory; raise `ulimit -n`");
-
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    if (rights) {
-        size_t bytes = rights->cmsg_len - CMSG_LEN(0);
-        parcel->descriptor_count = (int)(bytes / sizeof(int));
-        memcpy(parcel->descriptors, CMSG_DATA(rights), bytes);
-    }
-    return true;
+    return length == sizeof parcel->words ||
+           error_set(error, "another rank on this host has ended");
 }
 
 void parcel_close(struct parcel *parcel)
 {
-    while (parcel->descriptor_count > 0)
-        close(parcel->descriptors[--parcel->descriptor_count]);
+    passing_close(parcel->descriptors, &parcel->descriptor_count);
 }
 
 bool host_group_listen(struct host_group *group, uint64_t name, struct error *error)
@@ -182,4 +151,18 @@ bool host_group_broadcast(struct host_group *group, int root, struct parcel *par
         return send_parcel(group->links[0], parcel, error);
     return receive_parcel(group->links[0], parcel, error) &&
            send_parcel(group->links[0], &(struct parcel){0}, error);
+}
+
+bool host_group_offer(struct host_group *group, const struct parcel *parcel, struct error *error)
+{
+    struct parcel is_wanted;
+    return receive_parcel(group->links[0], &is_wanted, error) &&
+           (!is_wanted.words[0] || send_parcel(group->links[0], parcel, error));
+}
+
+bool host_group_fetch(struct host_group *group, int member, struct parcel *parcel,
+                      struct error *error)
+{
+    return send_parcel(group->links[member], &(struct parcel){.words = {parcel != NULL}}, error) &&
+           (!parcel || receive_parcel(group->links[member], parcel, error));
 }

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/passing.h"
 
 #include <stdint.h>
 
 enum {
-    PARCEL_MAX_DESCRIPTORS = 32,
+    PARCEL_MAX_DESCRIPTORS = PASSING_MAX_DESCRIPTORS,
     PARCEL_WORDS = 2,
 };
 
@@ -38,5 +39,10 @@ void host_group_leave(struct host_group *group);
 /* Collective. Copies member `root`'s parcel to the others, who own the descriptors they get. */
 bool host_group_broadcast(struct host_group *group, int root, struct parcel *parcel,
                           struct error *error);
+
+/* Any other member offers a parcel, and member 0 fetches it, or with NULL declines it. */
+bool host_group_offer(struct host_group *group, const struct parcel *parcel, struct error *error);
+bool host_group_fetch(struct host_group *group, int member, struct parcel *parcel,
+                      struct error *error);
 
 void parcel_close(struct parcel *parcel);

@@ -9,6 +9,7 @@ sample_job=$build/tests/paths/sample_job
 job_limit_seconds=60
 unset SINEW_TRANSPORT SINEW_REFLEX SINEW_INTERFACE
 export SINEW_STATS=1
+export SINEW_REFLEX_HELPER=/nonexistent # Not one that this machine may have enabled.
 
 fail() {
     echo "failed: $*"

@@ -41,6 +41,7 @@ struct headers {
 struct scratch {
     /* The datagram. Offsets count from the start of the Ethernet frame. */
     struct headers arrived;
+    struct reflex_endpoint destination;
     struct reflex_port port;
     uint32_t offset; /* Of the packet being handled. */
     uint32_t end;
@@ -133,9 +134,17 @@ struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_RDONLY_PROG);
     __uint(max_entries, 1);
-    __type(key, uint32_t);
+    __type(key, struct reflex_endpoint);
     __type(value, struct reflex_port);
 } ports SEC(".maps");
+
+/* A tag on each of the job's sockets, which ends with the socket. The map is frozen. */
+struct {
+    __uint(type, BPF_MAP_TYPE_SK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, uint32_t);
+} sockets SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -189,9 +198,25 @@ struct {
     __type(value, struct scratch);
 } scratches SEC(".maps");
 
+/* The index if it is below `count`, and otherwise 0, without a branch. The kernel trusts this
+ * program and does not guard its look-ups against speculation, but users choose these indices. */
+SHARED_INLINE uint32_t confined(uint32_t index, uint32_t count)
+{
+    int64_t excess = (int64_t)index - count;
+    KEEP_BOUNDS(excess);
+    return index & (uint32_t)(excess >> 63);
+}
+
+SHARED_INLINE const struct reflex_peer *peer_address(uint32_t peer)
+{
+    uint32_t number = confined(peer, config.peer_count);
+    return bpf_map_lookup_elem(&peers, &number);
+}
+
 SHARED_INLINE struct intake *intake_from(const struct visit *visit, uint32_t peer)
 {
-    uint32_t number = visit->scratch->port.index * config.peer_count + peer;
+    uint32_t number =
+        visit->scratch->port.index * config.peer_count + confined(peer, config.peer_count);
     return bpf_map_lookup_elem(&intakes, &number);
 }
 

@@ -15,6 +15,7 @@ SHARED_INLINE uint8_t *chunk_at(struct visit *visit, uint64_t address)
     uint32_t number = reflex_first_chunk(visit->scratch->port.index, config.chunks_per_rank,
                                          address_region(address)) +
                       (uint32_t)(address_offset(address) / REFLEX_CHUNK_BYTES);
+    number = confined(number, config.chunk_count);
     void *array = bpf_map_lookup_elem(&chunks, &number);
     return array ? bpf_map_lookup_elem(array, &first) : NULL;
 }

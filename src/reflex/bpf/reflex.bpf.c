@@ -218,12 +218,12 @@ SHARED_INLINE void note_sighting(struct visit *visit, const struct headers *head
                             sighting_word(source, headers->ethernet.h_dest)};
     if (known->theirs == seen.theirs && known->ours == seen.ours)
         return;
-    const struct reflex_peer *peer = bpf_map_lookup_elem(&peers, &source);
+    const struct reflex_peer *peer = peer_address(source);
     if (peer && peer->interface == visit->skb->ifindex)
         *known = seen;
 }
 
-/* Returns whether the datagram is for a port of this job. */
+/* Returns whether the datagram is for a socket of this job. */
 SHARED_INLINE bool begin_visit(struct visit *visit)
 {
     uint32_t first = 0;
@@ -232,9 +232,8 @@ SHARED_INLINE bool begin_visit(struct visit *visit)
     if (!scratch || !headers_load(skb, &scratch->arrived))
         return false;
     const struct headers *headers = &scratch->arrived;
-    uint32_t number = bpf_ntohs(headers_udp(headers).dest);
-    const struct reflex_port *port = bpf_map_lookup_elem(&ports, &number);
-    if (!port)
+    const struct reflex_port *port = find_port(scratch);
+    if (!port || !reaches_own_socket(skb, &scratch->arrived))
         return false;
     uint32_t index = port->index;
     if (!(visit->rank = bpf_map_lookup_elem(&ranks, &index)) ||
@@ -256,7 +255,7 @@ SHARED_INLINE bool begin_visit(struct visit *visit)
 SEC("tc")
 int sinew_reflex(struct __sk_buff *skb)
 {
-    if (skb->mark == clone_mark()) {
+    if (skb->mark == config.clone_mark) {
         skb->mark = 0;
         return (int)bpf_redirect_neigh(skb->ifindex, NULL, 0, 0);
     }

@@ -23,9 +23,10 @@ SHARED_INLINE struct relay_cell *cell_in_hand(const struct visit *visit)
     return &visit->rank->cells[index & (RELAY_CELLS - 1)];
 }
 
-SHARED_INLINE uint32_t clone_mark(void)
+/* For a count from a cell, which the rank may have set to anything. */
+SHARED_INLINE uint32_t at_most(uint32_t count, uint32_t most)
 {
-    return (uint32_t)(config.job_key >> 32) | 1;
+    return count < most ? count : most;
 }
 
 SHARED_INLINE struct relay_header *relay_header_in(uint8_t *body)
@@ -38,7 +39,7 @@ SHARED_INLINE struct relay_header *relay_header_in(uint8_t *body)
 VERIFIED_ONCE(forward, peer)
 {
     struct scratch *scratch = visit->scratch;
-    const struct reflex_peer *address = bpf_map_lookup_elem(&peers, &peer);
+    const struct reflex_peer *address = peer_address(peer);
     struct intake *intake = intake_from(visit, peer);
     if (!address || !intake || address->interface != visit->skb->ifindex ||
         address->is_ipv6 != scratch->arrived.is_ipv6)
@@ -66,7 +67,7 @@ VERIFIED_ONCE(forward, peer)
     scratch->headers = scratch->arrived;
     headers_readdress(&scratch->headers, address);
     scratch->is_rewritten = true;
-    visit->skb->mark = clone_mark();
+    visit->skb->mark = config.clone_mark;
     if (sinew_rewrite(visit->skb, offsetof(struct scratch, forward), length) &&
         bpf_clone_redirect(visit->skb, visit->skb->ifindex, BPF_F_INGRESS) == 0)
         visit->counters->reflex_forwarded++;
@@ -136,7 +137,8 @@ LOOP_BODY(run_step, index)
         if (step->rank >= config.peer_count || !forward(visit, step->rank))
             return false;
     } else if (step->kind == RELAY_COMBINE) {
-        REPEAT(combine_element, visit, relay_element_count(&cell->program));
+        REPEAT(combine_element, visit,
+               at_most(relay_element_count(&cell->program), RELAY_VALUE_BYTES));
         visit->counters->reflex_combined++;
     }
     cell->next_step++;
@@ -181,7 +183,7 @@ SHARED_INLINE void run_cell(struct visit *visit)
         return;
     struct relay_cell *cell = cell_in_hand(visit);
     if (cell_awaits(cell, relay_header_in(scratch->packet.body))) {
-        REPEAT(deposit_if_source, visit, cell->program.input_count);
+        REPEAT(deposit_if_source, visit, at_most(cell->program.input_count, RELAY_INPUTS));
         REPEAT(run_step, visit, RELAY_STEPS);
         scratch->relay_waits = !relay_is_finished(cell) && !relay_ready_step(cell);
     }
