@@ -2,6 +2,7 @@
 # The PMIx client under Open MPI's launcher: Debian's, or the one in $TESTHOSTS_MPIRUN.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
+# shellcheck source=../boot/launchers.sh
 source "$root/tests/boot/launchers.sh"
 mpirun=${TESTHOSTS_MPIRUN:-mpirun.openmpi}
 command -v "$mpirun" >/dev/null || skip "$mpirun is not installed"

@@ -3,6 +3,7 @@
 # Labels: sanitize
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
+# shellcheck source=../boot/launchers.sh
 source "$root/tests/boot/launchers.sh"
 command -v mpiexec.hydra >/dev/null || skip "mpiexec.hydra is not installed"
 [[ -n ${TESTHOSTS-} ]] || exec "$root/scripts/testhosts" "$0" "$@"

@@ -2,7 +2,9 @@
 # Programs that plain srun starts, through PMI-1 and through PMIx.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
+# shellcheck source=../boot/launchers.sh
 source "$root/tests/boot/launchers.sh"
+# shellcheck source=slurm.sh
 source "$root/tests/cluster/slurm.sh"
 slurm_start "$@"
 
