@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define COPY_INLINE_BYTES 32
+
 /* Copies `width` bytes at each end, so that one constant serves sizes up to twice as large. */
 ALWAYS_INLINE void copy_both_ends(char *to, const char *from, size_t bytes, size_t width)
 {
@@ -16,12 +18,19 @@ ALWAYS_INLINE void copy_both_ends(char *to, const char *from, size_t bytes, size
 /* Like memcpy, but the pointers may be NULL if there are no bytes. */
 ALWAYS_INLINE void copy_short(void *to, const void *from, size_t bytes)
 {
-    if (bytes >= sizeof(uint64_t) && bytes <= 2 * sizeof(uint64_t))
-        copy_both_ends(to, from, bytes, sizeof(uint64_t));
-    else if (bytes >= sizeof(uint32_t) && bytes < sizeof(uint64_t))
-        copy_both_ends(to, from, bytes, sizeof(uint32_t));
-    else if (bytes > 0)
+    const size_t word = sizeof(uint64_t);
+    if (bytes >= word && bytes <= 2 * word)
+        copy_both_ends(to, from, bytes, word);
+    else if (bytes >= word / 2 && bytes < word)
+        copy_both_ends(to, from, bytes, word / 2);
+    else if (bytes > COPY_INLINE_BYTES)
         memcpy(to, from, bytes);
+    else if (bytes > 2 * word)
+        copy_both_ends(to, from, bytes, 2 * word);
+    else if (bytes >= word / 4)
+        copy_both_ends(to, from, bytes, word / 4);
+    else if (bytes > 0)
+        memcpy(to, from, 1);
 }
 
 /* Programs put single words as flags. memmove stores such a word twice, and the second store

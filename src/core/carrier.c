@@ -1,6 +1,7 @@
 /* Carries the message layer's traffic: messages on the urgent lane, streams on the bulk lane. */
 #include "core/carrier.h"
 
+#include "base/clock.h"
 #include "core/attention.h"
 #include "core/fabric.h"
 #include "core/offload.h"
@@ -43,6 +44,33 @@ void carrier_send(int rank, const void *head, size_t head_length, const void *bo
     struct lane *lane = network_lock(LANE_URGENT);
     wire_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
     network_commit_and_unlock(lane, prompt ? NULL : &messages, rank);
+}
+
+bool carrier_has_room(int rank, size_t bytes)
+{
+    struct lane *lane = network_lock(LANE_BULK);
+    bool is_brief = bytes <= wire_burst_bytes(&lane->wire, (uint32_t)rank);
+    lock_release(&lane->lock);
+    if (!is_brief)
+        return false;
+    lane = network_lock(LANE_URGENT);
+    bool is_clear = wire_is_clear(&lane->wire, (uint32_t)rank);
+    lock_release(&lane->lock);
+    return is_clear;
+}
+
+void carrier_send_in_pieces(int rank, const void *head, size_t head_length, const void *body,
+                            size_t body_length, bool prompt)
+{
+    struct iovec parts[] = {{(void *)head, head_length}, {(void *)body, body_length}};
+    struct lane *lane = network_lock(LANE_URGENT);
+    uint64_t now_ns = clock_now_ns();
+    lane_read_inbox(lane, now_ns);
+    wire_lend_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
+    lane_send(lane, now_ns);
+    wire_end_loan(&lane->wire);
+    lock_release(&lane->lock);
+    attention_expect_tick();
 }
 
 void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length)

@@ -27,6 +27,15 @@ void carrier_connect(void);
 void carrier_send(int rank, const void *head, size_t head_length, const void *body,
                   size_t body_length, bool prompt);
 
+/* Whether a message longer than that could leave at once, and would be out of the way of urgent
+ * ones as soon as a burst of bulk is. That depends on the rate that streams have shown. */
+bool carrier_has_room(int rank, size_t bytes);
+
+/* Like carrier_send, for such a message. The receiver gets it as a run of messages, of which the
+ * first holds the whole head. */
+void carrier_send_in_pieces(int rank, const void *head, size_t head_length, const void *body,
+                            size_t body_length, bool prompt);
+
 /* Queues a message to share the frame of the next operation on `ledger` (NULL for a message). If
  * none follows, it leaves with the next round of progress. */
 void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length);

@@ -55,5 +55,13 @@ void doorbell_ring(int neighbour_index, enum bell bell);
  * memory, then a full fence, come first; they pair with announce_sleep in wait.c. */
 bool doorbell_wake_sleeper(int neighbour_index);
 
+/* Whether a message that is not prompt may need progress_notify_neighbour. */
+ALWAYS_INLINE bool doorbell_may_need_ringing(const struct doorbell *doorbell)
+{
+    return atomic_load(&doorbell->asleep) |
+           atomic_load_explicit(&doorbell->background, memory_order_relaxed) |
+           atomic_load_explicit(&doorbells.mine->background, memory_order_relaxed);
+}
+
 /* Resets one of this rank's own bells. */
 void doorbell_silence(enum bell bell);

@@ -108,6 +108,7 @@ void matcher_init(struct matcher *matcher)
     *matcher = (struct matcher){.indexed = 1U << EXACT};
     table_init(&matcher->receives, 64 - FIRST_BUCKET_BITS);
     table_init(&matcher->messages, 64 - FIRST_BUCKET_BITS);
+    list_init(&matcher->line);
     list_init(&matcher->arrivals);
 }
 
@@ -115,13 +116,6 @@ void matcher_destroy(struct matcher *matcher)
 {
     free(matcher->receives.buckets);
     free(matcher->messages.buckets);
-}
-
-void match_add_receive(struct matcher *matcher, struct match_receive *receive, struct match_key key)
-{
-    receive->order = ++matcher->last_order;
-    matcher->posted[pattern_of(key)]++;
-    table_add(&matcher->receives, &receive->link, key);
 }
 
 static struct match_receive *receive_at(struct match_link **place)
@@ -133,20 +127,36 @@ ALWAYS_INLINE void unpost(struct matcher *matcher, struct match_link **place,
                           struct match_receive *receive)
 {
     receive->order = 0;
-    matcher->posted[pattern_of(receive->link.key)]--;
+    matcher->queued[pattern_of(receive->link.key)]--;
+    matcher->queued_by_context[match_context_class(receive->link.key)]--;
     table_remove_at(&matcher->receives, place, &receive->link);
 }
 
 void match_remove_receive(struct matcher *matcher, struct match_receive *receive)
 {
-    unpost(matcher, table_find(&matcher->receives, receive->link.key), receive);
+    if (receive->order <= matcher->last_queued_order) {
+        unpost(matcher, table_find(&matcher->receives, receive->link.key), receive);
+        return;
+    }
+    list_remove(&receive->link.queue);
+    receive->order = 0;
 }
 
-struct match_receive *match_take_receive(struct matcher *matcher, struct match_key key)
+size_t match_count_receives(const struct matcher *matcher)
+{
+    size_t count = 0;
+    for (unsigned pattern = 0; pattern < MATCH_PATTERNS; pattern++)
+        count += matcher->queued[pattern];
+    for (const struct list *link = matcher->line.next; link != &matcher->line; link = link->next)
+        count++;
+    return count;
+}
+
+static struct match_receive *take_from_table(struct matcher *matcher, struct match_key key)
 {
     struct match_link **oldest = NULL;
     for (unsigned pattern = 0; pattern < MATCH_PATTERNS; pattern++) {
-        if (matcher->posted[pattern] == 0)
+        if (matcher->queued[pattern] == 0)
             continue;
         struct match_link **place = table_find(&matcher->receives, widen(key, pattern));
         if (*place && (!oldest || receive_at(place)->order < receive_at(oldest)->order))
@@ -156,6 +166,26 @@ struct match_receive *match_take_receive(struct matcher *matcher, struct match_k
         return NULL;
     struct match_receive *receive = receive_at(oldest);
     unpost(matcher, oldest, receive);
+    return receive;
+}
+
+static void queue_first_in_line(struct matcher *matcher)
+{
+    struct match_receive *first =
+        CONTAINER_OF(matcher->line.next, struct match_receive, link.queue);
+    list_remove(&first->link.queue);
+    matcher->last_queued_order = first->order;
+    matcher->queued[pattern_of(first->link.key)]++;
+    matcher->queued_by_context[match_context_class(first->link.key)]++;
+    table_add(&matcher->receives, &first->link, first->link.key);
+}
+
+struct match_receive *match_take_receive(struct matcher *matcher, struct match_key key)
+{
+    struct match_receive *receive = take_from_table(matcher, key);
+    while (!receive && !list_is_empty(&matcher->line))
+        if (!(receive = match_take_first_in_line(matcher, key)))
+            queue_first_in_line(matcher);
     return receive;
 }
 

@@ -10,7 +10,8 @@
 #include "core/profile.h"
 #include "wire/completion.h"
 
-/* While credit lasts, a send of up to this size is done when message_send returns. */
+/* While credit lasts, a send of up to this size is done when message_send returns. A longer one
+ * may be. */
 #define MESSAGE_EAGER_BYTES (8 * KIB)
 
 enum message_flags {
@@ -80,13 +81,9 @@ void messages_await_guests(void);
 void message_send(struct message_request *request, struct match_key to, const void *buffer,
                   size_t bytes, unsigned flags);
 
-/* Sends up to MESSAGE_EAGER_BYTES, with no request, or returns false for want of credit. Before it
- * gives up it makes progress, so a hook must not call it. */
+/* Sends eagerly, with no request, or returns false. Before it gives up it makes progress, so a hook
+ * must not call it. */
 bool message_try_send(struct match_key to, const void *buffer, size_t bytes);
-
-/* Whether such a send would be eager now. Returned credit is noticed only in a round of progress,
- * so a caller that has only been sending should poll, until nothing moves, before it gives up. */
-bool message_has_credit(int rank, size_t bytes);
 
 /* The rank and the tag may each be MATCH_ANY. */
 void message_receive(struct message_request *request, struct match_key from, void *buffer,

@@ -1,9 +1,11 @@
 /* The packets of the message layer, which are the same between neighbours and over the network.
  *
  * A small message is one EAGER packet, paid for with credit that CREDIT returns once it has been
- * received. Any other is an OFFER. When that is matched, the receiver either reads the bytes itself
- * and says TAKEN, or asks the sender for FRAGMENT packets, or for streams into landings. One that
- * reads may also WANT_HELP with the end of the message, to which the answer is HELPED or DECLINED.
+ * received. One of middling size is a LONG packet and the pieces that follow it, paid for likewise,
+ * if its path has room. Any other is an OFFER. When that is matched, the receiver either reads the
+ * bytes itself and says TAKEN, or asks the sender for FRAGMENT packets, or for streams into
+ * landings. One that reads may also WANT_HELP with the end of the message, to which the answer is
+ * HELPED or DECLINED.
  */
 #pragma once
 
@@ -26,6 +28,7 @@ enum packet_kind {
     PACKET_WANT_HELP = -9,
     PACKET_HELPED = -10,
     PACKET_DECLINED = -11,
+    PACKET_LONG = -14,
     /* These two are a profile's, and have forms of their own. */
     PACKET_STAMP = -12,
     PACKET_REPORT = -13,
@@ -35,6 +38,14 @@ enum packet_kind {
 struct __attribute__((packed, aligned(4))) packet_eager {
     int32_t tag;
     uint64_t context;
+};
+
+/* The message's bytes follow, here and in its sender's next packets, which have no header. */
+struct packet_long {
+    int32_t kind;
+    int32_t tag;
+    uint64_t context;
+    uint64_t bytes;
 };
 
 #define PACKET_NOT_SYMMETRIC UINT64_MAX

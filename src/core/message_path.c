@@ -4,19 +4,29 @@
 
 #include "base/copy.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/list.h"
 #include "base/lock.h"
 #include "core/carrier.h"
+#include "core/doorbell.h"
 #include "core/engine.h"
+#include "core/job.h"
+#include "core/message_packet.h"
 #include "core/progress.h"
 #include "shm/ring.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-    RECORDS_PER_ROUND = 256
+    RECORDS_PER_ROUND = 256,
+    /* One call maps a ring's pages far faster than the first lap's faults would. */
+    MOST_RINGS_TO_PREPARE = 8,
 };
+
+/* Half a ring. Beside the copy of more, an offer costs little. */
+#define MOST_RUN_BYTES (128 * KIB)
 
 /* What each rank shares with its neighbours. */
 struct mailbox {
@@ -33,6 +43,7 @@ enum readability {
 
 struct neighbour {
     struct ring_writer writer;
+    const struct doorbell *doorbell;
     enum readability readability;
     struct list backlog; /* Packets that found its ring full. */
     struct list link;    /* In `blocked` while it has a backlog. */
@@ -60,6 +71,7 @@ struct carried {
 
 static struct {
     struct ring *ring;
+    uint64_t origin;
     struct neighbour *neighbours;
     struct list blocked;
     _Atomic bool has_backlog;
@@ -128,14 +140,19 @@ void path_start(const char *call)
 {
     void *const *shares = engine_share_memory(call, sizeof(struct mailbox));
     int me = engine.neighbour_index[engine.rank];
+    path.origin = ring_origin(hash_bytes(&job.key, sizeof job.key));
     path.neighbours = allocate((size_t)engine.neighbour_count, sizeof *path.neighbours);
     for (int i = 0; i < engine.neighbour_count; i++) {
         struct neighbour *neighbour = &path.neighbours[i];
         struct mailbox *mailbox = shares[i];
         neighbour->writer = (struct ring_writer){.ring = &mailbox->ring,
+                                                 .origin = path.origin,
                                                  .identity = (uint16_t)me,
                                                  .is_alone = engine.neighbour_count == 2};
+        neighbour->doorbell = &doorbells.all[i];
         list_init(&neighbour->backlog);
+        if (engine.neighbour_count > 1 && engine.neighbour_count <= MOST_RINGS_TO_PREPARE)
+            madvise(mailbox, sizeof *mailbox, MADV_POPULATE_WRITE);
     }
     free((void *)shares);
     list_init(&path.blocked);
@@ -226,6 +243,61 @@ void path_send(int rank, const void *head, size_t head_bytes, const void *body, 
         keep(rank, head, head_bytes, body, body_bytes, prompt);
 }
 
+OUT_OF_LINE void send_any_short(struct match_key to, const void *body, size_t body_bytes)
+{
+    struct packet_eager head = {to.tag, to.context};
+    path_send(to.rank, &head, sizeof head, body, body_bytes, false);
+}
+
+/* The commonest record is one line, and is written here with no call. */
+void path_send_short(struct match_key to, const void *body, size_t body_bytes)
+{
+    int index = engine.neighbour_index[to.rank];
+    struct neighbour *neighbour = &path.neighbours[MAX(index, 0)];
+    struct ring_writer *writer = &neighbour->writer;
+    struct ring_slot slot;
+    if (index < 0 || body_bytes > COPY_INLINE_BYTES || to.rank == engine.rank ||
+        !list_is_empty(&neighbour->backlog) || !ring_try_reserve(writer, 1, &slot)) {
+        send_any_short(to, body, body_bytes);
+        return;
+    }
+    struct packet_eager *head = (struct packet_eager *)slot.contents;
+    _Static_assert(sizeof *head + COPY_INLINE_BYTES <= RING_FIRST_LINE_BYTES, "it fits a line");
+    head->tag = to.tag;
+    head->context = to.context;
+    copy_short(head + 1, body, body_bytes);
+    ring_publish(writer, slot, sizeof *head + body_bytes);
+    ring_prepare_next(writer, 1);
+    if (UNLIKELY(doorbell_may_need_ringing(neighbour->doorbell)))
+        progress_notify_neighbour(to.rank, false);
+}
+
+bool path_has_room(int rank, size_t bytes)
+{
+    int index = engine.neighbour_index[rank];
+    if (index < 0)
+        return carrier_has_room(rank, bytes);
+    struct neighbour *neighbour = &path.neighbours[index];
+    return rank != engine.rank && bytes <= MOST_RUN_BYTES && list_is_empty(&neighbour->backlog) &&
+           ring_has_room(&neighbour->writer, bytes);
+}
+
+void path_send_in_pieces(int rank, const void *head, size_t head_bytes, const void *body,
+                         size_t body_bytes, bool prompt)
+{
+    if (engine.neighbour_index[rank] < 0) {
+        carrier_send_in_pieces(rank, head, head_bytes, body, body_bytes, prompt);
+        return;
+    }
+    /* The reader copies one piece while the next is written. Longer ones are copied faster. */
+    size_t most = body_bytes <= 2 * PATH_PIECE_BYTES ? PATH_PIECE_BYTES / 2 : PATH_PIECE_BYTES;
+    for (size_t done = 0, piece; done < body_bytes; done += piece, head_bytes = 0) {
+        piece = MIN(body_bytes - done, most);
+        path_send(rank, head, head_bytes, (const char *)body + done, piece,
+                  prompt && done + piece == body_bytes);
+    }
+}
+
 static bool send_backlogs(void)
 {
     bool moved = false;
@@ -259,7 +331,7 @@ static bool read_ring(bool (*deliver)(int rank, const void *packet, size_t bytes
     bool reads_all = atomic_load_explicit(has_prompt, memory_order_relaxed) &&
                      atomic_exchange(has_prompt, false);
     int records = 0;
-    for (struct ring_record *record; (record = ring_peek(ring));) {
+    for (struct ring_record *record; (record = ring_peek(ring, path.origin));) {
         if (records % (RING_LINES_READ_AHEAD / 2) == 1)
             ring_read_ahead(ring);
         bool awaited =
@@ -308,7 +380,7 @@ bool path_has_arrivals(void)
 
 bool path_has_work(void)
 {
-    return ring_peek(path.ring) || path_has_arrivals() || path_has_backlog() ||
+    return ring_peek(path.ring, path.origin) || path_has_arrivals() || path_has_backlog() ||
            ring_has_stalled(path.ring) ||
            atomic_load_explicit(&mailbox_of(path.ring)->has_prompt, memory_order_relaxed);
 }

@@ -2,10 +2,14 @@
  * or by the carrier. Unless it says otherwise, each call needs the message layer's lock. */
 #pragma once
 
+#include "core/match.h"
 #include "shm/cross_memory.h"
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* The longest body of a packet to a neighbour. */
+#define PATH_PIECE_BYTES (16 * KIB)
 
 /* Collective among neighbours. Needs no lock. */
 void path_start(const char *call);
@@ -14,9 +18,20 @@ void path_start(const char *call);
 void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
                bool prompt);
 
-/* The same, but returns false instead of keeping a copy. */
+/* The same for an EAGER packet that is not prompt. */
+void path_send_short(struct match_key to, const void *body, size_t body_bytes);
+
+/* Like path_send, but returns false instead of keeping a copy. */
 bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
                    size_t body_bytes, bool prompt);
+
+/* Whether so many bytes could leave now, without holding up later packets for long. */
+bool path_has_room(int rank, size_t bytes);
+
+/* Like path_send, for a body of any length. It arrives as a run of packets, cut where that suits
+ * the path; the first holds the whole head. */
+void path_send_in_pieces(int rank, const void *head, size_t head_bytes, const void *body,
+                         size_t body_bytes, bool prompt);
 
 /* Whether path_progress may have something to do. Needs no lock. */
 bool path_has_work(void);

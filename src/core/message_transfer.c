@@ -1,8 +1,9 @@
-/* A transfer takes the cheapest route that is open. From a neighbour the receiver pulls the bytes:
- * by loads if the buffer is symmetric, otherwise by cross-memory attach; and if that is forbidden
- * the sender pushes fragments through the ring. A sender with nothing else to do copies half of a
- * large message itself. Over the network they are streamed. Copies are made a piece at a time, with
- * the rings read in between, so small messages pass large ones. */
+/* A transfer takes the cheapest route that is open. A neighbour that is waiting pushes fragments
+ * through the ring, so that two cores copy at once. Otherwise the receiver pulls by cross-memory
+ * attach, which is slower but needs nothing of the sender. A symmetric buffer is always pulled, by
+ * loads, and a sender with nothing else to do copies half of a large one itself. Over the network
+ * the bytes are streamed. Copies are made a piece at a time, with the rings read in between, so
+ * small messages pass large ones. */
 #include "core/message_transfer.h"
 
 #include "base/valgrind.h"
@@ -16,7 +17,6 @@
 
 #include <string.h>
 
-#define FRAGMENT_BYTES (16 * KIB)
 #define PIECE_BYTES (256 * KIB)
 #define STREAM_BYTES GIB
 
@@ -224,11 +224,17 @@ static bool copy_piece(struct message_request *request, bool writes, struct lock
 /* A sender that is waiting has a CPU to spare. */
 static bool could_use_help(const struct message_transfer *transfer)
 {
-    if (transfer->end - transfer->offset < LEAST_SHARED_BYTES || transfer->has_asked ||
-        !transfers.takes_help)
+    if (transfer->has_asked || !transfers.takes_help)
         return false;
+    if (transfer->peer_attends)
+        return true;
     struct doorbell *sender = &doorbells.all[engine.neighbour_index[transfer->peer]];
     return atomic_load_explicit(&sender->attention, memory_order_relaxed) & ATTENTION_GIVEN;
+}
+
+static bool is_best_pushed(const struct message_transfer *transfer)
+{
+    return !transfer->mapped && could_use_help(transfer);
 }
 
 static void ask_for_help(struct message_request *receive)
@@ -249,7 +255,11 @@ static void ask_for_help(struct message_request *receive)
 static void pull(struct message_request *receive, struct lock *lock)
 {
     struct message_transfer *transfer = &receive->transfer;
-    if (could_use_help(transfer))
+    if (is_best_pushed(transfer)) {
+        ask_for_fragments(receive);
+        return;
+    }
+    if (transfer->end - transfer->offset >= LEAST_SHARED_BYTES && could_use_help(transfer))
         ask_for_help(receive);
     bool copied = copy_piece(receive, false, lock);
     if (copied && transfer->offset < transfer->end)
@@ -350,7 +360,7 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
         finish_pull(receive);
     } else if (is_neighbour(rank)) {
         transfer->mapped = find_mapped(rank, offer->buffer, transfer->end);
-        if (transfer->end <= IMMEDIATE_PULL_BYTES)
+        if (transfer->end <= IMMEDIATE_PULL_BYTES || (is_best_pushed(transfer)))
             pull(receive, NULL);
         else
             enqueue_copy(receive, STAGE_PULLING);
@@ -452,7 +462,7 @@ static bool push(struct message_request *send)
 {
     struct message_transfer *transfer = &send->transfer;
     struct packet_control fragment = {.kind = PACKET_FRAGMENT, .handle = transfer->peer_handle};
-    size_t limit = is_neighbour(transfer->peer) ? FRAGMENT_BYTES : MESSAGE_EAGER_BYTES;
+    size_t limit = is_neighbour(transfer->peer) ? PATH_PIECE_BYTES : MESSAGE_EAGER_BYTES;
     size_t began = transfer->offset;
     while (transfer->offset < transfer->end) {
         if (transfer->offset - began >= PIECE_BYTES) {

@@ -186,10 +186,23 @@ void network_solicit(struct ledger *ledger)
         lock_release(&lane->lock);
 }
 
+/* The packet may still be on its way through the stack, so the news starts an afterglow. */
+static void heed_reflex(enum lane_id id, uint64_t now_ns)
+{
+    static _Atomic uint32_t seen[LANES];
+    uint32_t passed_up = SHARED_LOAD(&offload.reflex.rank->passed_up[id]);
+    if (LIKELY(passed_up == atomic_load_explicit(&seen[id], memory_order_relaxed)))
+        return;
+    atomic_store_explicit(&seen[id], passed_up, memory_order_relaxed);
+    atomic_store_explicit(&network.lanes[id].received_ns, now_ns, memory_order_relaxed);
+}
+
 static bool sockets_are_due(enum lane_id id, uint64_t now_ns)
 {
     static _Atomic uint64_t looked_ns[LANES];
     struct lane *lane = &network.lanes[id];
+    if (offload.reflex.rank)
+        heed_reflex(id, now_ns);
     bool is_expected = id == LANE_BULK
                            ? network_is_streaming()
                            : !offload.reflex.rank && engine.neighbour_count < engine.size;

@@ -14,6 +14,8 @@ enum {
     MAX_HOOKS = 8
 };
 
+static const uint64_t knocking_ns = 1500;
+
 struct progress progress;
 
 static bool (*hooks[MAX_HOOKS])(void);
@@ -107,6 +109,18 @@ void progress_background_end(void)
     atomic_fetch_sub(&doorbells.mine->background, 1);
 }
 
+/* A neighbour that has just begun to wait does not show it yet, and waking its thread would cost
+ * both sides more than this. */
+static bool attends_shortly(const struct doorbell *doorbell)
+{
+    if (doorbell == doorbells.mine || engine.oversubscribed)
+        return false;
+    for (uint64_t end_ns = clock_now_ns() + knocking_ns; clock_now_ns() < end_ns; cpu_relax())
+        if (atomic_load_explicit(&doorbell->attention, memory_order_relaxed) != ATTENTION_KNOCKED)
+            return true;
+    return false;
+}
+
 void progress_notify_neighbour(int rank, bool prompt)
 {
     int index = engine.neighbour_index[rank];
@@ -120,6 +134,7 @@ void progress_notify_neighbour(int rank, bool prompt)
     if (!prompt && !atomic_load_explicit(&doorbell->background, memory_order_relaxed))
         return;
     /* Pairs with the exchange in attention_leave. */
-    if (!(atomic_fetch_or(&doorbell->attention, ATTENTION_KNOCKED) & ATTENTION_GIVEN))
+    if (!(atomic_fetch_or(&doorbell->attention, ATTENTION_KNOCKED) & ATTENTION_GIVEN) &&
+        !(prompt && attends_shortly(doorbell)))
         doorbell_ring(index, BELL_THREAD);
 }

@@ -24,6 +24,7 @@ enum stage {
 enum {
     /* A wait on neighbours this short touches nothing but its condition and the hooks. */
     BARE_ROUNDS = 128,
+    BARE_ROUNDS_THAT_MOVE = 8,
     ROUNDS_PER_CLOCK_READ = 32,
     DROWSY_SPIN_DIVISOR = 5,
     CROWDED_SPIN_DIVISOR = 5,
@@ -155,7 +156,9 @@ void wait_pause(struct waiter *waiter)
         return;
     }
     if (++waiter->rounds < BARE_ROUNDS && !progress.has_network) {
-        if (!progress_round(0, false) && engine.oversubscribed)
+        if (progress_round(0, false))
+            waiter->rounds += BARE_ROUNDS / BARE_ROUNDS_THAT_MOVE;
+        else if (engine.oversubscribed)
             sched_yield();
         return;
     }

@@ -111,6 +111,13 @@ int collective_run(struct collective *collective, struct comm *comm, struct form
     return check_sizes(collective);
 }
 
+int collective_run_plain(const struct coll_call *call, const struct comm *comm)
+{
+    coll_run(comm->whole, call);
+    requests_deliver_orphans();
+    return MPI_SUCCESS;
+}
+
 int collective_exchange(const struct spread *out, const struct spread *in, bool crosses,
                         struct comm *comm, struct form form)
 {

@@ -7,6 +7,8 @@
 #include "mpi/op.h"
 #include "mpi/spread.h"
 
+#include <limits.h>
+
 /* Starts zeroed. */
 struct collective {
     struct coll_call call;
@@ -46,6 +48,26 @@ static inline void collective_cross(struct coll_call *call, enum coll_kind kind,
     call->varies = true;
     call->boundary = MAX(comm->local_first, comm->peer_first);
 }
+
+/* The usual call needs no staging and cannot fail: it blocks, within one group, with errors fatal,
+ * on arrays of predefined types. Those skip all of the above. */
+
+ALWAYS_INLINE bool collective_is_plain(const struct comm *comm, struct form form, int root)
+{
+    return !form.request && !comm->remote && !comm->object.errhandler &&
+           (unsigned)root < (unsigned)comm->size;
+}
+
+/* 0 unless the items are plain. */
+ALWAYS_INLINE size_t collective_plain_bytes(const void *buffer, MPI_Count count,
+                                            const struct datatype *type)
+{
+    bool is_plain = type && type->predefined && type->contiguous && count > 0 && count <= INT_MAX &&
+                    buffer && buffer != MPI_IN_PLACE && !is_paged(buffer);
+    return is_plain ? (size_t)count * type->size : 0;
+}
+
+int collective_run_plain(const struct coll_call *call, const struct comm *comm);
 
 static inline int collective_check_apart(const void *sendbuf, const void *recvbuf)
 {

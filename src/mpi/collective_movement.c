@@ -11,14 +11,17 @@ int mpi_barrier(struct comm *comm, struct form form)
 {
     if (form.request)
         return collective_run(&(struct collective){.call.kind = COLL_BARRIER}, comm, form);
-    coll_barrier(comm->whole);
-    requests_deliver_orphans();
-    return MPI_SUCCESS;
+    return collective_run_plain(&(struct coll_call){.kind = COLL_BARRIER}, comm);
 }
 
 int mpi_bcast(void *buffer, MPI_Count count, struct datatype *datatype, int root, struct comm *comm,
               struct form form)
 {
+    size_t bytes = collective_plain_bytes(buffer, count, datatype);
+    if (LIKELY(bytes > 0 && collective_is_plain(comm, form, root)))
+        return collective_run_plain(
+            &(struct coll_call){COLL_BROADCAST, root, buffer, buffer, .bytes = bytes}, comm);
+
     struct role role;
     struct spread spread = spread_single(buffer, count, datatype);
     TRY(collective_find_role(root, comm, &role));
@@ -150,9 +153,33 @@ static int move_within(struct movement *movement, struct comm *comm, struct form
     return collective_run(&collective, comm, form);
 }
 
+/* The bytes of each block; or 0 unless this rank's buffers are plain, alike and apart. */
+ALWAYS_INLINE size_t plain_block_bytes(enum coll_kind kind, struct spread out, struct spread in,
+                                       bool is_root, int rank)
+{
+    size_t sent = collective_plain_bytes(out.buffer, out.count, out.type);
+    size_t room = collective_plain_bytes(in.buffer, in.count, in.type);
+    if (!is_root)
+        return kind == COLL_GATHER ? sent : room;
+    uintptr_t own_source =
+        (uintptr_t)out.buffer + (out.shape == SPREAD_EQUAL ? sent * (size_t)rank : 0);
+    uintptr_t own_room =
+        (uintptr_t)in.buffer + (in.shape == SPREAD_EQUAL ? room * (size_t)rank : 0);
+    return sent == room && own_source != own_room ? sent : 0;
+}
+
 ALWAYS_INLINE int move(enum coll_kind kind, struct spread out, struct spread in, int root,
                        struct comm *comm, struct form form)
 {
+    if (out.shape <= SPREAD_EQUAL && in.shape <= SPREAD_EQUAL &&
+        collective_is_plain(comm, form, root)) {
+        bool is_root = root == comm->rank || (kind != COLL_GATHER && kind != COLL_SCATTER);
+        struct coll_call call = {kind, root, is_root || kind == COLL_GATHER ? out.buffer : NULL,
+                                 is_root || kind == COLL_SCATTER ? (void *)in.buffer : NULL,
+                                 .bytes = plain_block_bytes(kind, out, in, is_root, comm->rank)};
+        if (LIKELY(call.bytes > 0))
+            return collective_run_plain(&call, comm);
+    }
     struct movement movement = {kind, out, in, {.is_root = true, .is_leaf = true}};
     if (is_rooted(&movement))
         TRY(collective_find_role(root, comm, &movement.role));

@@ -97,10 +97,24 @@ static int combine(struct combination *combination, struct comm *comm, struct fo
     return collective_run(&collective, comm, form);
 }
 
-__attribute__((noinline)) static int allreduce_anything(const void *sendbuf, void *recvbuf,
-                                                        MPI_Count count, struct datatype *type,
-                                                        struct op *op, struct comm *comm,
-                                                        struct form form)
+/* The call, with no bytes unless it is plain and its operation has a kernel. */
+ALWAYS_INLINE struct coll_call plain_call(enum coll_kind kind, const void *sendbuf, void *recvbuf,
+                                          bool receives, MPI_Count count,
+                                          const struct datatype *type, const struct op *op)
+{
+    struct coll_call call = {.kind = kind,
+                             .source = sendbuf == MPI_IN_PLACE && receives ? recvbuf : sendbuf,
+                             .destination = receives ? recvbuf : NULL,
+                             .reduction = type ? op_kernels[op->number][type->number] : NULL};
+    if (call.reduction && sendbuf != recvbuf &&
+        (!receives || collective_plain_bytes(recvbuf, count, type) > 0))
+        call.bytes = collective_plain_bytes(call.source, count, type);
+    return call;
+}
+
+OUT_OF_LINE int allreduce_anything(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                   struct datatype *type, struct op *op, struct comm *comm,
+                                   struct form form)
 {
     struct combination combination = describe(COLL_ALLREDUCE, sendbuf, recvbuf, count, type, op);
     if (comm->remote)
@@ -111,20 +125,21 @@ __attribute__((noinline)) static int allreduce_anything(const void *sendbuf, voi
 int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
                   struct op *op, struct comm *comm, struct form form)
 {
-    const struct coll_reduction *kernel = op_kernels[op->number][datatype->number];
-    if (UNLIKELY(!kernel || form.request || comm->remote || count > INT_MAX || !sendbuf ||
-                 !recvbuf || recvbuf == MPI_IN_PLACE || sendbuf == recvbuf || is_paged(sendbuf) ||
-                 is_paged(recvbuf)))
-        return allreduce_anything(sendbuf, recvbuf, count, datatype, op, comm, form);
-    coll_combine(comm->whole, COLL_ALLREDUCE, recvbuf, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
-                 (size_t)count, kernel);
-    requests_deliver_orphans();
-    return MPI_SUCCESS;
+    struct coll_call call = plain_call(COLL_ALLREDUCE, sendbuf, recvbuf, true, count, datatype, op);
+    if (LIKELY(call.bytes > 0 && !form.request && !comm->remote))
+        return collective_run_plain(&call, comm);
+    return allreduce_anything(sendbuf, recvbuf, count, datatype, op, comm, form);
 }
 
 int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
                struct op *op, int root, struct comm *comm, struct form form)
 {
+    struct coll_call call =
+        plain_call(COLL_REDUCE, sendbuf, recvbuf, root == comm->rank, count, datatype, op);
+    call.root = root;
+    if (LIKELY(call.bytes > 0 && collective_is_plain(comm, form, root)))
+        return collective_run_plain(&call, comm);
+
     struct role role;
     TRY(collective_find_role(root, comm, &role));
     struct combination combination = describe(COLL_REDUCE, sendbuf, recvbuf, count, datatype, op);
@@ -163,11 +178,20 @@ static int reduce_and_scatter(const void *sendbuf, void *recvbuf, struct numbers
                               struct form form)
 {
     MPI_Count total = 0;
+    bool are_equal = true;
     for (size_t rank = 0; rank < (size_t)comm->size; rank++) {
         MPI_Count count = number_at(counts, varies ? rank : 0);
         TRY(check_natural("a count for recvbuf", count, MPI_ERR_COUNT));
+        are_equal &= count == number_at(counts, 0);
         if (__builtin_add_overflow(total, count, &total))
             return fail(MPI_ERR_COUNT, "the counts add up to more than any memory holds");
+    }
+    varies &= !are_equal;
+    struct coll_call call =
+        plain_call(COLL_REDUCE_SCATTER, sendbuf, recvbuf, true, total, type, op);
+    if (LIKELY(call.bytes > 0 && !varies && collective_is_plain(comm, form, 0))) {
+        call.bytes /= (size_t)comm->size;
+        return collective_run_plain(&call, comm);
     }
     struct combination combination =
         describe(COLL_REDUCE_SCATTER, sendbuf, recvbuf, total, type, op);

@@ -4,7 +4,7 @@
 #include "mpi/checks.h"
 #include "mpi/error_code.h"
 #include "mpi/explain.h"
-#include "mpi/request.h"
+#include "mpi/point_to_point.h"
 
 /* Whether the condition holds, now or after one round of progress. */
 #define TEST(condition, explanation) ((condition) || (WAIT_TESTED_FOR(explanation), (condition)))
@@ -110,11 +110,10 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
 
 static int check_batch(const struct batch *batch)
 {
-    for (int i = 0; i < batch->count; i++) {
-        MPI_Request handle = batch->handles[i];
-        TRY(check_handle("a listed request", handle == MPI_REQUEST_NULL || find(handle), handle,
+    for (const MPI_Request *handle = batch->handles, *end = handle + batch->count; handle < end;
+         handle++)
+        TRY(check_handle("a listed request", find(*handle) || *handle == MPI_REQUEST_NULL, *handle,
                          MPI_REQUEST_NULL, "MPI_Request", MPI_ERR_REQUEST));
-    }
     return MPI_SUCCESS;
 }
 
@@ -180,9 +179,45 @@ static bool any_is_done(const struct batch *batch, int *index)
 
 static int collect_all(struct batch *batch)
 {
-    for (int i = 0; i < batch->count; i++)
-        collect_member(batch, i);
+    while (batch->reported < batch->count)
+        collect_member(batch, batch->reported);
     return outcome_of(batch);
+}
+
+/* Collects a send that was over at once, or a receive that has ended well in the program's own
+ * buffer. Neither runs the program's code, so this may be part of a wait. */
+ALWAYS_INLINE bool collect_if_plain(MPI_Request handle, MPI_Status *status)
+{
+    if (handle == HANDLE_OF_FINISHED_SEND) {
+        status_fill(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, false);
+        return true;
+    }
+    struct request *request = find(handle);
+    if (!request || request->operations != &receive_operations || request->stage != REQUEST_ACTIVE)
+        return false;
+    struct message_request *message = &request->transit.message;
+    if (!message_is_done(message) || request->transit.packed ||
+        message->status.bytes > message->capacity)
+        return false;
+    receive_describe(&request->transit, request->comm, request->peer, status);
+    request_recycle(request);
+    return true;
+}
+
+/* Like all_are_done, but it collects the plain requests at the front as they end. */
+static bool all_are_done_or_collected(struct batch *batch, int *next)
+{
+    MPI_Request *handles = batch->handles;
+    MPI_Status *statuses = batch->statuses;
+    int count = batch->count;
+    int i = batch->reported;
+    while (i < count &&
+           collect_if_plain(handles[i],
+                            statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[i]))
+        handles[i++] = MPI_REQUEST_NULL;
+    batch->reported = i;
+    *next = MAX(*next, i);
+    return all_are_done(batch, next);
 }
 
 static int collect_one(struct batch *batch, int index, MPI_Status *status)
@@ -209,7 +244,8 @@ int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_
         .count = count, .handles = array_of_requests, .statuses = array_of_statuses};
     TRY(check_batch(&batch));
     int next = 0;
-    WAIT_FOR(all_are_done(&batch, &next), NULL, 0, EXPLAIN(batch));
+    WAIT_FOR(all_are_done_or_collected(&batch, &next), NULL, 0, EXPLAIN(batch));
+    requests_deliver_orphans();
     TRY(collect_all(&batch));
     /* The standard would leave these alone. MPICH sets them, and programs read them. */
     for (int i = 0; array_of_statuses != MPI_STATUSES_IGNORE && i < count; i++)

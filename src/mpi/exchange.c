@@ -18,29 +18,13 @@ struct exchange {
     struct request *receive;
 };
 
-/* The buffer is about to be overwritten, so what cannot leave at once leaves from a copy. */
-static int send_copy(struct half out, struct comm *comm, unsigned flags, struct request **result)
-{
-    TRY(send_nonblocking(out.items, MPI_PROC_NULL, out.tag, comm, SEND_STANDARD, flags, result));
-    if (out.rank == MPI_PROC_NULL ||
-        transit_send_at_once(key_for(comm, out.rank, out.tag), out.items))
-        return MPI_SUCCESS;
-    struct request *request = *result;
-    TRY(request_hand_over(request, transit_pack(&request->transit, out.items), result));
-    request->stage = REQUEST_ACTIVE;
-    message_send(&request->transit.message, key_for(comm, out.rank, out.tag),
-                 request->transit.packed, items_bytes(out.items), flags);
-    return MPI_SUCCESS;
-}
-
 static int begin(struct exchange *exchange, struct half out, struct half in, bool replaces,
                  struct comm *comm, unsigned flags)
 {
     if (replaces)
-        TRY(send_copy(out, comm, flags, &exchange->send));
+        TRY(send_copy_nonblocking(out.items, out.rank, out.tag, comm, flags, &exchange->send));
     else
-        TRY(send_nonblocking(out.items, out.rank, out.tag, comm, SEND_STANDARD, flags,
-                             &exchange->send));
+        TRY(send_nonblocking(out.items, out.rank, out.tag, comm, flags, &exchange->send));
     int code = receive_nonblocking(in.items, in.rank, in.tag, comm, flags, &exchange->receive);
     if (code != MPI_SUCCESS)
         mpi_request_free(&exchange->send);
@@ -70,10 +54,9 @@ static bool is_done(struct request *request)
 static int finish(struct request *request, MPI_Status *status)
 {
     struct exchange *exchange = request->state;
-    request_settle(exchange->send);
     request_settle(exchange->receive);
     *status = exchange->receive->status;
-    request_free(exchange->send);
+    mpi_request_free(&exchange->send);
     request_free(exchange->receive);
     free(exchange);
     return status->MPI_ERROR;

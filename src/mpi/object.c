@@ -11,13 +11,13 @@
 
 enum {
     /* The handles of the pair types, such as MPI_FLOAT_INT, have the first indexes. */
-    FIRST_FREE_SLOT = BUILT_IN_SLOTS + 8,
-    FIRST_CAPACITY = BUILT_IN_SLOTS + 256,
+    FIRST_FREE_SLOT = 8,
+    FIRST_CAPACITY = 256,
 };
 
 static struct object *_Atomic first_slots[FIRST_CAPACITY];
 
-struct object_table object_table = {first_slots, FIRST_CAPACITY};
+struct object_table object_table = {.slots = first_slots, .capacity = FIRST_CAPACITY};
 
 static struct {
     struct lock lock; /* Guards these, changes to the table, and every name. */
@@ -49,8 +49,7 @@ void object_register(struct object *object, enum object_kind kind)
         handles.vacant_count > 0 ? handles.vacant[--handles.vacant_count] : handles.never_used++;
     if (slot == object_table.capacity)
         grow_table();
-    object->handle =
-        (int)(3U << 30 | (unsigned)kind << HANDLE_KIND_SHIFT | (slot - BUILT_IN_SLOTS));
+    object->handle = (int)(3U << 30 | (unsigned)kind << HANDLE_KIND_SHIFT | slot);
     object->references = 1;
     object_table.slots[slot] = object;
     lock_release(&handles.lock);
@@ -60,19 +59,18 @@ void object_predefine(struct object *object, int handle)
 {
     lock_acquire(&handles.lock);
     object->handle = handle;
-    object_table.slots[handle_slot(handle)] = object;
+    *object_slot(handle, handle_kind(handle)) = object;
     lock_release(&handles.lock);
 }
 
 void object_unregister(struct object *object)
 {
-    unsigned slot = handle_slot(object->handle);
     lock_acquire(&handles.lock);
-    object_table.slots[slot] = NULL;
+    *object_slot(object->handle, handle_kind(object->handle)) = NULL;
     if (!handles.vacant)
         handles.vacant = allocate(object_table.capacity, sizeof *handles.vacant);
-    if (slot >= FIRST_FREE_SLOT)
-        handles.vacant[handles.vacant_count++] = slot;
+    if (!handle_is_predefined(object->handle))
+        handles.vacant[handles.vacant_count++] = (unsigned)object->handle & HANDLE_INDEX_MASK;
     lock_release(&handles.lock);
 
     errhandler_release(object->errhandler);
@@ -88,8 +86,10 @@ bool objects_search(enum object_kind kind,
         return false;
     bool is_found = false;
     /* A request's handle changes without the lock, but never its kind. */
-    for (unsigned slot = 0; slot < handles.never_used && !is_found; slot++) {
-        const struct object *object = object_table.slots[slot];
+    for (unsigned slot = 0; slot < BUILT_IN_SLOTS + handles.never_used && !is_found; slot++) {
+        const struct object *object = slot < BUILT_IN_SLOTS
+                                          ? object_table.built_in[slot]
+                                          : object_table.slots[slot - BUILT_IN_SLOTS];
         is_found = object && handle_kind(object->handle) == kind && visit(object, argument);
     }
     lock_release(&handles.lock);

@@ -38,11 +38,11 @@ enum {
     BUILT_IN_SLOTS = 16 << 8,
 };
 
-/* Built-in objects come first, by kind and low byte. A table that has been outgrown stays valid, so
- * finding takes no lock. */
+/* A table of slots that has been outgrown stays valid, so finding takes no lock. */
 struct object_table {
-    struct object *_Atomic *_Atomic slots;
+    struct object *_Atomic *_Atomic slots; /* For negative handles, by index. */
     _Atomic unsigned capacity;
+    struct object *_Atomic built_in[BUILT_IN_SLOTS]; /* For the others, by kind and low byte. */
 };
 
 extern INTERNAL struct object_table object_table;
@@ -57,21 +57,24 @@ static inline bool handle_is_predefined(int handle)
     return (unsigned)handle >> 30 != 3;
 }
 
-static inline unsigned handle_slot(int handle)
+/* Where an object of that kind with that handle would be; or NULL. */
+ALWAYS_INLINE struct object *_Atomic *object_slot(int handle, enum object_kind kind)
 {
-    return handle < 0 ? BUILT_IN_SLOTS + ((unsigned)handle & HANDLE_INDEX_MASK)
-                      : (unsigned)handle_kind(handle) << 8 | (handle & 0xff);
+    if (handle >= 0)
+        return &object_table.built_in[(unsigned)kind << 8 | (handle & 0xff)];
+    /* Another kind leaves high bits set. The load pairs with the store in grow_table. */
+    unsigned index = ((unsigned)handle | 3U << 30) ^ (3U << 30 | kind << HANDLE_KIND_SHIFT);
+    if (UNLIKELY(index >= atomic_load_explicit(&object_table.capacity, memory_order_acquire)))
+        return NULL;
+    return &object_table.slots[index];
 }
 
 /* NULL unless the handle names an object of that kind. */
 ALWAYS_INLINE void *object_find(int handle, enum object_kind kind)
 {
-    unsigned slot = handle_slot(handle);
-    /* The acquire loads pair with the stores in grow_table and object_register. */
-    if (UNLIKELY(handle_kind(handle) != kind ||
-                 slot >= atomic_load_explicit(&object_table.capacity, memory_order_acquire)))
-        return NULL;
-    struct object *object = atomic_load_explicit(&object_table.slots[slot], memory_order_acquire);
+    struct object *_Atomic *slot = object_slot(handle, kind);
+    /* Pairs with the store in object_register. */
+    struct object *object = LIKELY(slot) ? atomic_load_explicit(slot, memory_order_acquire) : NULL;
     return LIKELY(object && object->handle == handle) ? object : NULL;
 }
 

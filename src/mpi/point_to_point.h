@@ -18,11 +18,30 @@ ALWAYS_INLINE struct match_key key_for(const struct comm *comm, int rank, int ta
 
 void receives_start(void);
 
-/* Both make a request for an operation that they start. The flags are those of core/message.h. */
-int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, enum send_mode mode,
-                     unsigned flags, struct request **result);
+/* These give a request for an operation that they start. The flags are those of core/message.h. The
+ * second leaves the items free to be overwritten. */
+int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, unsigned flags,
+                     struct request **result);
+int send_copy_nonblocking(struct items items, int dest, int tag, struct comm *comm, unsigned flags,
+                          struct request **result);
 int receive_nonblocking(struct items items, int source, int tag, struct comm *comm, unsigned flags,
                         struct request **result);
+
+/* Of a receive that is not persistent. */
+extern INTERNAL const struct request_operations receive_operations;
+
+/* Fills in the status of a receive that is done. `source` is as the program gave it. */
+ALWAYS_INLINE void receive_describe(const struct transit *transit, const struct comm *comm,
+                                    int source, MPI_Status *status)
+{
+    const struct message_status *result = &transit->message.status;
+    if (status == MPI_STATUS_IGNORE)
+        return;
+    if (source == MPI_ANY_SOURCE && !result->cancelled)
+        source = comm_rank_of(comm, result->rank);
+    status_fill(status, source, result->tag, MIN(result->bytes, transit->message.capacity),
+                result->cancelled);
+}
 
 /* Operations for a request whose `transit` is in use. */
 bool transit_request_is_done(struct request *request);

@@ -28,13 +28,7 @@ static int report_nobody(MPI_Status *status)
 ALWAYS_INLINE int conclude(struct transit *transit, const struct comm *comm, int source,
                            MPI_Status *status)
 {
-    const struct message_status *result = &transit->message.status;
-    if (status != MPI_STATUS_IGNORE) {
-        if (source == MPI_ANY_SOURCE && !result->cancelled)
-            source = comm_rank_of(comm, result->rank);
-        status_fill(status, source, result->tag, MIN(result->bytes, transit->message.capacity),
-                    result->cancelled);
-    }
+    receive_describe(transit, comm, source, status);
     if (UNLIKELY(transit->packed))
         TRY(transit_unpack(transit));
     return transit_check_length(transit);
@@ -72,7 +66,7 @@ ALWAYS_INLINE int begin_request(struct request *request, struct items items, int
                            items, flags);
 }
 
-static const struct request_operations receive_operations = {
+const struct request_operations receive_operations = {
     .is_done = transit_request_is_done, .finish = finish, .cancel = transit_request_cancel};
 
 ALWAYS_INLINE int receive_with_request(struct items items, int source, int tag, struct comm *comm,

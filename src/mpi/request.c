@@ -11,10 +11,11 @@
 
 _Atomic bool requests_have_staged_orphans;
 
-/* An orphan is a request that the program has freed while it was active. */
+struct request_pool request_pool;
+
+/* An orphan is a request that the program has freed while it was active. The pool's lock guards
+ * these. */
 static struct {
-    struct lock lock; /* Taken only if the program's threads may call at once. */
-    struct request *spare;
     struct request *orphans;
     size_t orphan_count;
     size_t orphan_limit; /* Twice the survivors of the last sweep, so that sweeps stay cheap. */
@@ -27,23 +28,11 @@ struct request request_of_finished_send = {
 
 void requests_start(void)
 {
-    object_predefine(&request_of_finished_send.object, MPI_MESSAGE_NO_PROC + 1);
-}
-
-ALWAYS_INLINE void enter(void)
-{
-    if (mpi_library.is_threaded)
-        lock_acquire(&requests.lock);
-}
-
-ALWAYS_INLINE void leave(void)
-{
-    if (mpi_library.is_threaded)
-        lock_release(&requests.lock);
+    object_predefine(&request_of_finished_send.object, HANDLE_OF_FINISHED_SEND);
 }
 
 /* A request keeps its place in the table of handles for life. */
-COLD static struct request *add_request(void)
+struct request *request_pool_grow(void)
 {
     struct request *request = allocate(1, sizeof *request);
     object_register(&request->object, OBJECT_REQUEST);
@@ -51,61 +40,35 @@ COLD static struct request *add_request(void)
     return request;
 }
 
-struct request *request_new(const struct request_operations *operations, struct comm *comm,
-                            void *state)
-{
-    enter();
-    struct request *request = requests.spare;
-    if (LIKELY(request))
-        requests.spare = request->next;
-    leave();
-    if (UNLIKELY(!request))
-        request = add_request();
-    request->object.handle = request->dormant_handle;
-    request->operations = operations;
-    request->stage = operations->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
-    request->comm = comm ? comm_retain(comm) : NULL;
-    request->state = state;
-    request->is_orphan = false;
-    request->transit.packed = NULL;
-    return request;
-}
-
 int request_free(struct request *request)
 {
     int code = request->operations->destroy ? request->operations->destroy(request) : MPI_SUCCESS;
-    if (request->comm)
-        comm_release(request->comm);
-    request->object.handle = MPI_REQUEST_NULL;
-    enter();
-    request->next = requests.spare;
-    requests.spare = request;
-    leave();
+    request_recycle(request);
     return code;
 }
 
 /* Returns whether it is time for a sweep. */
 static bool adopt(struct request *request)
 {
-    enter();
+    requests_enter();
     request->next = requests.orphans;
     requests.orphans = request;
     bool are_many = ++requests.orphan_count > requests.orphan_limit;
     if (request->operations->delivers_in_finish ||
         (request->transit.packed && request->transit.target.type))
         requests_have_staged_orphans = true;
-    leave();
+    requests_leave();
     return are_many;
 }
 
 void requests_sweep(void)
 {
-    enter();
+    requests_enter();
     struct request *orphans = requests.orphans;
     requests.orphans = NULL;
     requests.orphan_count = 0;
     requests_have_staged_orphans = false;
-    leave();
+    requests_leave();
 
     for (struct request *orphan; (orphan = orphans);) {
         orphans = orphan->next;
@@ -116,18 +79,18 @@ void requests_sweep(void)
             adopt(orphan);
         }
     }
-    enter();
+    requests_enter();
     requests.orphan_limit = 2 * requests.orphan_count;
-    leave();
+    requests_leave();
 }
 
 static struct request *take_orphans(void)
 {
-    enter();
+    requests_enter();
     struct request *orphans = requests.orphans;
     requests.orphans = NULL;
     requests.orphan_count = 0;
-    leave();
+    requests_leave();
     return orphans;
 }
 

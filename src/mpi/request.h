@@ -58,11 +58,63 @@ struct request {
 /* Stands for every send that was over as soon as it began. Nothing changes or frees it. */
 extern INTERNAL struct request request_of_finished_send;
 
+#define HANDLE_OF_FINISHED_SEND (MPI_MESSAGE_NO_PROC + 1)
+
 void requests_start(void);
 
+struct request_pool {
+    struct lock lock; /* Taken only if the program's threads may call at once. */
+    struct request *spare;
+};
+
+extern INTERNAL struct request_pool request_pool;
+
+ALWAYS_INLINE void requests_enter(void)
+{
+    if (UNLIKELY(mpi_library.is_threaded))
+        lock_acquire(&request_pool.lock);
+}
+
+ALWAYS_INLINE void requests_leave(void)
+{
+    if (UNLIKELY(mpi_library.is_threaded))
+        lock_release(&request_pool.lock);
+}
+
+COLD struct request *request_pool_grow(void);
+
 /* It is active unless the operations include `start`. */
-struct request *request_new(const struct request_operations *operations, struct comm *comm,
-                            void *state);
+ALWAYS_INLINE struct request *request_new(const struct request_operations *operations,
+                                          struct comm *comm, void *state)
+{
+    requests_enter();
+    struct request *request = request_pool.spare;
+    if (LIKELY(request))
+        request_pool.spare = request->next;
+    requests_leave();
+    if (UNLIKELY(!request))
+        request = request_pool_grow();
+    request->object.handle = request->dormant_handle;
+    request->operations = operations;
+    request->stage = operations->start ? REQUEST_INACTIVE : REQUEST_ACTIVE;
+    request->comm = comm ? comm_retain(comm) : NULL;
+    request->state = state;
+    request->is_orphan = false;
+    request->transit.packed = NULL;
+    return request;
+}
+
+/* Frees a request that has no operation in progress, and no state. */
+ALWAYS_INLINE void request_recycle(struct request *request)
+{
+    if (request->comm)
+        comm_release(request->comm);
+    request->object.handle = MPI_REQUEST_NULL;
+    requests_enter();
+    request->next = request_pool.spare;
+    request_pool.spare = request;
+    requests_leave();
+}
 
 /* Destroys a request that has no operation in progress. Returns what `destroy` does. */
 int request_free(struct request *request);

@@ -6,30 +6,31 @@
 
 #include <stdlib.h>
 
-/* Begins a send, and tells whether it is over already. If not, `transit` holds it. */
-ALWAYS_INLINE int begin(struct transit *transit, bool *is_over, struct items items, int dest,
-                        int tag, const struct comm *comm, enum send_mode mode, unsigned flags)
+/* Whether the send is over already, with no state to keep. */
+ALWAYS_INLINE bool send_at_once(struct items items, int dest, int tag, const struct comm *comm,
+                                enum send_mode mode)
 {
-    *is_over = true;
-    if (UNLIKELY(dest == MPI_PROC_NULL))
-        return MPI_SUCCESS;
+    return UNLIKELY(dest == MPI_PROC_NULL) ||
+           (mode == SEND_STANDARD && transit_send_at_once(key_for(comm, dest, tag), items));
+}
+
+/* Begins any other send. Unless it is buffered, `transit` holds it. */
+static int begin(struct transit *transit, struct items items, int dest, int tag,
+                 const struct comm *comm, enum send_mode mode, unsigned flags)
+{
     struct match_key to = key_for(comm, dest, tag);
     if (mode == SEND_BUFFERED)
         return send_buffered(comm, to, items);
-    if (mode == SEND_STANDARD && transit_send_at_once(to, items))
-        return MPI_SUCCESS;
-    *is_over = false;
     return transit_send(transit, to, items,
                         flags | (mode == SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : 0));
 }
 
-ALWAYS_INLINE int send_and_wait(struct items items, int dest, int tag, const struct comm *comm,
-                                enum send_mode mode)
+OUT_OF_LINE int send_and_wait(struct items items, int dest, int tag, const struct comm *comm,
+                              enum send_mode mode)
 {
     struct transit transit;
-    bool is_over;
-    TRY(begin(&transit, &is_over, items, dest, tag, comm, mode, MESSAGE_ATTENDED));
-    if (LIKELY(is_over))
+    TRY(begin(&transit, items, dest, tag, comm, mode, MESSAGE_ATTENDED));
+    if (mode == SEND_BUFFERED)
         return MPI_SUCCESS;
     WAIT_FOR(message_is_done(&transit.message), NULL, 0, hang_say_message(&transit.message));
     transit_finish(&transit);
@@ -54,12 +55,11 @@ static int finish(struct request *request, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-ALWAYS_INLINE int begin_request(struct request *request, struct items items, int dest, int tag,
-                                const struct comm *comm, enum send_mode mode, unsigned flags)
+static int begin_request(struct request *request, struct items items, int dest, int tag,
+                         enum send_mode mode, unsigned flags)
 {
-    bool is_over;
-    TRY(begin(&request->transit, &is_over, items, dest, tag, comm, mode, flags));
-    if (is_over)
+    TRY(begin(&request->transit, items, dest, tag, request->comm, mode, flags));
+    if (mode == SEND_BUFFERED)
         request_conclude(request, status_empty());
     return MPI_SUCCESS;
 }
@@ -69,29 +69,40 @@ static const struct request_operations send_operations = {.is_done = transit_req
                                                           .cancel = transit_request_cancel,
                                                           .is_send = true};
 
-ALWAYS_INLINE int send_with_request(struct items items, int dest, int tag, struct comm *comm,
-                                    enum send_mode mode, unsigned flags, struct request **result)
+OUT_OF_LINE int send_with_request(struct items items, int dest, int tag, struct comm *comm,
+                                  enum send_mode mode, unsigned flags, struct request **result)
 {
     struct request *request = request_new(&send_operations, comm, NULL);
-    return request_hand_over(request, begin_request(request, items, dest, tag, comm, mode, flags),
+    return request_hand_over(request, begin_request(request, items, dest, tag, mode, flags),
                              result);
 }
 
 ALWAYS_INLINE int send_without_waiting(struct items items, int dest, int tag, struct comm *comm,
-                                       enum send_mode mode, struct request **result)
+                                       enum send_mode mode, unsigned flags, struct request **result)
 {
-    if (mode == SEND_STANDARD && dest != MPI_PROC_NULL &&
-        transit_send_at_once(key_for(comm, dest, tag), items)) {
-        *result = &request_of_finished_send;
+    *result = &request_of_finished_send;
+    if (LIKELY(send_at_once(items, dest, tag, comm, mode)))
         return MPI_SUCCESS;
-    }
-    return send_with_request(items, dest, tag, comm, mode, 0, result);
+    return send_with_request(items, dest, tag, comm, mode, flags, result);
 }
 
-int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, enum send_mode mode,
-                     unsigned flags, struct request **result)
+int send_nonblocking(struct items items, int dest, int tag, struct comm *comm, unsigned flags,
+                     struct request **result)
 {
-    return send_with_request(items, dest, tag, comm, mode, flags, result);
+    return send_without_waiting(items, dest, tag, comm, SEND_STANDARD, flags, result);
+}
+
+int send_copy_nonblocking(struct items items, int dest, int tag, struct comm *comm, unsigned flags,
+                          struct request **result)
+{
+    *result = &request_of_finished_send;
+    if (send_at_once(items, dest, tag, comm, SEND_STANDARD))
+        return MPI_SUCCESS;
+    struct request *request = request_new(&send_operations, comm, NULL);
+    TRY(request_hand_over(request, transit_pack(&request->transit, items), result));
+    message_send(&request->transit.message, key_for(comm, dest, tag), request->transit.packed,
+                 items_bytes(items), flags);
+    return MPI_SUCCESS;
 }
 
 struct request *standing_request_new(const struct request_operations *operations, struct comm *comm,
@@ -116,8 +127,10 @@ int standing_request_destroy(struct request *request)
 static int start(struct request *request)
 {
     const struct standing_order *order = request->state;
-    return begin_request(request, order->items, request->peer, order->tag, request->comm,
-                         order->mode, 0);
+    if (!send_at_once(order->items, request->peer, order->tag, request->comm, order->mode))
+        return begin_request(request, order->items, request->peer, order->tag, order->mode, 0);
+    request_conclude(request, status_empty());
+    return MPI_SUCCESS;
 }
 
 static const struct request_operations persistent_operations = {.is_done = transit_request_is_done,
@@ -134,12 +147,14 @@ static const struct request_operations persistent_operations = {.is_done = trans
 #define DEFINE_SENDS(name, mode)                                                                   \
     int mpi_##name(SEND_PARAMETERS)                                                                \
     {                                                                                              \
+        if (LIKELY(send_at_once(items_of(buf, count, datatype), dest, tag, comm, mode)))           \
+            return MPI_SUCCESS;                                                                    \
         return send_and_wait(items_of(buf, count, datatype), dest, tag, comm, mode);               \
     }                                                                                              \
                                                                                                    \
     int mpi_i##name(SEND_PARAMETERS, struct request **request)                                     \
     {                                                                                              \
-        return send_without_waiting(items_of(buf, count, datatype), dest, tag, comm, mode,         \
+        return send_without_waiting(items_of(buf, count, datatype), dest, tag, comm, mode, 0,      \
                                     request);                                                      \
     }                                                                                              \
                                                                                                    \

@@ -53,9 +53,13 @@ int transit_unpack(struct transit *transit)
                            bytes);
 }
 
-bool transit_pack_and_send_at_once(struct match_key to, struct items items)
+bool transit_pack_and_send_at_once(struct match_key to, const void *buffer, size_t count,
+                                   const struct datatype *type)
 {
     char packed[MESSAGE_EAGER_BYTES];
-    datatype_pack(items.type, items.buffer, 0, items_bytes(items), packed);
-    return message_try_send(to, packed, items_bytes(items));
+    size_t bytes = count * type->size;
+    if (bytes > sizeof packed)
+        return false;
+    datatype_pack(type, buffer, 0, bytes, packed);
+    return message_try_send(to, packed, bytes);
 }

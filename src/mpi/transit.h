@@ -33,23 +33,21 @@ static inline size_t items_bytes(struct items items)
 int transit_pack(struct transit *transit, struct items items);
 int transit_stage(struct transit *transit, struct items items);
 
-bool transit_pack_and_send_at_once(struct match_key to, struct items items);
+bool transit_pack_and_send_at_once(struct match_key to, const void *buffer, size_t count,
+                                   const struct datatype *type);
 
-/* Unpacks what a receive has brought, and frees the copy. */
+/* Frees the copy, first unpacking what a receive has brought. */
 void transit_discard_copy(struct transit *transit);
 
 /* The same for a receive. It fails if the message ended inside one of the datatype's elements. */
 int transit_unpack(struct transit *transit);
 
-/* Sends a small message, if there is credit for it, with no state to keep. */
+/* Sends eagerly if it can, with no state to keep. */
 ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
 {
-    size_t bytes = items_bytes(items);
-    if (bytes > MESSAGE_EAGER_BYTES)
-        return false;
     if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer)))
-        return transit_pack_and_send_at_once(to, items);
-    return message_try_send(to, datatype_run_start(items.type, items.buffer), bytes);
+        return transit_pack_and_send_at_once(to, items.buffer, items.count, items.type);
+    return message_try_send(to, datatype_run_start(items.type, items.buffer), items_bytes(items));
 }
 
 /* The flags are those of core/message.h. Wait for message_is_done, then call transit_finish. */

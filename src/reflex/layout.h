@@ -74,6 +74,10 @@ struct reflex_rank {
     uint32_t waiter_sleeps;
     uint32_t thread_sleeps;
 
+    /* Each changes when a packet goes on to a socket, urgent or bulk, which tells a spinning rank
+     * that a system call is worth making. */
+    REFLEX_LINE uint32_t passed_up[2];
+
     REFLEX_LINE struct relay_cell cells[RELAY_CELLS];
     REFLEX_LINE struct sighting sightings[SIGHTINGS];
 

@@ -126,7 +126,8 @@ static bool send_frame(struct bypass *bypass, struct ethernet_frame *frame, uint
 /* Frames between ranks of one host would come in with a source that the stack refuses. */
 static bool suits(const struct directory *directory, uint32_t rank, const struct wire_burst *burst)
 {
-    return burst->frame_count == 1 && burst->path == 0 && burst->bytes <= MOST_PACKET_BYTES &&
+    return burst->frame_count == 1 && burst->piece_count == 1 && burst->path == 0 &&
+           burst->bytes <= MOST_PACKET_BYTES &&
            directory->host_of[burst->peer] != directory->host_of[rank];
 }
 

@@ -132,10 +132,12 @@ static void apply_report(struct report *report)
         if (!judge(report, frame))
             break;
 
+    /* The count of unpolled frames runs on, to time a round trip now and then. */
+    flow->unpolled_bytes =
+        MIN(flow->unpolled_bytes, report->channel->paths[flow->path].congestion.in_flight_bytes);
     if (list_is_empty(&flow->frames)) {
         flow->deadline_ns = NEVER_NS;
-        flow->unpolled_bytes =
-            0; /* The count of frames runs on, to time a round trip now and then. */
+        flow->unpolled_bytes = 0;
     } else {
         channel_set_timer(report->wire, report->channel, flow->deadline_ns);
     }

@@ -79,6 +79,10 @@ static void transfer_free(struct wire *wire, struct transfer *transfer)
         pool_give(&wire->packets, transfer->packet);
     if (transfer->results)
         pool_give(&wire->results, transfer->results);
+    if (UNLIKELY(transfer->copy))
+        free(transfer->copy);
+    if (transfer == wire->borrower)
+        wire->borrower = NULL;
     pool_give(&wire->transfers, transfer);
     wire_count_unfinished(wire, -1);
 }

@@ -39,7 +39,8 @@ struct transfer {
     struct results *results;
 
     const char *source; /* A stream's. */
-    uint64_t address;
+    uint64_t address;   /* Or on the urgent lane, where a stream is a message, its flags. */
+    char *copy;         /* The source, if it belongs to the transfer. */
 };
 
 enum frame_state {
@@ -76,7 +77,7 @@ struct gap {
 struct flow {
     struct list frames; /* Sent and not settled, in sequence. */
     uint32_t lost_frames;
-    uint32_t unpolled_frames;
+    uint32_t unpolled_frames; /* A burst of a long message counts as one. */
     uint32_t unpolled_bytes;
     bool wants_poll;
     uint8_t path;

@@ -156,6 +156,7 @@ static double largest_useful_window(const struct congestion *congestion)
     return CLAMP(bytes, INITIAL_BYTES, CEILING_BYTES);
 }
 
+/* A program that sends little shows only that the rate is no lower. */
 static void sample_rate(struct congestion *congestion)
 {
     congestion->sample_bytes += congestion->round_delivered_bytes;
@@ -164,7 +165,8 @@ static void sample_rate(struct congestion *congestion)
         return;
     uint64_t rate = congestion->sample_bytes * SECOND_NS / congestion->sample_ns;
     uint64_t peak = congestion->bytes_per_second;
-    congestion->bytes_per_second = MAX(rate, peak - peak / RATE_MEMORY);
+    congestion->bytes_per_second =
+        MAX(rate, congestion->round_was_limited ? peak - peak / RATE_MEMORY : peak);
     congestion->sample_ns = congestion->sample_bytes = 0;
 }
 
@@ -307,9 +309,11 @@ static bool dip_to_find_base(struct congestion *congestion, uint64_t wall_ns)
 static void end_round(struct congestion *congestion, uint64_t wall_ns)
 {
     uint64_t queue_ns = congestion->round_least_rtt_ns - congestion->base_rtt_ns;
-    if (!dip_to_find_base(congestion, wall_ns) &&
-        !pause_to_measure(congestion, queue_ns, wall_ns) && congestion->round_was_limited) {
+    bool is_usual =
+        !dip_to_find_base(congestion, wall_ns) && !pause_to_measure(congestion, queue_ns, wall_ns);
+    if (is_usual)
         sample_rate(congestion);
+    if (is_usual && congestion->round_was_limited) {
         double window = next_window(congestion, (double)queue_ns);
         congestion->window_bytes =
             (uint32_t)CLAMP(window, FLOOR_BYTES, largest_useful_window(congestion));

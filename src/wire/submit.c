@@ -131,6 +131,51 @@ void wire_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
     } while (done < length);
 }
 
+void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
+                       const struct iovec parts[2], bool prompt)
+{
+    struct channel *channel = channel_of(wire, peer);
+    size_t length = parts[0].iov_len + parts[1].iov_len;
+    size_t first;
+    struct transfer *batch = batch_for_piece(wire, channel, ledger, length, &first);
+    uint64_t flags = MESSAGE_LONG | (prompt ? MESSAGE_PROMPT : 0);
+    gather(append(batch, operation_word(OPERATION_MESSAGE, first, flags), first), parts, 0, first);
+    channel_release_hold(wire, channel);
+    if (first == length)
+        return;
+    struct transfer *rest = wire->borrower = enqueue(wire, channel, ledger, NULL);
+    rest->source = (const char *)parts[1].iov_base + (first - parts[0].iov_len);
+    rest->length = length - first;
+    rest->address = flags;
+}
+
+void wire_end_loan(struct wire *wire)
+{
+    struct transfer *transfer = wire->borrower;
+    if (!transfer)
+        return;
+    transfer->copy = allocate_uncleared(transfer->length);
+    transfer->source = memcpy(transfer->copy, transfer->source, transfer->length);
+    wire->borrower = NULL;
+}
+
+bool wire_is_clear(const struct wire *wire, uint32_t peer)
+{
+    const struct channel *channel = wire->channels[peer];
+    return !channel || list_is_empty(&channel->queue) ||
+           (channel_is_held(channel) && channel->queue.next == channel->queue.previous);
+}
+
+size_t wire_burst_bytes(struct wire *wire, uint32_t peer)
+{
+    struct channel *channel = wire->channels[peer];
+    if (!channel)
+        return 0;
+    channel->was_used = true;
+    const struct congestion *congestion = &channel->paths[0].congestion;
+    return congestion->bytes_per_second ? congestion_longest_burst(congestion, false) : 0;
+}
+
 /* The batch for an operation of `bytes` whose result takes `reply_bytes` of the batch's one reply.
  */
 static struct transfer *batch_for_result(struct wire *wire, struct channel *channel,

@@ -241,10 +241,12 @@ static void add_frame(struct sending *sending, struct frame *frame)
 
 /* While the peer keeps sending frames of its own, they carry the acknowledgements for free.
  * In an exchange this rank may be one frame ahead. */
-static bool urgent_burst_asks(struct sending *sending)
+static bool urgent_burst_asks(struct sending *sending, const struct frame *last)
 {
     struct wire *wire = sending->wire;
     struct channel *channel = sending->channel;
+    if (last->transfer->cut < last->transfer->length)
+        return false;
     uint32_t heard_next = channel_heard_next(wire, channel);
     bool has_heard = heard_next != channel->heard_next;
     uint32_t most = wire->config.is_reliable ? MOST_UNPOLLED_RELIABLE_FRAMES : MOST_UNPOLLED_FRAMES;
@@ -265,14 +267,16 @@ static void end_burst(struct sending *sending, bool must_ask)
     congestion_on_sent(congestion_of(sending), sending->cost, sending->now_ns);
     sending->wire->counters.frames_sent += burst->frame_count;
     sending->wire->counters.bytes_sent += burst->bytes;
-    flow->unpolled_frames += burst->frame_count;
+    bool is_urgent = sending->wire->config.lane == LANE_URGENT;
+    bool is_long_message = is_urgent && !last->transfer->packet;
+    flow->unpolled_frames += is_long_message ? 1 : burst->frame_count;
     flow->unpolled_bytes += sending->cost;
 
     bool is_short = burst->bytes <= MOST_BYTES_TO_CARRY_POLL;
-    bool is_for_host = address_region(last->transfer->address) == REGION_LANDINGS;
-    bool can_carry = is_short || is_for_host || last->transfer->results;
-    bool asks = sending->wire->config.lane == LANE_URGENT ? urgent_burst_asks(sending) : is_short;
-    asks |= is_for_host && list_is_empty(&sending->channel->queue);
+    bool lands = address_region(last->transfer->address) == REGION_LANDINGS;
+    bool can_carry = is_short || lands || is_long_message || last->transfer->results;
+    bool asks = is_urgent ? urgent_burst_asks(sending, last) : is_short;
+    asks |= lands && list_is_empty(&sending->channel->queue);
     asks |= must_ask || last->transfer->results ||
             flow->unpolled_bytes + burst->segment_bytes >
                 congestion_quantum(congestion_of(sending), is_thrifty(sending));
@@ -367,7 +371,10 @@ static struct frame *cut_frame(struct sending *sending, struct transfer *transfe
     frame->resends = 0;
     frame->bytes = (uint16_t)bytes;
     frame->cost = (uint16_t)MAX(MAX(bytes, reply_bytes), LEAST_FRAME_COST);
-    frame->operation = operation_word(OPERATION_PUT, piece, transfer->address + transfer->cut);
+    frame->operation =
+        sending->wire->config.lane == LANE_URGENT
+            ? operation_word(OPERATION_MESSAGE, piece, transfer->address)
+            : operation_word(OPERATION_PUT, piece, transfer->address + transfer->cut);
     if (list_is_empty(&flow->frames))
         flow->heard_ns = flow->advanced_ns = sending->now_ns;
     list_append(&flow->frames, &frame->link);

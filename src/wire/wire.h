@@ -129,6 +129,7 @@ struct wire {
     struct list held;    /* Channels whose last batch is held open. */
     struct list answers; /* Waiting to be sent. */
     struct wire_answer *answer_on_loan;
+    struct transfer *borrower; /* Reads the message that is on loan. */
     uint64_t blocked_until_ns;
 
     uint32_t run_to_hold;  /* How many operations make a run, as learnt from the program. */
@@ -193,6 +194,19 @@ void wire_update(struct wire *wire, struct ledger *ledger, uint32_t peer, uint64
 void wire_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
                   const struct iovec parts[2], bool prompt);
 void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int status);
+
+/* On the urgent lane: a message of any length, which arrives as one message for each frame. Its
+ * first part has at most 64 bytes. The second is read in place until wire_end_loan, which copies it
+ * if it may be needed again. Sending in between keeps that copy out of the receiver's way. */
+void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
+                       const struct iovec parts[2], bool prompt);
+void wire_end_loan(struct wire *wire);
+
+/* Whether nothing long waits to leave for the peer. */
+bool wire_is_clear(const struct wire *wire, uint32_t peer);
+
+/* How much the peer's link is known to carry in the time that an urgent packet may wait. */
+size_t wire_burst_bytes(struct wire *wire, uint32_t peer);
 
 /* Tells a guest that this rank sends nothing more, and may stop answering. */
 void wire_leave(struct wire *wire, struct ledger *ledger, uint32_t peer);

@@ -3,7 +3,7 @@
  * "no-write" half of it. With "huge" there is only one message, of more than 4 GiB. */
 #include "coll/job.h"
 #include "coll/trial.h"
-#include "core/message.h"
+#include "core/message_state.h"
 #include "core/rma.h"
 
 #include <errno.h>
@@ -98,7 +98,7 @@ static void carry(char *source, size_t bytes, size_t capacity, bool receive_is_f
 
     carried++;
     if (receives) {
-        if (bytes > MESSAGE_EAGER_BYTES)
+        if (bytes > MESSAGE_MOST_LONG_BYTES)
             COMPUTE_UNTIL(message_is_done(&receive));
         struct message_status status = finish(&receive);
         CHECK(status.rank == 0 && status.tag == 5 && status.bytes == bytes && !status.cancelled);
@@ -115,7 +115,7 @@ static void carry(char *source, size_t bytes, size_t capacity, bool receive_is_f
 
 static void messages_arrive_whole_or_truncated_while_both_sides_compute(void)
 {
-    static const size_t sizes[] = {0, 1, 44, 45, 8192, 8193, 70000, LARGE_BYTES};
+    static const size_t sizes[] = {0, 1, 3, 17, 32, 33, 37, 8192, 8193, 70000, 200000, LARGE_BYTES};
     char *private = allocate(1, LARGE_BYTES);
     for (size_t i = 0; i < 4 * COUNT_OF(sizes); i++) {
         char *source = i % 2 ? private : job_heap();
@@ -143,6 +143,39 @@ static void large_messages_arrive_whole_while_both_sides_wait(void)
         CHECK(holds(buffer, capacity, i) && buffer[capacity] == (char)UNTOUCHED);
     }
     free(private);
+}
+
+/* Between hosts they are eager only once streams have shown the link's rate, hence the rounds. */
+static void long_messages_of_all_senders_keep_their_order_among_short_ones(void)
+{
+    enum {
+        ROUNDS = 12,
+        EACH = 6,
+        LONGEST = 150000
+    };
+    static const size_t sizes[EACH] = {9000, 5, LONGEST, 33000, 0, 16384};
+    static char out[EACH][LONGEST];
+    static char in[LONGEST + 1];
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        struct message_request requests[EACH];
+        for (int i = 0; i < EACH; i++)
+            message_send(&requests[i], key(0, i), fill(out[i], sizes[i], round + (uint64_t)i),
+                         sizes[i], 0);
+        if (round % 3 == 0)
+            coll_barrier(&coll_world); /* So they have all come before their receives. */
+        for (int turn = 0; engine.rank == 0 && turn < EACH * engine.size; turn++) {
+            int i = turn / engine.size;
+            size_t capacity = round % 2 ? LONGEST : sizes[i] / 3;
+            size_t kept = MIN(capacity, sizes[i]);
+            in[kept] = (char)UNTOUCHED;
+            struct message_status status =
+                receive_now(key(turn % engine.size, MATCH_ANY), in, capacity);
+            CHECK(status.tag == i && status.bytes == sizes[i]);
+            CHECK(holds(in, kept, round + (uint64_t)i) && in[kept] == (char)UNTOUCHED);
+        }
+        for (int i = 0; i < EACH; i++)
+            finish(&requests[i]);
+    }
 }
 
 static void wildcards_keep_each_senders_order(void)
@@ -245,10 +278,8 @@ static void a_flood_is_bounded_and_does_not_deadlock(void)
     coll_barrier(&coll_world);
     int buffered = 0;
     for (int i = 0; i < COUNT; i++) {
-        bool has_credit = message_has_credit(0, BYTES);
         char *buffer = fill(buffers + i * BYTES, BYTES, (uint64_t)i);
         message_send(&requests[i], key(0, i), buffer, BYTES, 0);
-        CHECK(!has_credit || message_is_done(&requests[i]));
         buffered += message_is_done(&requests[i]);
     }
     CHECK(buffered >= 16 && (size_t)buffered * BYTES <= MIB);
@@ -261,7 +292,11 @@ static void a_flood_is_bounded_and_does_not_deadlock(void)
     }
     for (int i = 0; i < COUNT; i++)
         finish(&requests[i]);
-    WAIT_UNTIL(message_has_credit(0, MESSAGE_EAGER_BYTES), NULL, 0);
+
+    /* The credit has come back. */
+    WAIT_UNTIL(message_try_send(key(0, COUNT), buffers, MESSAGE_EAGER_BYTES), NULL, 0);
+    for (int rank = 0; engine.rank == 0 && rank < engine.size; rank++)
+        receive_now(key(rank, COUNT), buffers, MESSAGE_EAGER_BYTES);
     free(requests);
     free(buffers);
 }
@@ -369,6 +404,7 @@ int main(int argc, char **argv)
     void (*const tests[])(void) = {
         messages_arrive_whole_or_truncated_while_both_sides_compute,
         large_messages_arrive_whole_while_both_sides_wait,
+        long_messages_of_all_senders_keep_their_order_among_short_ones,
         wildcards_keep_each_senders_order,
         a_claimed_message_is_hidden_from_other_receives,
         unmatched_requests_can_be_cancelled,

@@ -105,6 +105,9 @@ static void unrelated_receives_leave_buckets_short(void **state)
     matcher_init(&matcher);
     for (int i = 0; i < COUNT; i++)
         match_add_receive(&matcher, &posted[i], (struct match_key){2, i % 7, i % 2 ? i : 0});
+    assert_null(match_take_receive(&matcher, (struct match_key){4, 0, 0}));
+    assert_true(list_is_empty(&matcher.line));
+    assert_int_equal(match_count_receives(&matcher), COUNT);
     for (size_t bucket = 0; bucket < (size_t)1 << (64 - matcher.receives.shift); bucket++) {
         int length = 0;
         for (struct match_link *link = matcher.receives.buckets[bucket]; link;

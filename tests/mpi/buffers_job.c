@@ -5,7 +5,7 @@
 
 /* Such a message stays in its buffer until it is received. */
 enum {
-    BYTES = 50000
+    BYTES = 300000
 };
 
 static char spaces[3][BYTES + MPI_BSEND_OVERHEAD];

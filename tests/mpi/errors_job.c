@@ -54,7 +54,7 @@ static void bad_sends_and_receives(void)
 static void bad_requests(void)
 {
     MPI_Request request;
-    MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
     CHECK_FAILS(MPI_ERR_REQUEST, MPI_Start(&request));
     CHECK_FAILS(MPI_ERR_REQUEST, MPI_Grequest_complete(request));
     MPI_Request stale = request;

@@ -106,7 +106,7 @@ static void persistent_requests_repeat(void)
 
 static void a_send_is_either_cancelled_or_delivered(void)
 {
-    static char large[100000];
+    static char large[300000];
     MPI_Request requests[3];
     MPI_Status statuses[3];
     int flag;

@@ -13,6 +13,8 @@ enum {
     RECORDS_EACH = 5000,
 };
 
+#define ORIGIN ring_origin(UINT64_C(0x9e3779b97f4a7c15))
+
 static struct ring ring;
 static int woken;
 
@@ -58,13 +60,13 @@ static void each_writers_records_arrive_whole_and_in_order(void **state)
     pthread_t threads[WRITERS];
     struct ring_writer writers[WRITERS];
     for (int i = 0; i < WRITERS; i++) {
-        writers[i] = (struct ring_writer){.ring = &ring, .identity = (uint16_t)i};
+        writers[i] = (struct ring_writer){.ring = &ring, .origin = ORIGIN, .identity = (uint16_t)i};
         assert_int_equal(pthread_create(&threads[i], NULL, write_records, &writers[i]), 0);
     }
     int next[WRITERS] = {0};
     for (int i = 0; i < WRITERS * RECORDS_EACH; i++) {
         struct ring_record *record;
-        while (!(record = ring_peek(&ring)))
+        while (!(record = ring_peek(&ring, ORIGIN)))
             sched_yield();
         char expected[RING_MAX_RECORD_BYTES];
         assert_in_range(record->writer, 0, WRITERS - 1);
@@ -75,20 +77,20 @@ static void each_writers_records_arrive_whole_and_in_order(void **state)
     }
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
-    assert_null(ring_peek(&ring));
+    assert_null(ring_peek(&ring, ORIGIN));
 }
 
 static void old_contents_are_never_taken_for_a_record(void **state)
 {
     (void)state;
-    struct ring_writer writer = {.ring = &ring};
-    uint32_t lookalike[20];
+    struct ring_writer writer = {.ring = &ring, .origin = ORIGIN};
+    uint64_t lookalike[10];
     for (size_t i = 0; i < COUNT_OF(lookalike); i++)
-        lookalike[i] = ring_stamp(1 + RING_LINES);
+        lookalike[i] = 1 + RING_LINES;
     assert_true(put(&writer, lookalike, sizeof lookalike));
     for (int i = 0; i < RING_LINES; i++) {
-        ring_consume(&ring, ring_peek(&ring));
-        assert_null(ring_peek(&ring));
+        ring_consume(&ring, ring_peek(&ring, ORIGIN));
+        assert_null(ring_peek(&ring, ORIGIN));
         assert_true(put(&writer, "", 1));
     }
 }
@@ -101,8 +103,8 @@ static void note_woken(int writer)
 static void a_refused_writer_is_called_back_once(void **state)
 {
     (void)state;
-    struct ring_writer first = {.ring = &ring, .identity = 3};
-    struct ring_writer second = {.ring = &ring, .identity = 100};
+    struct ring_writer first = {.ring = &ring, .origin = ORIGIN, .identity = 3};
+    struct ring_writer second = {.ring = &ring, .origin = ORIGIN, .identity = 100};
     for (int i = 0; i < RING_LINES; i++)
         assert_true(put(&first, "", 1));
     assert_false(ring_has_stalled(&ring));
@@ -110,7 +112,7 @@ static void a_refused_writer_is_called_back_once(void **state)
     assert_false(put(&second, "", 1));
     assert_true(ring_has_stalled(&ring) && first.must_alert && !second.must_alert);
 
-    ring_consume(&ring, ring_peek(&ring));
+    ring_consume(&ring, ring_peek(&ring, ORIGIN));
     ring_wake_stalled(&ring, 101, note_woken);
     ring_wake_stalled(&ring, 101, note_woken);
     assert_int_equal(woken, 103);

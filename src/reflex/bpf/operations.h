@@ -90,7 +90,8 @@ SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operat
                offset_in_chunk(operation->address) + operation->memory_bytes <= REFLEX_CHUNK_BYTES;
     case OPERATION_MESSAGE:
         visit->scratch->has_messages = true;
-        return visit->rank->accepts_messages && !(operation->address & MESSAGE_PROMPT);
+        return visit->rank->accepts_messages &&
+               !(operation->address & (MESSAGE_PROMPT | MESSAGE_LONG));
     case OPERATION_RELAY:
         visit->scratch->has_messages = visit->scratch->has_relay = true;
         visit->scratch->relays =

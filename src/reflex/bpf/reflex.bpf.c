@@ -278,6 +278,10 @@ int sinew_reflex(struct __sk_buff *skb)
         if (scratch->wakes)
             mark_applied(skb, &scratch->arrived);
         visit.counters->reflex_passed_up++;
+        if (scratch->port.flow == URGENT_FLOW)
+            visit.rank->passed_up[0]++;
+        else
+            visit.rank->passed_up[1]++;
         return TC_ACT_UNSPEC;
     }
     if (scratch->answer_bytes == 0)

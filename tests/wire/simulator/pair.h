@@ -60,6 +60,8 @@ struct pair {
     struct reading gets[SMALL_SLOTS];
     uint64_t messages_sent;
     uint64_t messages_received;
+    const char *missing; /* Of the message that is coming in pieces. */
+    size_t missing_bytes;
 
     struct bulk_job jobs[BULK_SLOTS];
     struct reading pulls[PULLS];

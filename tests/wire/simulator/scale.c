@@ -3,6 +3,7 @@
 #include "coll/shape.h"
 #include "core/engine.h"
 #include "core/job.h"
+#include "core/message_state.h"
 #include "reflex/layout.h"
 #include "relays.h"
 #include "scenarios.h"
@@ -86,9 +87,8 @@ static size_t measure_world_shape(int ranks_per_host)
 /* Only a launcher can make a rank allocate these, so they are counted from their types. */
 static size_t count_core_tables(void)
 {
-    size_t message_credit = 2 * sizeof(uint32_t);
     return MOST_RANKS * (sizeof *job.host_of + sizeof *job.ports + sizeof *engine.neighbour_index +
-                         sizeof *engine.leader_of + message_credit);
+                         sizeof *engine.leader_of + sizeof(struct message_peer));
 }
 
 static double print_part(double bytes)

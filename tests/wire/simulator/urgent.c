@@ -6,6 +6,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    LONGEST_MESSAGE_BYTES = 80 << 10
+};
+
 /* Opens each message. */
 struct note {
     uint64_t number;
@@ -94,8 +98,40 @@ static bool begin_message(struct pair *pair)
     return true;
 }
 
+/* The sender scribbles on its buffer as soon as the loan has ended. */
+static bool begin_long_message(struct pair *pair)
+{
+    static char lent[LONGEST_MESSAGE_BYTES];
+    if (!wire_is_clear(wire_of(pair), pair->target->number))
+        return false;
+    size_t length =
+        WIRE_MAX_MESSAGE_BYTES + random_below(pair->random, sizeof lent - WIRE_MAX_MESSAGE_BYTES);
+    const char *body = pair_noise(pair, length);
+    struct note note = {pair->messages_sent++, pair->shadow->count, pair->shadow->words[0],
+                        (uint32_t)(body - pair->noise), (uint32_t)length};
+    struct iovec parts[] = {{&note, sizeof note}, {memcpy(lent, body, length), length}};
+    wire_lend_message(wire_of(pair), &pair->ledgers[LANE_URGENT], pair->target->number, parts,
+                      random_below(pair->random, 2));
+    wire_end_loan(wire_of(pair));
+    memset(lent, 0, length);
+    return true;
+}
+
+static void take_piece(struct pair *pair, const char *bytes, size_t length)
+{
+    CHECK(length <= pair->missing_bytes && memcmp(bytes, pair->missing, length) == 0,
+          "data: rank %u got a damaged message", pair->target->number);
+    pair->missing += length;
+    pair->missing_bytes -= length;
+    pair->messages_received += pair->missing_bytes == 0;
+}
+
 void urgent_take_message(struct pair *pair, const char *bytes, size_t length)
 {
+    if (pair->missing_bytes > 0) {
+        take_piece(pair, bytes, length);
+        return;
+    }
     uint32_t target = pair->target->number;
     struct note note;
     CHECK(length >= sizeof note, "data: rank %u got a message of %zu bytes", target, length);
@@ -106,10 +142,11 @@ void urgent_take_message(struct pair *pair, const char *bytes, size_t length)
     CHECK(note.count == pair->plot->count && note.word == pair->plot->words[0],
           "order: a message found %" PRIu64 " adds at rank %u, and was sent after %" PRIu64,
           pair->plot->count, target, note.count);
-    CHECK(length == sizeof note + note.noise_bytes &&
-              memcmp(bytes + sizeof note, pair->noise + note.noise_offset, note.noise_bytes) == 0,
-          "data: rank %u got a damaged message", target);
-    pair->messages_received++;
+    CHECK(length == sizeof note + note.noise_bytes || note.noise_bytes >= WIRE_MAX_MESSAGE_BYTES,
+          "data: rank %u got part of a message", target);
+    pair->missing = pair->noise + note.noise_offset;
+    pair->missing_bytes = note.noise_bytes;
+    take_piece(pair, bytes + sizeof note, length - sizeof note);
 }
 
 bool urgent_begin(struct pair *pair)
@@ -119,7 +156,7 @@ bool urgent_begin(struct pair *pair)
         return begin_atomic(pair, draw < 3);
     if (draw < 26)
         return begin_transfer(pair, draw < 14);
-    return begin_message(pair);
+    return random_below(pair->random, 16) ? begin_message(pair) : begin_long_message(pair);
 }
 
 bool reading_collect(struct pair *pair, struct reading *reading, const char *name)
