@@ -159,6 +159,9 @@ static const struct setting table[] = {
      "The only interfaces to use between hosts, such as `eth0,10.1.0.0/16`."},
     {"SINEW_PORTS", FIELD(ports), parse_ports, "any, or a range such as 50000-50999", "any",
      "The UDP and TCP ports to use, for a firewall. Each rank on a host takes six."},
+    {"SINEW_LAUNCHER", FIELD(launcher), parse_text,
+     "hydra, prrte, slurm, ssh, rsh, fork, or a path", "",
+     "What `sinew run` hands a job on other hosts to, if `--launcher` does not say."},
     {"SINEW_REFLEX_MEMORY", FIELD(reflex_memory_bytes), parse_size, "a size such as 64M or 2G",
      "512M",
      "How much of a rank's heap and windows the reflex serves. That part is committed when it is "
@@ -173,8 +176,8 @@ static const struct setting table[] = {
      "How long a peer's host may stay silent before the job ends."},
     {"SINEW_CONNECT_TIMEOUT", FIELD(connect_timeout_ns), parse_timeout, "a time of at least 1s",
      "2min",
-     "How long `MPI_Comm_connect` waits to be accepted, and a spawn for the launcher to start each "
-     "process."},
+     "How long `MPI_Comm_connect` waits to be accepted, and `sinew run` or a spawn for another "
+     "launcher to start each process."},
     {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "1ms",
      "How long a waiting rank spins before it sleeps; a fifth as long where ranks or threads may "
      "share cores."},

@@ -29,6 +29,7 @@ struct settings {
     bool rdma;
     const char *interface; /* Empty for all. */
     struct port_range ports;
+    const char *launcher; /* Empty lets `sinew run` choose. */
     uint64_t reflex_memory_bytes;
     const char *reflex_helper;
     uint64_t dsm_cache_bytes;

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/streams.h"
+#include "boot/escort.h"
 #include "boot/release.h"
 
 #include <limits.h>
@@ -154,6 +155,7 @@ bool launcher_open(struct launcher *launcher, struct error *error)
     if (!is_open)
         return false;
     take_connection();
+    escort_meet();
     print_by_lines();
     return true;
 }
@@ -242,6 +244,7 @@ void launcher_close(struct launcher *launcher)
 {
     if (launcher->fd < 0)
         return;
+    escort_tell("cmd=finalize\n");
     if (launcher->client)
         launcher->client->finalize(launcher);
     close(launcher->fd);
@@ -257,6 +260,10 @@ static bool has_unread_output(int fd)
 void launcher_abort(struct launcher *launcher, int status)
 {
     if (!launcher->client || launcher->fd < 0)
+        return;
+    char line[48];
+    snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
+    if (escort_tell(line))
         return;
     /* Hydra drops whatever is still in a rank's pipes when it ends the job. */
     uint64_t deadline_ns = clock_now_ns() + OUTPUT_WAIT_NS;

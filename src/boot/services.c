@@ -2,6 +2,7 @@
  * has none. */
 #include "boot/services.h"
 
+#include "boot/escort.h"
 #include "boot/launcher_parts.h"
 
 #include <dlfcn.h>
@@ -29,11 +30,15 @@ static int ask_for_number(struct launcher *launcher, enum launcher_number which)
 
 int services_program_number(struct launcher *launcher)
 {
+    if (escort_facts()->program_number >= 0)
+        return escort_facts()->program_number;
     return launcher->fd < 0 ? -1 : ask_for_number(launcher, NUMBER_OF_PROGRAM);
 }
 
 int services_universe_size(struct launcher *launcher)
 {
+    if (escort_facts()->universe_size > 0)
+        return escort_facts()->universe_size;
     return launcher->fd < 0 ? pmi_default_universe(launcher->size)
                             : ask_for_number(launcher, NUMBER_IN_UNIVERSE);
 }

@@ -22,6 +22,8 @@ enum {
 int command_run(int count, char **arguments);
 int command_adopt(int count, char **arguments);
 int command_usher(int count, char **arguments);
+int command_escort(int count, char **arguments);
+int command_login(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
 int command_reflex(int count, char **arguments);

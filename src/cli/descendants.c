@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +21,14 @@
 void descendants_adopt(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+int descendants_watch(void)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    return signalfd(-1, &child_signal, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 /* 0 if the process has gone. Its line is "PID (NAME) STATE PARENT ...", with any text as NAME. */

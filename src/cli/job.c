@@ -2,10 +2,11 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
+#include "base/hang_signals.h"
 #include "cli/commands.h"
 #include "cli/descendants.h"
+#include "cli/job_parts.h"
 #include "cli/output.h"
-#include "cli/world.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -27,39 +28,7 @@ enum {
     EVENTS_PER_WAIT = 64
 };
 
-/* A job only moves down this list, by an event or when its deadline passes. */
-enum phase {
-    PHASE_RUNNING,
-    PHASE_GRACE,
-    PHASE_SIGNALLED,
-    PHASE_OVER,
-};
-
-/* A rank's absence is often noticed before the reason for it, which then takes its place. */
-enum certainty {
-    UNDECIDED,
-    SYMPTOM,
-    LIKELY_CAUSE,
-    CAUSE,
-};
-
-/* All that the keeper runs. An event carries a rank, or the address of a descriptor here. */
-struct job {
-    struct universe universe;
-    int control;
-    int child_signals;
-
-    enum phase phase;
-    uint64_t deadline_ns;
-    int ending_signal; /* The one that the launcher received, or 0. */
-    bool is_abandoned; /* The launcher has gone. */
-
-    enum certainty certainty;
-    int status;
-    struct error explanation;
-};
-
-static void advance(struct job *job, enum phase phase, uint64_t duration_ns)
+void job_advance(struct job *job, enum phase phase, uint64_t duration_ns)
 {
     if (phase > job->phase) {
         job->phase = phase;
@@ -71,16 +40,13 @@ static void advance(struct job *job, enum phase phase, uint64_t duration_ns)
 static void grant_grace(struct job *job, struct world *world, uint64_t duration_ns)
 {
     if (!world || !world->is_watched)
-        advance(job, PHASE_GRACE, duration_ns);
+        job_advance(job, PHASE_GRACE, duration_ns);
     else if (world->deadline_ns == NEVER_NS)
         world->deadline_ns = clock_now_ns() + duration_ns;
 }
 
-/* The first cause sets the status, unless that would be a watched world's success. An empty format
- * has no word for it. */
-PRINTF_LIKE(5)
-static void conclude(struct job *job, struct world *world, enum certainty certainty, int status,
-                     const char *format, ...)
+void job_conclude(struct job *job, struct world *world, enum certainty certainty, int status,
+                  const char *format, ...)
 {
     if (world && world->is_killed)
         return;
@@ -97,18 +63,18 @@ static void conclude(struct job *job, struct world *world, enum certainty certai
 
 static void conclude_quietly(struct job *job, struct world *world, int status)
 {
-    conclude(job, world, CAUSE, status, "%s", "");
+    job_conclude(job, world, CAUSE, status, "%s", "");
 }
 
-static void abort_job(struct job *job, const struct rank *rank, int code)
+void job_abort(struct job *job, const struct rank *rank, int code)
 {
     /* A status has eight bits, and a failure must not read as success. */
     int status = (uint8_t)code ? (uint8_t)code : EXIT_FAILURE;
     if (code == 0)
         conclude_quietly(job, rank->world, EXIT_SUCCESS);
     else
-        conclude(job, rank->world, CAUSE, status, "%s ended the job with status %d", rank->name,
-                 code);
+        job_conclude(job, rank->world, CAUSE, status, "%s ended the job with status %d", rank->name,
+                     code);
 }
 
 static void spawn_for(struct job *job, const struct rank *rank)
@@ -144,9 +110,9 @@ static bool serve_rank(struct job *job, struct rank *rank)
         if (outcome == PMI_SPAWNS)
             spawn_for(job, rank);
         if (outcome == PMI_ABORTED)
-            abort_job(job, rank, server->abort_code);
+            job_abort(job, rank, server->abort_code);
         if (outcome == PMI_REFUSED) {
-            conclude(job, rank->world, CAUSE, EXIT_FAILURE, "%s: %s", rank->name, error.text);
+            job_conclude(job, rank->world, CAUSE, EXIT_FAILURE, "%s: %s", rank->name, error.text);
             rank_disconnect(rank);
             return false;
         }
@@ -154,7 +120,7 @@ static bool serve_rank(struct job *job, struct rank *rank)
     return true;
 }
 
-static void judge_exit(struct job *job, const struct rank *rank, int how)
+void job_judge_exit(struct job *job, const struct rank *rank, int how)
 {
     struct world *world = rank->world;
     const struct pmi_client *client = &world->server.clients[rank->number];
@@ -166,18 +132,25 @@ static void judge_exit(struct job *job, const struct rank *rank, int how)
         if (number == SIGPIPE || number == SIGINT || number == job->ending_signal)
             conclude_quietly(job, world, STATUS_SIGNAL_BASE + number);
         else
-            conclude(job, world, CAUSE, STATUS_SIGNAL_BASE + number,
-                     "%s was killed by signal %d (%s)", rank->name, number, strsignal(number));
+            job_conclude(job, world, CAUSE, STATUS_SIGNAL_BASE + number,
+                         "%s was killed by signal %d (%s)", rank->name, number, strsignal(number));
     } else if (WEXITSTATUS(how) != 0) {
         /* After shmem_global_exit, the others may still be writing their files. */
         if (client->has_finalized)
             grant_grace(job, world, ORDERLY_GRACE_NS);
-        conclude(job, world, CAUSE, WEXITSTATUS(how), "%s exited with status %d", rank->name,
-                 WEXITSTATUS(how));
+        job_conclude(job, world, CAUSE, WEXITSTATUS(how), "%s exited with status %d", rank->name,
+                     WEXITSTATUS(how));
     } else if (client->is_active && !job->ending_signal) {
-        conclude(job, world, LIKELY_CAUSE, EXIT_FAILURE, "%s exited without finalizing",
-                 rank->name);
+        job_conclude(job, world, LIKELY_CAUSE, EXIT_FAILURE, "%s exited without finalizing",
+                     rank->name);
     }
+}
+
+void job_retire(struct job *job, struct rank *rank)
+{
+    rank_retire(rank);
+    if (job->universe.running == 0)
+        job_advance(job, PHASE_GRACE, GRACE_NS);
 }
 
 static void end_rank(struct job *job, struct rank *rank, int how)
@@ -188,10 +161,8 @@ static void end_rank(struct job *job, struct rank *rank, int how)
     while (serve_rank(job, rank))
         continue;
     rank_disconnect(rank);
-    judge_exit(job, rank, how);
-    rank_retire(rank);
-    if (job->universe.running == 0)
-        advance(job, PHASE_GRACE, GRACE_NS);
+    job_judge_exit(job, rank, how);
+    job_retire(job, rank);
 }
 
 static void reap(struct job *job)
@@ -205,9 +176,11 @@ static void reap(struct job *job)
         struct rank *rank = universe_find(&job->universe, child);
         if (rank)
             end_rank(job, rank, how);
+        else if (job->remote)
+            remote_reap(job, child, how);
     }
-    if (child < 0 && job->universe.running == 0)
-        advance(job, PHASE_OVER, 0);
+    if (child < 0 && job->universe.running == 0 && !job->remote)
+        job_advance(job, PHASE_OVER, 0);
 }
 
 /* The keeper is not that process's parent, and it explains its own failure. */
@@ -222,8 +195,18 @@ static void release_adopted(struct job *job, struct rank *rank)
     reap(job);
 }
 
-static void signal_ranks(const struct job *job, int number)
+static void signal_all(struct job *job, int number)
 {
+    if (job->remote)
+        remote_signal(job, number, true);
+    else
+        descendants_signal(number);
+}
+
+static void signal_ranks(struct job *job, int number)
+{
+    if (job->remote)
+        remote_signal(job, number, false);
     LIST_EACH (struct world, world, &job->universe.worlds, link)
         world_signal(world, number);
 }
@@ -233,38 +216,42 @@ static void obey_launcher(struct job *job)
     struct job_signal received;
     if (read(job->control, &received, sizeof received) != sizeof received) {
         job->is_abandoned = true;
-        advance(job, PHASE_OVER, 0);
+        job_advance(job, PHASE_OVER, 0);
         return;
     }
     if (received.number == SIGUSR1 || received.number == SIGUSR2) {
         signal_ranks(job, received.number);
+    } else if (received.number == HANG_SIGNAL_HARMLESS) {
+        signal_all(job, received.number);
     } else if (!job->ending_signal) {
         /* Like the terminal's, this one also reaches the programs behind wrapper scripts. */
-        if (!received.has_reached_ranks)
-            descendants_signal(received.number);
+        if (!received.has_reached_ranks || job->remote)
+            signal_all(job, received.number);
         job->ending_signal = received.number;
-        advance(job, PHASE_SIGNALLED, SIGNAL_GRACE_NS);
+        job_advance(job, PHASE_SIGNALLED, SIGNAL_GRACE_NS);
     }
 }
 
 static void pass_deadline(struct job *job)
 {
     if (job->phase == PHASE_RUNNING) {
-        conclude(job, NULL, CAUSE, STATUS_TIMED_OUT,
-                 "the job has run for as long as MPIEXEC_TIMEOUT allows");
+        signal_all(job, HANG_SIGNAL_HARMLESS);
+        grant_grace(job, NULL, HANG_ANSWER_NS + GRACE_NS);
+        job_conclude(job, NULL, CAUSE, STATUS_TIMED_OUT, "the job has run for as long as %s allows",
+                     job->universe.plan->time_limit_name);
         return;
     }
     if (job->phase == PHASE_GRACE) {
         job->certainty = CAUSE; /* What ranks die of from here on is the keeper's doing. */
-        descendants_signal(SIGTERM);
-        advance(job, PHASE_SIGNALLED, TERMINATE_NS);
+        signal_all(job, SIGTERM);
+        job_advance(job, PHASE_SIGNALLED, TERMINATE_NS);
         return;
     }
     if (job->ending_signal && job->universe.running > 0)
-        conclude(job, NULL, CAUSE, STATUS_SIGNAL_BASE + job->ending_signal,
-                 "killed the ranks that had not ended after signal %d (%s)", job->ending_signal,
-                 strsignal(job->ending_signal));
-    advance(job, PHASE_OVER, 0);
+        job_conclude(job, NULL, CAUSE, STATUS_SIGNAL_BASE + job->ending_signal,
+                     "killed the ranks that had not ended after signal %d (%s)", job->ending_signal,
+                     strsignal(job->ending_signal));
+    job_advance(job, PHASE_OVER, 0);
 }
 
 static int time_left_ms(uint64_t deadline_ns)
@@ -280,15 +267,17 @@ static int time_left_ms(uint64_t deadline_ns)
  * deadline. */
 static uint64_t review(struct job *job, struct world *world)
 {
+    if (job->remote)
+        return remote_review(job);
     if (world->ranks->is_adopted)
         release_adopted(job, world->ranks);
     if (world->unresponsive)
-        conclude(job, world, CAUSE, EXIT_FAILURE, "%s does not read its PMI replies",
-                 world->unresponsive->name);
+        job_conclude(job, world, CAUSE, EXIT_FAILURE, "%s does not read its PMI replies",
+                     world->unresponsive->name);
     int deserter = pmi_server_find_deserter(&world->server);
     if (deserter >= 0)
-        conclude(job, world, SYMPTOM, EXIT_FAILURE, "%s left while other ranks waited for it",
-                 world->ranks[deserter].name);
+        job_conclude(job, world, SYMPTOM, EXIT_FAILURE, "%s left while other ranks waited for it",
+                     world->ranks[deserter].name);
     if (time_left_ms(world->deadline_ns) == 0)
         world_kill(world);
     if (world->running > 0)
@@ -299,7 +288,7 @@ static uint64_t review(struct job *job, struct world *world)
 
 static void supervise(struct job *job)
 {
-    for (uint64_t review_ns = NEVER_NS; job->phase != PHASE_OVER;) {
+    for (uint64_t review_ns = 0; job->phase != PHASE_OVER;) {
         struct epoll_event events[EVENTS_PER_WAIT];
         int count = epoll_wait(job->universe.epoll, events, EVENTS_PER_WAIT,
                                time_left_ms(MIN(job->deadline_ns, review_ns)));
@@ -308,6 +297,10 @@ static void supervise(struct job *job)
                 obey_launcher(job);
             else if (events[i].data.ptr == &job->child_signals)
                 reap(job);
+            else if (events[i].data.ptr == &job->arrivals)
+                remote_admit(job);
+            else if (job->remote)
+                remote_hear(job, events[i].data.ptr);
             else
                 serve_rank(job, events[i].data.ptr);
         }
@@ -321,6 +314,21 @@ static void supervise(struct job *job)
     }
 }
 
+bool job_pause(struct job *job, uint64_t deadline_ns)
+{
+    struct pollfd waits[] = {
+        {.fd = job->child_signals, .events = POLLIN},
+        {.fd = job->is_abandoned ? -1 : job->control, .events = POLLIN},
+    };
+    if (poll(waits, COUNT_OF(waits), time_left_ms(deadline_ns)) == 0)
+        return false;
+    if (waits[0].revents)
+        reap(job);
+    if (waits[1].revents)
+        obey_launcher(job);
+    return true;
+}
+
 static bool watch(const struct job *job, int *fd)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = fd};
@@ -329,10 +337,7 @@ static bool watch(const struct job *job, int *fd)
 
 static bool prepare(struct job *job, struct error *error)
 {
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    job->child_signals = signalfd(-1, &child_signal, SFD_NONBLOCK | SFD_CLOEXEC);
+    job->child_signals = descendants_watch();
     job->universe.epoll = epoll_create1(EPOLL_CLOEXEC);
     if (!watch(job, &job->control) || !watch(job, &job->child_signals))
         return error_set_errno(error, "cannot prepare to watch the job");
@@ -340,10 +345,19 @@ static bool prepare(struct job *job, struct error *error)
     return job->universe.output;
 }
 
+static int start_ranks(struct job *job, struct error *error)
+{
+    if (!job->universe.plan->handover)
+        return world_start_first(&job->universe, error);
+    bool is_good = remote_start(job, error) &&
+                   (watch(job, &job->arrivals) || error_set_errno(error, "cannot watch the hosts"));
+    return is_good ? 0 : EXIT_FAILURE;
+}
+
 /* Returns 0, or the job's status with the cause. */
 static int start(struct job *job, struct error *error)
 {
-    int status = prepare(job, error) ? world_start_first(&job->universe, error) : EXIT_FAILURE;
+    int status = prepare(job, error) ? start_ranks(job, error) : EXIT_FAILURE;
     /* The ranks stay in the launcher's process group, and so keep its terminal. The keeper leaves,
      * to outlive a SIGKILL that is sent to that whole group. */
     setpgid(0, 0);
@@ -369,26 +383,38 @@ static bool wait_for_output(struct job *job)
     return false;
 }
 
-int job_run(const struct program *program, int control)
+static void end_processes(struct job *job)
 {
-    struct job job = {
-        .universe = {.program = program}, .control = control, .deadline_ns = NEVER_NS};
+    if (job->remote) {
+        remote_stop(job);
+    } else {
+        signal_ranks(job, SIGKILL);
+        descendants_kill();
+    }
+}
+
+int job_run(struct plan *plan, int control)
+{
+    struct job job = {.universe = {.plan = plan}, .control = control, .time_limit_ns = NEVER_NS};
     list_init(&job.universe.worlds);
-    if (program->time_limit_seconds > 0)
-        job.deadline_ns = clock_now_ns() + (uint64_t)program->time_limit_seconds * SECOND_NS;
+    if (plan->time_limit_seconds > 0)
+        job.time_limit_ns = clock_now_ns() + (uint64_t)plan->time_limit_seconds * SECOND_NS;
+    job.deadline_ns = job.time_limit_ns;
     struct error error;
     descendants_adopt();
     int refusal = start(&job, &error);
     if (refusal == 0)
         supervise(&job);
-    signal_ranks(&job, SIGKILL);
-    descendants_kill();
+    else
+        job.status = complain(refusal, "%s", error.text);
+    end_processes(&job);
+    bool is_output_done = refusal != 0 || wait_for_output(&job);
+    if (job.remote)
+        remote_finish(&job);
     LIST_EACH (struct world, world, &job.universe.worlds, link)
         world_destroy(world);
 
-    if (refusal != 0)
-        job.status = complain(refusal, "%s", error.text);
-    else if (!wait_for_output(&job))
+    if (!is_output_done)
         _exit(job.status ? job.status : STATUS_SIGNAL_BASE + job.ending_signal);
     if (job.universe.output && !output_destroy(job.universe.output) && job.status == 0)
         job.status = EXIT_FAILURE;

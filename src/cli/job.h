@@ -1,7 +1,7 @@
 /* Runs a job, and those that it spawns, from the start of its ranks until no process is left. */
 #pragma once
 
-#include "cli/spawn.h"
+#include "cli/plan.h"
 
 /* A signal that the launcher received. */
 struct job_signal {
@@ -11,4 +11,4 @@ struct job_signal {
 
 /* Returns the job's exit status. `control` brings each struct job_signal; if it hangs up, the job
  * is killed at once. The caller has blocked SIGCHLD, and has no other thread or child. */
-int job_run(const struct program *program, int control);
+int job_run(struct plan *plan, int control);

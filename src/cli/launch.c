@@ -2,9 +2,11 @@
  * job. SIGKILL cannot be caught, but whichever of the two survives it ends the other processes. */
 #include "cli/launch.h"
 
+#include "base/hang_signals.h"
 #include "cli/commands.h"
 #include "cli/descendants.h"
 #include "cli/job.h"
+#include "cli/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,14 +29,14 @@ static bool fill_standard_streams(void)
     return true;
 }
 
-static bool raise_file_limit(struct program *program, struct error *error)
+static bool raise_file_limit(struct plan *plan, struct error *error)
 {
-    getrlimit(RLIMIT_NOFILE, &program->file_limit);
-    rlim_t most = program->file_limit.rlim_max;
-    rlim_t needed = (rlim_t)program->size * CHANNELS + SPARE_FILES;
+    getrlimit(RLIMIT_NOFILE, &plan->file_limit);
+    rlim_t most = plan->file_limit.rlim_max;
+    rlim_t needed = (rlim_t)plan->size * CHANNELS + SPARE_FILES;
     if (needed > most)
         return error_set(error, "%d ranks need %lu open files, but `ulimit -Hn` allows %lu",
-                         program->size, (unsigned long)needed, (unsigned long)most);
+                         plan->size, (unsigned long)needed, (unsigned long)most);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     return true;
 }
@@ -42,7 +44,8 @@ static bool raise_file_limit(struct program *program, struct error *error)
 /* Blocks the signals that the launcher waits for, and returns them. */
 static sigset_t take_signals(sigset_t *inherited_mask)
 {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD};
+    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGCHLD, HANG_SIGNAL_HARMLESS};
     sigset_t taken;
     sigemptyset(&taken);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
@@ -97,13 +100,13 @@ static int attend(pid_t keeper, int control, const sigset_t *signals)
     return WEXITSTATUS(how);
 }
 
-int launch(struct program *program)
+int launch(struct plan *plan, int (*keep)(struct plan *plan, int control))
 {
     struct error error;
-    if (!raise_file_limit(program, &error))
+    if (!raise_file_limit(plan, &error))
         return complain(EXIT_FAILURE, "%s", error.text);
-    sigset_t signals = take_signals(&program->signal_mask);
-    program->process_group = getpgrp();
+    sigset_t signals = take_signals(&plan->signal_mask);
+    plan->process_group = getpgrp();
     descendants_adopt();
 
     int control[2];
@@ -116,5 +119,5 @@ int launch(struct program *program)
     }
     close(control[1]);
     prctl(PR_SET_NAME, "job-keeper"); /* So that killing the launcher by name spares it. */
-    return job_run(program, control[0]);
+    return keep(plan, control[0]);
 }

@@ -23,7 +23,7 @@ static int command_settings(int count, char **arguments)
 }
 
 static const struct command commands[] = {
-    {"run", command_run, "Start a job on this host: sinew run -n N PROGRAM [ARGUMENT...]"},
+    {"run", command_run, "Start a job: sinew run -n N PROGRAM [ARGUMENT...]"},
     {"exec", command_exec, "Run a program built for MPICH on Sinew, under another launcher"},
     {"bench", command_bench, "Measure the network: sinew bench --out DIR"},
     {"worth", command_worth, "Tell from a profile whether a faster network would pay"},
@@ -33,6 +33,8 @@ static const struct command commands[] = {
     {"help", command_help, "List the commands"},
     {"adopt", command_adopt, NULL},
     {"usher", command_usher, NULL},
+    {"escort", command_escort, NULL},
+    {"login", command_login, NULL},
     {"--version", command_version, NULL},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},

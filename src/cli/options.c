@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MAX_OPTIONS = 63,
+    MAX_OPTIONS = 127,
     FIRST_ROW_CODE = UCHAR_MAX + 1, /* Below it, getopt returns the letter of a form such as -n4. */
 };
 
@@ -36,7 +36,7 @@ bool options_next(const struct command_syntax *syntax, int count, char **argumen
     const char *word = arguments[optind - 1];
     if (code == ':')
         return error_set(error, "%.100s needs a value", word);
-    /* Another launcher's -npernode is not -n with a value. */
+    /* Another launcher's -nolocal is not -n with a value. */
     if (code == '?' || (code < FIRST_ROW_CODE && optarg != word && isalpha((unsigned char)*optarg)))
         return error_set(error, "%.100s is not an option; `sinew %s --help` lists them", word,
                          syntax->command);
@@ -70,6 +70,6 @@ void options_print_help(const struct command_syntax *syntax)
         char usage[48];
         snprintf(usage, sizeof usage, "%s%s %s", strlen(option->name) > 2 ? "--" : "-",
                  option->name, option->value ? option->value : "");
-        printf("  %-21s %s\n", usage, option->help);
+        printf("  %-24s %s\n", usage, option->help);
     }
 }

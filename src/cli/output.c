@@ -18,11 +18,13 @@ enum {
     READ_BYTES = 65536,
     EVENTS_PER_WAIT = 64,
     PROMPT_AFTER_MS = 100, /* A terminal shows an unfinished line after this much silence. */
+    LOST_AFTER_MS = 5000,  /* At the end, a socket that stays silent this long has lost its host. */
 };
 
 struct source {
     int pipe; /* -1 once closed. */
     struct sink *sink;
+    char *label;
     char *held; /* The start of a line. */
     size_t held_bytes;
     size_t capacity;
@@ -43,6 +45,7 @@ struct output {
     struct source *_Atomic sources;
     struct source *_Atomic *end; /* Of that list. Only the thread that adds uses it. */
     bool may_hold_prompt;
+    bool has_lost_host;
 
     int epoll;
     int finish_asked; /* An eventfd; writing it hands `last_words` to the thread. */
@@ -67,6 +70,25 @@ static void write_all(struct sink *sink, const char *bytes, size_t length)
     }
 }
 
+static void write_labelled(const struct source *source, const char *bytes, size_t length)
+{
+    char *text;
+    size_t text_bytes;
+    FILE *out = open_memstream(&text, &text_bytes);
+    if (!out)
+        fatal(NULL, "out of memory for the job's output");
+    for (const char *line = bytes, *end; line < bytes + length; line = end) {
+        end = memchr(line, '\n', (size_t)(bytes + length - line));
+        end = end ? end + 1 : bytes + length;
+        if (line > bytes || *source->sink->open_line != source)
+            fputs(source->label, out);
+        fwrite(line, 1, (size_t)(end - line), out);
+    }
+    fclose(out);
+    write_all(source->sink, text, text_bytes);
+    free(text);
+}
+
 /* A newline is added only to keep two writers off one line, so a lone writer's bytes are exact. */
 static void emit(const struct source *source, const char *bytes, size_t length)
 {
@@ -75,7 +97,10 @@ static void emit(const struct source *source, const char *bytes, size_t length)
         return;
     if (*sink->open_line && *sink->open_line != source)
         write_all(sink, "\n", 1);
-    write_all(sink, bytes, length);
+    if (source->label)
+        write_labelled(source, bytes, length);
+    else
+        write_all(sink, bytes, length);
     *sink->open_line = bytes[length - 1] == '\n' ? NULL : source;
 }
 
@@ -165,9 +190,25 @@ static void forward_until_asked_to_finish(struct output *output)
     }
 }
 
+static void drain_socket(struct output *output, struct source *source)
+{
+    while (source->pipe >= 0) {
+        struct pollfd wait = {.fd = source->pipe, .events = POLLIN};
+        if (poll(&wait, 1, output->has_lost_host ? 0 : LOST_AFTER_MS) == 0) {
+            output->has_lost_host = true;
+            close_source(output, source);
+        } else {
+            forward(output, source);
+        }
+    }
+}
+
 /* Takes only what is there now: a pipe that was passed out of the job may never end. */
 static void drain(struct output *output, struct source *source)
 {
+    struct stat status;
+    if (fstat(source->pipe, &status) == 0 && S_ISSOCK(status.st_mode))
+        drain_socket(output, source);
     int unread = 0;
     ioctl(source->pipe, FIONREAD, &unread);
     while (unread > 0 && source->pipe >= 0)
@@ -243,10 +284,11 @@ static bool watch(struct output *output, int fd, struct source *source)
     return epoll_ctl(output->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-bool output_add(struct output *output, int stream, int pipe, struct error *error)
+bool output_add(struct output *output, int stream, int pipe, char *label, struct error *error)
 {
     struct source *source = allocate(1, sizeof *source);
     source->pipe = pipe;
+    source->label = label;
     source->sink = &output->sinks[stream - STDOUT_FILENO];
     *output->end = source;
     output->end = &source->next;
@@ -279,6 +321,7 @@ bool output_destroy(struct output *output)
     close(output->finished);
     for (struct source *source = output->sources, *next; source; source = next) {
         next = source->next;
+        free(source->label);
         free(source);
     }
     free(output);

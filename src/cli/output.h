@@ -11,14 +11,16 @@ struct output;
 
 struct output *output_create(struct error *error);
 
-/* Takes over the reading end of a pipe that carries a rank's `stream`, 1 or 2. One thread may add
- * pipes, before forwarding starts and after. */
-bool output_add(struct output *output, int stream, int pipe, struct error *error);
+/* Takes over the reading end of a pipe or socket that carries a rank's `stream`, 1 or 2; and the
+ * label for its lines, which may be NULL. One thread may add, before forwarding starts and after.
+ */
+bool output_add(struct output *output, int stream, int pipe, char *label, struct error *error);
 
 bool output_start(struct output *output, struct error *error);
 
-/* Asks for what is left in the pipes to be forwarded, and then `last_words` to go to stderr, if
- * there are any. Returns a descriptor that becomes readable when that is done. */
+/* Asks for what is left in the pipes, and all that the sockets bring, to be forwarded, and then
+ * `last_words` to go to stderr, if there are any. Returns a descriptor that becomes readable when
+ * that is done. */
 int output_finish(struct output *output, const char *last_words);
 
 /* Once finished or if never started. Returns false if output was lost, other than to a reader

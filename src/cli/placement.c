@@ -1,21 +1,123 @@
 /* Divides CPUs among ranks along the machine's topology. */
 #include "cli/placement.h"
 
+#include "boot/pmi.h"
+
 #include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-static const struct policy {
-    const char *name;
-    hwloc_obj_type_t unit; /* A rank gets one of these, unless it gets a share. */
-    bool is_share;
-} policies[] = {
-    {"share", HWLOC_OBJ_MACHINE, true},   {"none", HWLOC_OBJ_MACHINE, false},
-    {"hwthread", HWLOC_OBJ_PU, false},    {"core", HWLOC_OBJ_CORE, false},
-    {"socket", HWLOC_OBJ_PACKAGE, false}, {"package", HWLOC_OBJ_PACKAGE, false},
-    {"numa", HWLOC_OBJ_NUMANODE, false},
+enum {
+    MAX_COUNT = 4096
 };
+
+static const struct {
+    const char *name;
+    hwloc_obj_type_t type;
+} units[] = {
+    {"hwthread", HWLOC_OBJ_PU},     {"core", HWLOC_OBJ_CORE},       {"l1cache", HWLOC_OBJ_L1CACHE},
+    {"l2cache", HWLOC_OBJ_L2CACHE}, {"l3cache", HWLOC_OBJ_L3CACHE}, {"socket", HWLOC_OBJ_PACKAGE},
+    {"package", HWLOC_OBJ_PACKAGE}, {"numa", HWLOC_OBJ_NUMANODE},   {"none", HWLOC_OBJ_MACHINE},
+    {"board", HWLOC_OBJ_MACHINE},   {"node", HWLOC_OBJ_MACHINE},    {"slot", HWLOC_OBJ_MACHINE},
+};
+
+/* Open MPI's, for what Sinew always allows. */
+static const char *const idle_modifiers[] = {"oversubscribe", "overload-allowed", "if-supported",
+                                             "span"};
+
+static bool is_word(const char *text, const char *word)
+{
+    return text && strcasecmp(text, word) == 0;
+}
+
+static bool read_unit(const char *text, hwloc_obj_type_t *type)
+{
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        *type = units[i].type;
+        if (is_word(text, units[i].name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_idle_modifier(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(idle_modifiers); i++)
+        if (is_word(text, idle_modifiers[i]))
+            return true;
+    return false;
+}
+
+static bool read_binding(struct placement_rules *rules, char *text)
+{
+    const char *head = strsep(&text, ":");
+    if (is_word(head, "user")) {
+        for (int cpu; text && rules->listed_count < PLACEMENT_MAX_LISTED;) {
+            if (!pmi_parse_integer(strsep(&text, ","), 0, UINT16_MAX, &cpu))
+                return false;
+            rules->listed[rules->listed_count++] = (unsigned)cpu;
+        }
+        return !text && rules->listed_count > 0;
+    }
+    rules->is_share = is_word(head, "share");
+    if (!rules->is_share && !read_unit(head, &rules->unit))
+        return false;
+    for (const char *modifier; (modifier = strsep(&text, ":,"));)
+        if (!is_idle_modifier(modifier) &&
+            (rules->is_share || !pmi_parse_integer(modifier, 1, MAX_COUNT, &rules->width)))
+            return false;
+    return true;
+}
+
+static bool read_map(struct placement_rules *rules, char *text)
+{
+    const char *head = strsep(&text, ":");
+    rules->takes_hosts_in_turn = is_word(head, "node");
+    if (is_word(head, "ppr")) {
+        if (!pmi_parse_integer(strsep(&text, ":"), 1, MAX_COUNT, &rules->ranks_per_group))
+            return false;
+        head = strsep(&text, ":");
+    }
+    if (!read_unit(head && !*head ? "slot" : head, &rules->group))
+        return false;
+    for (const char *modifier; (modifier = strsep(&text, ":,"));) {
+        int width;
+        if (is_idle_modifier(modifier))
+            continue;
+        if (strncasecmp(modifier, "pe=", strlen("pe=")) != 0 ||
+            !pmi_parse_integer(modifier + strlen("pe="), 1, MAX_COUNT, &width))
+            return false;
+        rules->width = width;
+        rules->unit = rules->is_share ? HWLOC_OBJ_CORE : rules->unit;
+        rules->is_share = false;
+    }
+    if (rules->width > 1 && (rules->group == HWLOC_OBJ_CORE || rules->group == HWLOC_OBJ_PU))
+        rules->group = HWLOC_OBJ_MACHINE;
+    return true;
+}
+
+static bool read_copy(struct placement_rules *rules, const char *text,
+                      bool (*read)(struct placement_rules *rules, char *text))
+{
+    char *copy = allocate_text(text, strlen(text));
+    bool is_good = read(rules, copy);
+    free(copy);
+    return is_good;
+}
+
+bool placement_parse(struct placement_rules *rules, const char *bind_to, const char *map_by,
+                     struct error *error)
+{
+    *rules = (struct placement_rules){.unit = HWLOC_OBJ_MACHINE};
+    if (!read_copy(rules, bind_to, read_binding))
+        return error_set(error, "--bind-to is \"%.60s\"; it takes " PLACEMENT_POLICIES, bind_to);
+    return read_copy(rules, map_by, read_map) ||
+           error_set(error, "--map-by is \"%.60s\"; it takes " PLACEMENT_MAPS ", and then :PE=N",
+                     map_by);
+}
 
 /* hwloc's plugins only find devices, and loading them takes longer than a whole short job. */
 static int init_without_plugins(hwloc_topology_t *topology)
@@ -49,40 +151,113 @@ static bool load_topology(struct placement *placement, struct error *error)
     return good;
 }
 
-static bool give_units(struct placement *placement, const struct policy *policy,
-                       struct error *error)
+/* Counts the objects that have some of `cpus`, and sets `found` to the one with that index. */
+static int find_objects(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, hwloc_obj_type_t type,
+                        int index, hwloc_obj_t *found)
 {
-    int count = hwloc_get_nbobjs_by_type(placement->topology, policy->unit);
-    if (count <= 0)
-        return error_set(error, "cannot bind to a %s: this machine reports none", policy->name);
+    int count = 0;
+    for (hwloc_obj_t object = NULL;
+         (object = hwloc_get_next_obj_covering_cpuset_by_type(topology, cpus, type, object));)
+        if (count++ == index)
+            *found = object;
+    return count;
+}
+
+static int count_objects(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
+                         hwloc_obj_type_t type, struct error *error)
+{
+    hwloc_obj_t none;
+    int count = find_objects(topology, cpus, type, -1, &none);
+    if (count == 0)
+        error_set(error, "cannot place ranks by %s: this machine reports none",
+                  hwloc_obj_type_string(type));
+    return count;
+}
+
+/* Sets the CPUs of the `size` ranks that have one group. */
+static bool divide(hwloc_topology_t topology, const struct placement_rules *rules,
+                   hwloc_obj_t group, hwloc_cpuset_t *cpus, int size, struct error *error)
+{
+    /* With more ranks than CPUs there is nothing to share out, and the scheduler balances best. */
+    if (rules->is_share && size <= hwloc_bitmap_weight(group->cpuset))
+        return hwloc_distrib(topology, &group, 1, cpus, (unsigned)size, INT_MAX, 0) == 0 ||
+               error_set_errno(error, "cannot divide the CPUs");
+    hwloc_obj_type_t type = rules->is_share ? group->type : rules->unit;
+    int count = count_objects(topology, group->cpuset, type, error);
+    for (int rank = 0; count > 0 && rank < size; rank++) {
+        int first = rules->width ? rank * rules->width : rank * count / size;
+        cpus[rank] = hwloc_bitmap_alloc();
+        for (int index = first; index < first + CLAMP(rules->width, 1, count); index++) {
+            hwloc_obj_t unit = group;
+            find_objects(topology, group->cpuset, type, index % count, &unit);
+            hwloc_bitmap_or(cpus[rank], cpus[rank], unit->cpuset);
+        }
+    }
+    return count > 0;
+}
+
+static bool give_groups(struct placement *placement, const struct placement_rules *rules,
+                        struct error *error)
+{
+    hwloc_topology_t topology = placement->topology;
+    hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
+    int count = count_objects(topology, all, rules->group, error);
+    int run = MAX(rules->ranks_per_group, 1);
+    int *members = allocate((size_t)placement->size, sizeof *members);
+    bool is_good = count > 0;
+    for (int index = 0; is_good && index < count; index++) {
+        int size = 0;
+        for (int rank = 0; rank < placement->size; rank++)
+            if (rank / run % count == index)
+                members[size++] = rank;
+        if (size == 0)
+            break;
+        hwloc_obj_t group = hwloc_get_root_obj(topology);
+        find_objects(topology, all, rules->group, index, &group);
+        hwloc_cpuset_t *cpus = allocate((size_t)size, sizeof(hwloc_cpuset_t));
+        is_good = divide(topology, rules, group, cpus, size, error);
+        for (int i = 0; i < size; i++)
+            placement->cpus[members[i]] = cpus[i];
+        free(cpus);
+    }
+    free(members);
+    return is_good;
+}
+
+static bool give_listed(struct placement *placement, const struct placement_rules *rules,
+                        struct error *error)
+{
     for (int rank = 0; rank < placement->size; rank++) {
-        unsigned index = (unsigned)(rank * count / placement->size);
-        hwloc_obj_t unit = hwloc_get_obj_by_type(placement->topology, policy->unit, index);
+        unsigned cpu = rules->listed[rank % rules->listed_count];
+        hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(placement->topology, cpu);
+        if (!unit)
+            return error_set(error, "--bind-to names CPU %u, which this job may not use", cpu);
         placement->cpus[rank] = hwloc_bitmap_dup(unit->cpuset);
     }
     return true;
 }
 
-bool placement_plan(struct placement *placement, const char *policy_name, int size,
+bool placement_plan(struct placement *placement, const struct placement_rules *rules, int size,
                     struct error *error)
 {
     *placement = (struct placement){.size = size};
     placement->cpus = allocate((size_t)size, sizeof(hwloc_cpuset_t));
-    const struct policy *policy = policies;
-    while (strcasecmp(policy->name, policy_name) != 0)
-        if (++policy == policies + COUNT_OF(policies))
-            return error_set(error, "--bind-to is \"%.60s\"; it takes " PLACEMENT_POLICIES,
-                             policy_name);
-    if (!load_topology(placement, error))
-        return false;
+    return load_topology(placement, error) &&
+           (rules->listed_count ? give_listed : give_groups)(placement, rules, error);
+}
 
-    /* With more ranks than CPUs there is nothing to share out, and the scheduler balances best. */
-    hwloc_obj_t root = hwloc_get_root_obj(placement->topology);
-    if (!policy->is_share || size > hwloc_bitmap_weight(root->cpuset))
-        return give_units(placement, policy, error);
-    return hwloc_distrib(placement->topology, &root, 1, placement->cpus, (unsigned)size, INT_MAX,
-                         0) == 0 ||
-           error_set_errno(error, "cannot divide the CPUs");
+bool placement_count_ranks(const struct placement_rules *rules, int *count, struct error *error)
+{
+    *count = rules->ranks_per_group;
+    if (*count == 0 || rules->group == HWLOC_OBJ_MACHINE)
+        return true;
+    struct placement here = {0};
+    *count *= load_topology(&here, error)
+                  ? count_objects(here.topology, hwloc_topology_get_topology_cpuset(here.topology),
+                                  rules->group, error)
+                  : 0;
+    placement_destroy(&here);
+    return *count > 0;
 }
 
 void placement_destroy(struct placement *placement)
@@ -101,13 +276,11 @@ bool placement_bind(const struct placement *placement, int rank)
            hwloc_set_cpubind(placement->topology, placement->cpus[rank], HWLOC_CPUBIND_THREAD) == 0;
 }
 
-void placement_report(const struct placement *placement, FILE *out)
+void placement_report(const struct placement *placement, int rank, const char *name, int fd)
 {
-    for (int rank = 0; rank < placement->size; rank++) {
-        char *list;
-        if (hwloc_bitmap_list_asprintf(&list, placement->cpus[rank]) < 0)
-            return;
-        fprintf(out, "sinew: rank %d runs on CPUs %s\n", rank, list);
-        free(list);
-    }
+    char *list;
+    if (hwloc_bitmap_list_asprintf(&list, placement->cpus[rank]) < 0)
+        return;
+    dprintf(fd, "sinew: %s runs on CPUs %s\n", name, list);
+    free(list);
 }

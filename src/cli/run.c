@@ -1,68 +1,22 @@
-/* The command line of `sinew run`. */
-#include "cli/run.h"
-
+/* `sinew run`: turns a request into a plan, and launches that. */
 #include "base/clock.h"
 #include "boot/pmi.h"
+#include "cli/allocation.h"
 #include "cli/commands.h"
 #include "cli/document.h"
+#include "cli/handover.h"
+#include "cli/job.h"
 #include "cli/launch.h"
+#include "cli/request.h"
 #include "cli/substitute.h"
 
 #include <fcntl.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define TEXT_OF(value) #value
-#define TEXT(macro) TEXT_OF(macro)
-
-enum {
-    OPTION_OWN_MPI = PLACEMENT_OPTION_IDS,
-    OPTION_UNIVERSE_SIZE,
-    OPTION_PROFILE,
-    OPTION_FORCE,
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_IDS
-};
-
-static const struct command_option options[] = {
-    PLACEMENT_OPTIONS("Start N ranks, from 1 (the default) to " TEXT(MAX_RANKS)),
-    {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
-    {"usize", OPTION_UNIVERSE_SIZE, "N", "Give MPI_UNIVERSE_SIZE the value N"},
-    {"profile", OPTION_PROFILE, "FILE", "Record the run, for `sinew worth`"},
-    {"force", OPTION_FORCE, NULL, "Let the profile replace a file that exists"},
-    {"help", OPTION_HELP, NULL, "Print this help"},
-    {"version", OPTION_VERSION, NULL, "Print the version"},
-    {0},
-};
-
-static const struct command_syntax syntax = {
-    "run",
-    options,
-    .ends_at_operand = true,
-    .usage = "sinew run [OPTION...] PROGRAM [ARGUMENT...]",
-    .about = "Runs PROGRAM as a job on this host. An option may have one dash or two.",
-};
-
-static int print_help(void)
-{
-    options_print_help(&syntax);
-    return EXIT_SUCCESS;
-}
-
-/* Other launchers read "A : -n 2 B" as two programs. Passing that to A would run the wrong job. */
-static bool names_second_program(char **arguments)
-{
-    for (; arguments[0] && arguments[1]; arguments++)
-        if (strcmp(arguments[0], ":") == 0 &&
-            (strcmp(arguments[1], "-n") == 0 || strcmp(arguments[1], "-np") == 0))
-            return true;
-    return false;
-}
 
 /* The ranks get an absolute path, since a program may change its directory before it starts. */
 static bool ask_for_profile(const char *path, bool force, struct error *error)
@@ -85,63 +39,181 @@ static uint64_t identify_file(const char *path)
     return path && stat(path, &status) == 0 ? clock_ns_of(status.st_mtim) ^ status.st_ino : 0;
 }
 
-static int launch_for_profile(struct program *program, const char *path)
+static int launch_for_profile(struct plan *plan, const char *path)
 {
     pid_t launcher = getpid();
     uint64_t before = identify_file(path);
-    int status = launch(program); /* The job's keeper returns from it too. */
-    if (path && status == 0 && getpid() == launcher && identify_file(path) == before)
+    int status = launch(plan, job_run); /* The job's keeper returns from it too. */
+    if (path && status == 0 && getpid() == launcher && plan_host_of(plan, 0)->is_here &&
+        identify_file(path) == before)
         complain(0, "no profile was recorded, since no rank started Sinew's MPI or OpenSHMEM");
     return status;
 }
 
+/* An option's value, or else its variable's; NULL if that is empty. `name` says which. */
+static const char *choose(const char *value, const char *option, const char *variable,
+                          const char **name)
+{
+    *name = value ? option : variable;
+    if (value)
+        return value;
+    value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static bool read_values(struct plan *plan, const char *const *values, struct error *error)
+{
+    const char *name;
+    const char *limit = choose(values[OPTION_TIMEOUT], "--timeout", "MPIEXEC_TIMEOUT", &name);
+    plan->time_limit_name = name;
+    uint64_t limit_ns;
+    if (limit && !pmi_parse_integer(limit, -1, INT32_MAX, &plan->time_limit_seconds)) {
+        if (!settings_parse_time(limit, &limit_ns))
+            return error_set(error, "%s is \"%.60s\"; it takes a number of seconds", name, limit);
+        plan->time_limit_seconds = (int)MIN(ROUND_UP(limit_ns, SECOND_NS) / SECOND_NS, INT32_MAX);
+    }
+    const char *universe =
+        choose(values[OPTION_UNIVERSE_SIZE], "--usize", "MPIEXEC_UNIVERSE_SIZE", &name);
+    if (universe && !pmi_parse_integer(universe, 1, INT32_MAX, &plan->universe_size))
+        return error_set(error, "%s is \"%.60s\"; it takes a number of processes", name, universe);
+    const char *input = values[OPTION_INPUT];
+    plan->has_input = !input || strcmp(input, "0") == 0;
+    if (!plan->has_input && strcasecmp(input, "none") != 0)
+        return error_set(error, "--stdin is \"%.60s\"; it takes 0 or none", input);
+    if (values[OPTION_FORCE] && !values[OPTION_PROFILE])
+        return error_set(error, "--force is only for --profile");
+    plan->label = values[OPTION_LABEL];
+    plan->reports_bindings = values[OPTION_REPORT_BINDINGS];
+    return placement_parse(&plan->rules, values[OPTION_BIND_TO], values[OPTION_MAP_BY], error);
+}
+
+/* A program's own variables come last, and so count. Settings are the launcher's too. */
+static void share_variables(struct plan *plan)
+{
+    for (int i = 0; i < plan->program_count; i++) {
+        struct word_list all = {0};
+        word_list_extend(&all, plan->variables.words);
+        word_list_extend(&all, plan->programs[i].variables.words);
+        word_list_free(&plan->programs[i].variables);
+        plan->programs[i].variables = all;
+    }
+    for (size_t i = 0; i < plan->variables.count; i++) {
+        const char *variable = plan->variables.words[i];
+        char *name = allocate_text(variable, strcspn(variable, "="));
+        if (strncmp(name, "SINEW_", strlen("SINEW_")) == 0)
+            setenv(name, variable + strlen(name) + 1, true);
+        free(name);
+    }
+}
+
+static bool seat_ranks(struct plan *plan, const struct request *request, bool stays_here,
+                       struct error *error)
+{
+    struct host_list *hosts = &plan->programs->hosts;
+    if (hosts->count == 0 && !stays_here && !allocation_read(hosts, error))
+        return false;
+    if (hosts->count == 0) {
+        char own[HOST_NAME_MAX + 1] = "";
+        gethostname(own, sizeof own - 1);
+        struct host here = {.name = host_check_name(own, error) ? own : "localhost", .slots = 1};
+        host_list_add(hosts, &here, error);
+    }
+    int ranks_per_host = request->ranks_per_host;
+    return (ranks_per_host > 0 || placement_count_ranks(&plan->rules, &ranks_per_host, error)) &&
+           plan_seat_ranks(plan, ranks_per_host, error) &&
+           (!stays_here || plan->size <= MAX_RANKS ||
+            error_set(error, "the job has more ranks than the limit of %d for one host",
+                      MAX_RANKS));
+}
+
+static void notice_ignored(const struct word_list *ignored)
+{
+    if (ignored->count == 0)
+        return;
+    fputs("sinew: ignoring what tunes another library: ", stderr);
+    for (size_t i = 0; i < ignored->count; i++)
+        fprintf(stderr, "%s%s", ignored->words[i], i + 1 < ignored->count ? ", " : "\n");
+}
+
+static void print_seats(const struct plan *plan, FILE *out)
+{
+    for (int rank = 0; rank < plan->size; rank++)
+        fprintf(out, "%d %s\n", rank, plan_host_of(plan, rank)->name);
+}
+
+static int run_here(struct plan *plan, const struct request *request)
+{
+    struct error error;
+    if (!placement_plan(&plan->placement, &plan->rules, plan->size, &error))
+        return complain(STATUS_USAGE, "%s", error.text);
+    for (int rank = 0; plan->reports_bindings && rank < plan->size; rank++) {
+        char name[32];
+        snprintf(name, sizeof name, "rank %d", rank);
+        placement_report(&plan->placement, rank, name, STDERR_FILENO);
+    }
+    return launch_for_profile(plan, request->values[OPTION_PROFILE]);
+}
+
+/* The other launcher itself runs with its own libraries. */
+static int hand_over(struct plan *plan, const struct request *request, const char *launcher)
+{
+    struct handover handover;
+    struct error error;
+    plan->handover = &handover;
+    int status = handover_prepare(&handover, plan, launcher, request->values[OPTION_SSH],
+                                  request->limits_environment, &error) &&
+                         substitute_mpi(false, &error)
+                     ? launch_for_profile(plan, request->values[OPTION_PROFILE])
+                     : complain(EXIT_FAILURE, "%s", error.text);
+    handover_free(&handover);
+    plan->handover = NULL;
+    return status;
+}
+
+static int run_request(struct plan *plan, const struct request *request)
+{
+    const char *const *values = request->values;
+    struct error error;
+    if (!read_values(plan, values, &error))
+        return complain(STATUS_USAGE, "%s", error.text);
+    if (plan->program_count == 0)
+        return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
+    share_variables(plan);
+    const char *launcher =
+        choose(values[OPTION_LAUNCHER], "--launcher", "SINEW_LAUNCHER", &(const char *){0});
+    bool stays_here = launcher && strcasecmp(launcher, "fork") == 0;
+    if (!seat_ranks(plan, request, stays_here, &error))
+        return complain(STATUS_USAGE, "%s", error.text);
+    notice_ignored(&request->ignored);
+    if (values[OPTION_DRY_RUN] || values[OPTION_DISPLAY_MAP])
+        print_seats(plan, values[OPTION_DRY_RUN] ? stdout : stderr);
+    if (values[OPTION_DRY_RUN])
+        return EXIT_SUCCESS;
+
+    if ((values[OPTION_PROFILE] &&
+         !ask_for_profile(values[OPTION_PROFILE], values[OPTION_FORCE], &error)) ||
+        !substitute_mpi(!values[OPTION_OWN_MPI], &error))
+        return complain(EXIT_FAILURE, "%s", error.text);
+    return stays_here || plan_is_local(plan) ? run_here(plan, request)
+                                             : hand_over(plan, request, launcher);
+}
+
 int command_run(int count, char **arguments)
 {
-    const char *values[OPTION_IDS] = {[OPTION_RANKS] = "1", [OPTION_BIND_TO] = "share"};
+    struct request request;
+    struct plan plan = {0};
     struct error error;
-    if (!options_parse(&syntax, count, arguments, values, &error))
-        return complain(STATUS_USAGE, "%s", error.text);
-    if (values[OPTION_HELP])
-        return print_help();
-    if (values[OPTION_VERSION])
-        return command_version(count, arguments);
-
-    struct program program = {.arguments = arguments + optind};
-    if (!pmi_parse_integer(values[OPTION_RANKS], 1, MAX_RANKS, &program.size))
-        return complain(STATUS_USAGE, "-n is \"%.60s\"; it takes a number of ranks from 1 to %d",
-                        values[OPTION_RANKS], MAX_RANKS);
-    const char *limit = getenv("MPIEXEC_TIMEOUT");
-    if (limit && *limit && !pmi_parse_integer(limit, -1, INT32_MAX, &program.time_limit_seconds))
-        return complain(STATUS_USAGE, "MPIEXEC_TIMEOUT is \"%.60s\"; it takes a number of seconds",
-                        limit);
-    const char *universe = values[OPTION_UNIVERSE_SIZE] ? values[OPTION_UNIVERSE_SIZE]
-                                                        : getenv("MPIEXEC_UNIVERSE_SIZE");
-    if (universe && *universe && !pmi_parse_integer(universe, 1, INT32_MAX, &program.universe_size))
-        return complain(STATUS_USAGE, "%s is \"%.60s\"; it takes a number of processes",
-                        values[OPTION_UNIVERSE_SIZE] ? "--usize" : "MPIEXEC_UNIVERSE_SIZE",
-                        universe);
-    if (optind == count)
-        return complain(STATUS_USAGE, "no program to run: sinew run -n N PROGRAM [ARGUMENT...]");
-    if (strcmp(arguments[optind - 1], "--") != 0 && names_second_program(program.arguments))
-        return complain(STATUS_USAGE, "a job has one program; start several with mpiexec.hydra, "
-                                      "or put -- before PROGRAM if \":\" is its argument");
-    if (values[OPTION_FORCE] && !values[OPTION_PROFILE]) /* Or another launcher's -f HOSTFILE. */
-        return complain(STATUS_USAGE, "--force, or -f, is only for --profile");
-    if (values[OPTION_PROFILE] &&
-        !ask_for_profile(values[OPTION_PROFILE], values[OPTION_FORCE], &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
-    if (!substitute_mpi(!values[OPTION_OWN_MPI], &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
-
-    int status;
-    if (placement_plan(&program.placement, values[OPTION_BIND_TO], program.size, &error)) {
-        if (values[OPTION_REPORT_BINDINGS])
-            placement_report(&program.placement, stderr);
-        status = launch_for_profile(&program, values[OPTION_PROFILE]);
-    } else {
+    int status = EXIT_SUCCESS;
+    if (!request_parse(&request, &plan, count, arguments, &error))
         status = complain(STATUS_USAGE, "%s", error.text);
-    }
-    placement_destroy(&program.placement);
+    else if (request.values[OPTION_HELP])
+        request_print_help();
+    else if (request.values[OPTION_VERSION])
+        status = command_version(count, arguments);
+    else
+        status = run_request(&plan, &request);
+    plan_free(&plan);
+    request_free(&request);
     return status;
 }
 
@@ -154,8 +226,8 @@ int command_adopt(int count, char **arguments)
         getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0)
         return complain(STATUS_USAGE, "adopt is only for the library to start");
     closefrom(STDERR_FILENO + 1); /* Jobs that it spawns must not keep that process's files open. */
-    struct program program = {
-        .adopted_socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), .size = 1};
+    struct plan plan = {.adopted_socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+                        .size = 1};
     close(STDIN_FILENO);
-    return launch(&program);
+    return launch(&plan, job_run);
 }

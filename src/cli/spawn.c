@@ -1,6 +1,7 @@
 /* Forks a rank, gives it its descriptors, CPUs and environment, and learns whether exec worked. */
 #include "cli/spawn.h"
 
+#include "boot/escort.h"
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -27,7 +28,7 @@ struct failure {
     struct error error;
 };
 
-static bool set_number(const char *name, int value)
+bool spawn_set_number(const char *name, int value)
 {
     char text[16];
     snprintf(text, sizeof text, "%d", value);
@@ -36,18 +37,32 @@ static bool set_number(const char *name, int value)
 
 static bool set_environment(const struct role *role, int pmi)
 {
+    for (char **variable = role->variables; variable && *variable; variable++)
+        if (putenv(*variable) != 0)
+            return false;
+    if (!spawn_set_number("PMI_RANK", role->rank) || !spawn_set_number("PMI_SIZE", role->size) ||
+        !spawn_set_number("MPI_LOCALRANKID", role->place) ||
+        !spawn_set_number("MPI_LOCALNRANKS", role->ranks_on_host))
+        return false;
+    if (role->is_escorted)
+        return true;
     /* These would be an outer launcher's. */
     unsetenv("PMI_PORT");
     unsetenv("PMI_ID");
     unsetenv("PMI_SPAWNED");
-    return set_number("PMI_FD", pmi) && set_number("PMI_RANK", role->rank) &&
-           set_number("PMI_SIZE", role->size) && set_number("MPI_LOCALRANKID", role->rank) &&
-           set_number("MPI_LOCALNRANKS", role->size) &&
-           (!role->is_spawned || set_number("PMI_SPAWNED", 1));
+    unsetenv(ESCORT_VARIABLE);
+    return spawn_set_number("PMI_FD", pmi) &&
+           (!role->is_spawned || spawn_set_number("PMI_SPAWNED", 1));
+}
+
+static bool enter(const char *directory)
+{
+    char path[PATH_MAX];
+    return chdir(directory) == 0 && getcwd(path, sizeof path) && setenv("PWD", path, true) == 0;
 }
 
 /* Returns the PMI socket's new descriptor: the lowest that a shell script would not redirect, which
- * fits under the restored limit. */
+ * fits under the restored limit; or 0 if there is no such socket. */
 static int set_descriptors(bool has_input, int links[LINKS][2])
 {
     if (dup2(links[CHANNEL_STDOUT][RANK_END], STDOUT_FILENO) < 0 ||
@@ -56,6 +71,8 @@ static int set_descriptors(bool has_input, int links[LINKS][2])
     if (!has_input && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
         return -1;
     int pmi = links[CHANNEL_PMI][RANK_END];
+    if (pmi < 0)
+        return 0;
     for (int fd = FIRST_DESCRIPTOR_PAST_SCRIPTS;; fd++) {
         if (fd == pmi)
             return fcntl(pmi, F_SETFD, 0) == 0 ? pmi : -1;
@@ -65,35 +82,36 @@ static int set_descriptors(bool has_input, int links[LINKS][2])
 }
 
 /* Returns only if it fails. */
-static int become_rank(const struct program *program, const struct role *role, int links[LINKS][2],
+static int become_rank(const struct plan *plan, const struct role *role, int links[LINKS][2],
                        pid_t parent, struct error *error)
 {
     int rank = role->rank;
-    int pmi = set_descriptors(rank == 0 && !role->is_spawned, links);
+    int pmi = set_descriptors(role->has_input, links);
     if (pmi < 0 || !set_environment(role, pmi) || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
         getppid() != parent) {
         error_set_errno(error, "cannot set up rank %d", rank);
         return EXIT_FAILURE;
     }
-    if (role->directory && chdir(role->directory) != 0) {
+    if (role->directory && !enter(role->directory)) {
         error_set_errno(error, "cannot enter %.300s", role->directory);
         return EXIT_FAILURE;
     }
     if (role->is_spawned) {
-        setpgid(0, program->process_group); /* The keeper has left it since. */
-    } else if (!placement_bind(&program->placement, rank)) {
+        setpgid(0, plan->process_group); /* The keeper has left it since. */
+    } else if (!placement_bind(&plan->placement, role->place)) {
         error_set(error, "cannot bind rank %d: %s; try --bind-to none", rank, strerror(errno));
         return EXIT_FAILURE;
     }
-    setrlimit(RLIMIT_NOFILE, &program->file_limit);
-    sigprocmask(SIG_SETMASK, &program->signal_mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &plan->file_limit);
+    sigprocmask(SIG_SETMASK, &plan->signal_mask, NULL);
     return become_program(role->arguments, error);
 }
 
-static bool open_links(int links[LINKS][2])
+static bool open_links(const struct role *role, int links[LINKS][2])
 {
     memset(links, -1, sizeof(int[LINKS][2]));
-    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links[CHANNEL_PMI]) == 0 &&
+    return (role->is_escorted ||
+            socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, links[CHANNEL_PMI]) == 0) &&
            pipe2(links[CHANNEL_STDOUT], O_CLOEXEC) == 0 &&
            pipe2(links[CHANNEL_STDERR], O_CLOEXEC) == 0 && pipe2(links[REPORT], O_CLOEXEC) == 0;
 }
@@ -105,15 +123,15 @@ static void close_ends(int links[LINKS][2], enum end end)
             close(links[link][end]);
 }
 
-int spawn_rank(const struct program *program, const struct role *role, struct spawned *spawned,
+int spawn_rank(const struct plan *plan, const struct role *role, struct spawned *spawned,
                struct error *error)
 {
     int links[LINKS][2];
     struct failure failure = {0};
     pid_t parent = getpid();
-    pid_t process = open_links(links) ? fork() : -1;
+    pid_t process = open_links(role, links) ? fork() : -1;
     if (process == 0) {
-        failure.status = become_rank(program, role, links, parent, &failure.error);
+        failure.status = become_rank(plan, role, links, parent, &failure.error);
         bool is_reported = write(links[REPORT][RANK_END], &failure, sizeof failure) > 0;
         _exit(is_reported ? failure.status : EXIT_FAILURE);
     }

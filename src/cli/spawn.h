@@ -1,33 +1,20 @@
 /* Starts the process of one rank. */
 #pragma once
 
-#include "cli/placement.h"
+#include "cli/plan.h"
 
-#include <signal.h>
-#include <sys/resource.h>
-
-#define MAX_RANKS 4096
-
-/* What to run, and the state that the launcher inherited and hands on. */
-struct program {
-    char **arguments;   /* NULL if the job is one process that runs already, */
-    int adopted_socket; /* and that holds the other end of this. */
-    int size;
-    int universe_size;      /* Or 0. */
-    int time_limit_seconds; /* Or 0. */
-    struct placement placement;
-    sigset_t signal_mask;
-    struct rlimit file_limit;
-    pid_t process_group;
-};
-
-/* What one process is to be. That of a spawned job has no input, and is bound to no CPU. */
+/* What one process is to be. */
 struct role {
     char **arguments;
+    char **variables;      /* Each NAME=VALUE; or NULL. */
     const char *directory; /* Or NULL. */
     int rank;
     int size;
-    bool is_spawned;
+    int place; /* Among the ranks of its host. */
+    int ranks_on_host;
+    bool has_input;
+    bool is_spawned;  /* It is bound to no CPU. */
+    bool is_escorted; /* Another launcher serves it PMI, so that channel is -1. */
 };
 
 /* What joins a rank to the launcher. The streams' values are their descriptors in the rank. */
@@ -43,6 +30,9 @@ struct spawned {
     int channels[CHANNELS]; /* The launcher's ends. */
 };
 
+/* Sets a variable of this process. */
+bool spawn_set_number(const char *name, int value);
+
 /* Returns 0 once the program is running, or else the job's exit status with the cause. */
-int spawn_rank(const struct program *program, const struct role *role, struct spawned *spawned,
+int spawn_rank(const struct plan *plan, const struct role *role, struct spawned *spawned,
                struct error *error);

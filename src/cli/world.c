@@ -6,9 +6,10 @@
 
 #include <argz.h>
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ static struct world *create(struct universe *universe, int size)
     char name[48];
     snprintf(name, sizeof name, "sinew_%d_%d", getpid(), index);
     pmi_server_init(&world->server, &universe->names, size, name, send_to_rank, world);
-    int given = universe->program->universe_size;
+    int given = universe->plan->universe_size;
     world->server.universe_size = given ? given : pmi_default_universe(universe->running + size);
     for (int number = 0; number < size; number++) {
         struct rank *rank = &world->ranks[number];
@@ -48,70 +49,87 @@ static struct world *create(struct universe *universe, int size)
     return world;
 }
 
-static int serve(struct rank *rank, int socket, struct error *error)
+bool rank_connect(struct rank *rank, int socket, struct error *error)
 {
-    struct universe *universe = rank->world->universe;
-    rank->socket = socket;
-    rank->world->running++;
-    universe->running++;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = rank};
-    if (epoll_ctl(universe->epoll, EPOLL_CTL_ADD, socket, &event) == 0)
-        return 0;
-    error_set_errno(error, "cannot watch %s", rank->name);
-    return EXIT_FAILURE;
+    rank->socket = socket;
+    return epoll_ctl(rank->world->universe->epoll, EPOLL_CTL_ADD, socket, &event) == 0 ||
+           error_set_errno(error, "cannot watch %s", rank->name);
 }
 
-static int start_rank(struct rank *rank, struct role role, struct error *error)
+static int serve(struct rank *rank, int socket, struct error *error)
+{
+    rank->world->running++;
+    rank->world->universe->running++;
+    return rank_connect(rank, socket, error) ? 0 : EXIT_FAILURE;
+}
+
+static int start_rank(struct rank *rank, int program_number, struct role role, struct error *error)
 {
     struct universe *universe = rank->world->universe;
     struct spawned spawned;
-    role.rank = rank->number;
-    role.size = rank->world->server.size;
-    int status = spawn_rank(universe->program, &role, &spawned, error);
+    role.rank = role.place = rank->number;
+    role.size = role.ranks_on_host = rank->world->server.size;
+    rank->world->server.clients[rank->number].program_number = program_number;
+    int status = spawn_rank(universe->plan, &role, &spawned, error);
     if (status != 0)
         return status;
     rank->process = spawned.process;
-    bool is_heard =
-        output_add(universe->output, STDOUT_FILENO, spawned.channels[CHANNEL_STDOUT], error);
-    is_heard &=
-        output_add(universe->output, STDERR_FILENO, spawned.channels[CHANNEL_STDERR], error);
+    bool is_heard = true;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        char *label = role.is_spawned ? NULL : plan_label(universe->plan, rank->number, stream);
+        is_heard &= output_add(universe->output, stream, spawned.channels[stream], label, error);
+    }
     status = serve(rank, spawned.channels[CHANNEL_PMI], error);
     return is_heard ? status : EXIT_FAILURE;
 }
 
 int world_start_first(struct universe *universe, struct error *error)
 {
-    const struct program *program = universe->program;
-    struct world *world = create(universe, program->size);
-    if (!program->arguments) {
+    const struct plan *plan = universe->plan;
+    struct world *world = create(universe, plan->size);
+    if (plan->program_count == 0) {
         world->ranks->is_adopted = true;
-        return serve(world->ranks, program->adopted_socket, error);
+        return serve(world->ranks, plan->adopted_socket, error);
     }
     int status = 0;
-    for (int number = 0; status == 0 && number < program->size; number++)
-        status = start_rank(&world->ranks[number], (struct role){.arguments = program->arguments},
-                            error);
+    for (int number = 0; status == 0 && number < plan->size; number++) {
+        const struct program *program = &plan->programs[plan->seats[number].program];
+        struct role role = {
+            .arguments = program->arguments.words,
+            .variables = program->variables.words,
+            .directory = program->directory,
+            .has_input = number == 0 && plan->has_input,
+        };
+        status = start_rank(&world->ranks[number], plan->seats[number].program, role, error);
+    }
     return status;
 }
 
-/* The list is as Hydra takes it: NAME or NAME:COUNT, between commas. */
+struct world *world_await(struct universe *universe)
+{
+    const struct plan *plan = universe->plan;
+    struct world *world = create(universe, plan->size);
+    universe->running = world->running = plan->size;
+    for (int number = 0; number < plan->size; number++)
+        snprintf(world->ranks[number].name, sizeof world->ranks->name, "rank %d on %.64s", number,
+                 plan_host_of(plan, number)->name);
+    return world;
+}
+
 static bool check_hosts(const char *hosts, struct error *error)
 {
-    char own[HOST_NAME_MAX + 1] = "";
-    gethostname(own, sizeof own - 1);
-    const char *const names[] = {own, "localhost", "127.0.0.1"};
-    while (hosts && *(hosts += strspn(hosts, ", \t"))) {
-        size_t length = strcspn(hosts, ",: \t");
-        size_t i = 0;
-        while (i < COUNT_OF(names) && (strncasecmp(hosts, names[i], length) != 0 ||
-                                       (names[i][length] != '\0' && (i > 0 || own[length] != '.'))))
-            i++;
-        if (i == COUNT_OF(names))
-            return error_set(error, "sinew run starts processes only on %s, and not on %.*s", own,
-                             (int)MIN(length, HOST_NAME_MAX), hosts);
-        hosts += strcspn(hosts, ",");
+    struct host_list list = {0};
+    bool is_good = !hosts || !hosts[strspn(hosts, ", \t")] || host_list_parse(&list, hosts, error);
+    for (int i = 0; is_good && i < list.count; i++) {
+        char own[HOST_NAME_MAX + 1] = "";
+        gethostname(own, sizeof own - 1);
+        is_good = list.hosts[i].is_here ||
+                  error_set(error, "sinew run starts processes only on %s, and not on %.64s", own,
+                            list.hosts[i].name);
     }
-    return true;
+    host_list_free(&list);
+    return is_good;
 }
 
 static bool start_program(struct rank *first, const struct pmi_program *program, int number,
@@ -125,13 +143,13 @@ static bool start_program(struct rank *first, const struct pmi_program *program,
         snprintf(path, sizeof path, "%s/%s", program->path, arguments[0]);
         arguments[0] = path;
     }
-    struct role role = {
-        .arguments = arguments, .directory = program->directory, .is_spawned = true};
+    struct role role = {.variables = first->world->universe->plan->variables.words,
+                        .arguments = arguments,
+                        .directory = program->directory,
+                        .is_spawned = true};
     bool good = true;
-    for (struct rank *rank = first; good && rank < first + program->size; rank++) {
-        rank->world->server.clients[rank->number].program_number = number;
-        good = start_rank(rank, role, error) == 0;
-    }
+    for (struct rank *rank = first; good && rank < first + program->size; rank++)
+        good = start_rank(rank, number, role, error) == 0;
     free(arguments);
     return good;
 }

@@ -9,7 +9,7 @@
 struct rank {
     struct world *world;
     int number;
-    char name[48];   /* For messages. */
+    char name[96];   /* For messages. */
     pid_t process;   /* 0 unless the keeper has started it, and it is running. */
     int socket;      /* -1 once closed. */
     bool is_adopted; /* It started the keeper, and counts as running until it hangs up. */
@@ -18,7 +18,7 @@ struct rank {
 
 /* What the worlds share. */
 struct universe {
-    const struct program *program;
+    const struct plan *plan;
     struct pmi_names names;
     struct output *output;
     int epoll; /* Each rank's socket is in it, with the rank as its data. */
@@ -45,6 +45,9 @@ struct world {
 /* Starts the first world. Returns 0, or the job's status with the cause. */
 int world_start_first(struct universe *universe, struct error *error);
 
+/* Makes the first world, of ranks that another launcher starts. They count as running. */
+struct world *world_await(struct universe *universe);
+
 /* Starts a world for a request that is whole. If that fails, its ranks so far are killed. */
 bool world_spawn(struct universe *universe, const struct pmi_spawn *request, struct error *error);
 
@@ -52,6 +55,8 @@ void world_signal(const struct world *world, int number);
 void world_kill(struct world *world);
 void world_destroy(struct world *world);
 
+/* Takes over the socket, and watches it. */
+bool rank_connect(struct rank *rank, int socket, struct error *error);
 void rank_disconnect(struct rank *rank);
 
 /* Records that it no longer runs. */

@@ -30,10 +30,12 @@ test_help_and_version() {
 }
 
 test_bad_command_lines_name_the_fault() {
-    for count in 0 -1 4097 2x "" 99999999999999999999; do
+    for count in 0 -1 65537 2x "" 99999999999999999999; do
         expect 2 sinew run -n "$count" true
-        holds err "-n is \"$count\"; it takes a number of ranks from 1 to 4096"
+        holds err "-n is \"$count\"; it takes a number of ranks from 1 to 65536"
     done
+    expect 2 sinew run -n 4097 true
+    holds err "more ranks than the limit of 4096 for one host"
     while IFS=: read -r command cause; do
         read -ra words <<<"$command"
         expect 2 sinew "${words[@]}"
@@ -43,9 +45,16 @@ test_bad_command_lines_name_the_fault() {
 walk:"walk" is not a command
 run -n:-n needs a value
 run -n 2:no program to run
-run --hosts a true:--hosts is not an option
-run -x A true:-x is not an option
-run -npernode 2 true:-npernode is not an option
+run --moons 2 true:--moons is not an option
+run -z true:-z is not an option
+run -nolocal true:-nolocal is not an option
+run -genv A:-genv needs a name and a value
+run -x =1 true:is not the name of a variable
+run -ppn 0 true:--ppn is "0"
+run --map-by moon true:--map-by is "moon"
+run --stdin 1 true:--stdin is "1"
+run --timeout soon true:--timeout is "soon"
+run --force true:--force is only for --profile
 run --bind-to moon true:--bind-to is "moon"
 exec:no program to run
 exec -n 2 true:-n is not an option
@@ -80,14 +89,6 @@ test_a_time_limit_ends_the_job() {
     MPIEXEC_TIMEOUT=2147483647 expect 0 mpiexec sleep 0.1
     MPIEXEC_TIMEOUT=soon expect 2 mpiexec true
     holds err 'MPIEXEC_TIMEOUT is "soon"'
-}
-
-test_a_second_program_is_not_taken_for_arguments() {
-    expect 2 mpiexec -n 1 echo : -n 2 echo
-    holds err "a job has one program"
-    expect 0 mpiexec -n 1 -- echo : -n 2
-    expect 0 mpiexec -n 1 echo : a :
-    equal "$(<out)" ": a :"
 }
 
 test_ranks_inherit_limits_signals_and_descriptors() {

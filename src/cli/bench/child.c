@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,26 +27,6 @@ enum {
     MAX_OUTPUT_BYTES = 16 * MIB,
     QUOTED_END_BYTES = 170,
 };
-
-void word_list_add(struct word_list *list, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char **words = reallocarray(list->words, list->count + 2, sizeof *words);
-    if (!words || vasprintf(&words[list->count], format, arguments) < 0)
-        fatal(NULL, "out of memory for a command");
-    va_end(arguments);
-    words[++list->count] = NULL;
-    list->words = words;
-}
-
-void word_list_free(struct word_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        free(list->words[i]);
-    free(list->words);
-    *list = (struct word_list){0};
-}
 
 int milliseconds_until(uint64_t deadline_ns)
 {

@@ -2,18 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "cli/words.h"
 
 #include <stdint.h>
 #include <sys/types.h>
-
-/* A program's arguments. A zeroed list is empty; any other ends with NULL. */
-struct word_list {
-    char **words;
-    size_t count;
-};
-
-PRINTF_LIKE(2) void word_list_add(struct word_list *list, const char *format, ...);
-void word_list_free(struct word_list *list);
 
 struct child {
     pid_t process; /* 0 unless it is running. */

@@ -1,0 +1,186 @@
+/* `sinew login`: what another launcher runs in place of ssh. It runs ssh so that it can neither
+ * prompt nor hang, and tells the keeper which host has failed, and why. */
+#include "cli/commands.h"
+#include "cli/handover.h"
+#include "cli/lines.h"
+#include "cli/order.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS_SSH_FAILED = 255,
+    QUOTED_BYTES = 240,
+};
+
+static const char ssh_options[] = "-x -T -oBatchMode=yes -oConnectTimeout=8";
+
+struct login {
+    struct host_list users;
+    char *host;
+    char **words; /* For the host's shell. The launcher has quoted them. */
+    struct word_list command;
+    bool is_ssh;
+};
+
+/* HOST WORD... */
+static bool read_arguments(struct login *login, char **arguments, struct error *error)
+{
+    const char *users = getenv(USERS_VARIABLE), *path = getenv(PATH_VARIABLE);
+    if (!arguments[1] || !users)
+        return error_set(error, "login is only for `sinew run` to start");
+    if (path)
+        setenv("PATH", path, true);
+    login->host = arguments[1];
+    login->words = arguments + 2;
+    return host_check_name(login->host, error) && /* A spawn may have named it. */
+           lines_of_file("list of users", users, host_list_take_line, &login->users, error);
+}
+
+/* The address that this host has on its way to another. Connecting such a socket sends nothing. */
+static bool find_address_toward(const char *host, char text[INET_ADDRSTRLEN])
+{
+    struct addrinfo *found, hints = {.ai_family = AF_INET, .ai_socktype = SOCK_DGRAM};
+    if (getaddrinfo(host, "22", &hints, &found) != 0)
+        return false;
+    struct sockaddr_in own;
+    int probe = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool is_found = probe >= 0 && connect(probe, found->ai_addr, found->ai_addrlen) == 0 &&
+                    getsockname(probe, (struct sockaddr *)&own, &(socklen_t){sizeof own}) == 0 &&
+                    inet_ntop(AF_INET, &own.sin_addr, text, INET_ADDRSTRLEN);
+    close(probe);
+    freeaddrinfo(found);
+    return is_found;
+}
+
+/* Hydra's proxy calls back. This host's name may mean nothing there, or mean 127.0.1.1. */
+static void add_callback(struct login *login, const char *port)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    if (find_address_toward(login->host, name) ||
+        (!login->is_ssh && gethostname(name, sizeof name - 1) == 0))
+        word_list_add(&login->command, "%s%s", name, port);
+    else /* An alias of ssh's. */
+        word_list_add(&login->command, "`printenv SSH_CLIENT | cut -d ' ' -f 1`%s", port);
+}
+
+/* Lets the shell say if Sinew is missing there, where a launcher's words for it would be obscure.
+ */
+static bool add_check(struct word_list *command, struct error *error)
+{
+    char root[PATH_MAX], quoted[4 * PATH_MAX] = "", *end = quoted;
+    if (!find_tree(root, error))
+        return false;
+    for (const char *letter = root; *letter; letter++)
+        end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
+    word_list_add(command, "'%s/bin/sinew' version >/dev/null || exit %d;", quoted,
+                  STATUS_NOT_FOUND);
+    return true;
+}
+
+static bool write_command(struct login *login, struct error *error)
+{
+    struct word_list *command = &login->command;
+    const char *agent = getenv(LOGIN_VARIABLE);
+    if (!agent || !word_list_split(command, agent) || command->count == 0)
+        return error_set(error, "the command for logging in is empty, or leaves a quote open");
+    login->is_ssh = strcmp(basename(command->words[0]), "ssh") == 0;
+    if (login->is_ssh)
+        word_list_split(command, ssh_options);
+    int place = host_list_find(&login->users, login->host);
+    if (place >= 0)
+        word_list_extend(command, (char *[]){"-l", login->users.hosts[place].user, NULL});
+    word_list_add(command, "%s", login->host);
+    if (!add_check(command, error))
+        return false;
+    for (char **word = login->words; *word; word++) {
+        if (word > login->words && strcmp(word[-1], "--control-port") == 0 && strchr(*word, ':'))
+            add_callback(login, strrchr(*word, ':'));
+        else
+            word_list_add(command, "%s", *word);
+    }
+    return true;
+}
+
+/* The last line that has any text. */
+static const char *read_last_line(int file, char text[QUOTED_BYTES])
+{
+    off_t start = MAX(lseek(file, 0, SEEK_END) - (QUOTED_BYTES - 1), 0);
+    ssize_t length = pread(file, text, QUOTED_BYTES - 1, start);
+    while (length > 0 && (isspace((unsigned char)text[length - 1]) || text[length - 1] == '.'))
+        length--;
+    text[MAX(length, 0)] = '\0';
+    char *line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
+    for (char *letter = line; *letter; letter++)
+        *letter = iscntrl((unsigned char)*letter) ? ' ' : *letter;
+    return line;
+}
+
+static void explain(const struct login *login, int status, int messages, struct error *error)
+{
+    char text[QUOTED_BYTES];
+    const char *cause = read_last_line(messages, text), *cure = "";
+    if (status == STATUS_NOT_FOUND)
+        cure = "; Sinew and the launcher must have the same paths on every host";
+    else if (strstr(cause, "Host key"))
+        cure = "; log in once with ssh, to check its key";
+    else if (strstr(cause, "Permission denied"))
+        cure = "; ssh must work without a prompt, by a key or an agent";
+    if (*cause)
+        error_set(error, "%s %.100s: %s%s",
+                  status == STATUS_SSH_FAILED ? "cannot log in to" : "the launcher failed on",
+                  login->host, cause, cure);
+    else
+        error_set(error, "the login to %.100s ended with status %d", login->host, status);
+}
+
+static int run_command(const struct login *login, struct error *error)
+{
+    int messages = memfd_create("messages", MFD_CLOEXEC), how = 0;
+    pid_t process;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, messages, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
+    char **words = login->command.words;
+    signal(SIGCHLD, SIG_DFL);
+    errno = posix_spawnp(&process, words[0], &actions, NULL, words, environ);
+    if (errno != 0 || TEMP_FAILURE_RETRY(waitpid(process, &how, 0)) < 0) {
+        error_set_errno(error, "cannot run %.200s to log in to %.100s", words[0], login->host);
+        posix_spawn_file_actions_destroy(&actions);
+        return EXIT_FAILURE;
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    int status = WIFEXITED(how) ? WEXITSTATUS(how) : STATUS_SIGNAL_BASE + WTERMSIG(how);
+    explain(login, status, messages, error);
+    return status;
+}
+
+int command_login(int count, char **arguments)
+{
+    (void)count;
+    struct login login = {0};
+    struct error error = {""}, ignored;
+    int status = read_arguments(&login, arguments, &error) && write_command(&login, &error)
+                     ? run_command(&login, &error)
+                     : STATUS_USAGE;
+    word_list_free(&login.command);
+    host_list_free(&login.users);
+    if (status == 0)
+        return EXIT_SUCCESS;
+    int line = order_call_keeper(PURPOSE_COMPLAINT, 0, &error, &ignored);
+    /* The launcher is not to hear of it, and add its own account, until the job is over. */
+    if (line < 0 || read(line, &(char){0}, 1) < 0)
+        complain(status, "%s", error.text);
+    return status;
+}
