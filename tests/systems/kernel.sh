@@ -37,7 +37,7 @@ programs_over() {
     testhosts on 0 sh -c "ethtool -K eth1 $3" >/dev/null
     : >"$scratch/all"
     for program in 'udp/mixed 20' 'paths/sample_job exchange 300' paths/{atomics,transfers} \
-        mpi/{sends,collectives}_job windows/passive; do
+        mpi/{sends,collectives}_job windows/windows_passive; do
         # shellcheck disable=SC2086 # It has arguments.
         expect_success guest hydra -n 2 "$build"/tests/$program
         expect_paths 2 'shm=0 udp=1 .*reflex=on'
