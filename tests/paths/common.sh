@@ -6,7 +6,8 @@ build=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/../..")
 # shellcheck disable=SC2034
 sample_job=$build/tests/paths/sample_job
-job_limit_seconds=60
+# An emulated guest sets SLOWDOWN, by which every limit is stretched.
+job_limit_seconds=$((60 * ${SLOWDOWN:-1}))
 unset SINEW_TRANSPORT SINEW_REFLEX SINEW_INTERFACE
 export SINEW_STATS=1
 export SINEW_REFLEX_HELPER=/nonexistent # Not one that this machine may have enabled.

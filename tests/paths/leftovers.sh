@@ -24,7 +24,7 @@ fi
 
 # eventually DESCRIPTION COMMAND...: the command must come to print nothing.
 eventually() {
-    local deadline=$((SECONDS + 20))
+    local deadline=$((SECONDS + 20 * ${SLOWDOWN:-1}))
     while "${@:2}" >"$scratch/found" && [[ -s $scratch/found ]]; do
         ((SECONDS < deadline)) || fail "$1:"$'\n'"$(cat "$scratch/found" "$log")"
         sleep 0.02

@@ -3,7 +3,7 @@
 # Labels: sanitize
 # shellcheck source=tests/udp/common.sh
 . "$(dirname "$0")/../udp/common.sh"
-launch=(testhosts hydra -ppn 2 "$build/tests/reflex/without_tcx")
+idler=("$build"/tests/reflex/{without_tcx,idler})
 matches_nothing='1,6 0 0 0'
 
 list_filters() {
@@ -24,12 +24,19 @@ expect_filters() {
 }
 
 start_classic_job() {
-    start_job "${launch[@]}" "$programs/mixed" 0 light
-    eventually has_all_ranks
+    start_job testhosts hydra "${idler[@]}" stop
+    eventually logged '^rank 0 is process'
 }
 
-has_all_ranks() {
-    (($(grep -c '^rank . is process' "$log") == 4))
+stop_classic_job() {
+    stop_job
+    expect_counter reflex_atomics -gt 0
+}
+
+kill_job() {
+    # shellcheck disable=SC2046 # One word for each rank.
+    kill -KILL $(process_of_rank .) || true # The launcher may be quicker for some.
+    ! wait "$job" || fail "the killed job's status is 0"
 }
 
 list_held_maps() {
@@ -53,21 +60,21 @@ a_killed_jobs_filter_holds_nothing_and_the_next_job_removes_it() {
     start_classic_job
     list_held_maps >held
     (($(wc -l <held) > 2)) || fail "the job holds only: $(cat held)"
-    # shellcheck disable=SC2046 # One word for each rank.
-    kill -KILL $(process_of_rank .) || true # The launcher may be quicker for some.
-    ! wait "$job" || fail "the killed job's status is 0"
+    kill_job
     eventually only_the_stubs_remain
     expect_filters 2
 
+    # Two of its ranks share each filter.
     log=$scratch/next
-    start_classic_job
+    start_job testhosts hydra -ppn 2 "${idler[@]}" next_may_end
     expect_filters 2
-    list_handles 0 | grep -qx "$living_handle" || fail "a living job lost its filter"
-    stop_job
-    expect_served
-    job=$living log=$living_log
+    touch next_may_end
     wait "$job" || fail_with_log "the job's status is $?"
-    expect_served
+    expect_filters 1
+    [[ $(list_handles 0) == "$living_handle" ]] || fail "a living job lost its filter"
+
+    job=$living log=$living_log
+    stop_classic_job
     expect_filters 0
 }
 
@@ -88,15 +95,14 @@ END
     expect_filters 1
     testhosts on 1 bash -c "echo >/dev/udp/$(testhosts address 0)/9"
     eventually has_mirrored
-    stop_job
-    expect_served
+    stop_classic_job
     list_filters 0 | diff before - || fail "the filters have changed"
 }
 
 # Filters in a shared block would also serve other interfaces.
 a_refusal_names_the_interface_and_leaves_nothing() {
     tc -n host0 qdisc add dev eth1 ingress_block 1 clsact
-    local job=(testhosts hydra "$build/tests/reflex/without_tcx" "$programs/mixed" 1 light)
+    local job=(testhosts hydra "${idler[@]}" .)
     ! run_job "${job[@]}" || fail_with_log "the job's status is 0"
     expect_logged 'attaching to eth1 by tc failed'
     [[ -z $(list_filters 0) ]] || fail "a filter is left: $(list_filters 0)"

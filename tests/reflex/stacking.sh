@@ -3,6 +3,9 @@
 # shellcheck source=tests/udp/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../udp/common.sh"
 
+# Enough for the packet socket to open. Operations are too slow to be batched under emulation.
+rounds=$((30 / ${SLOWDOWN:-1}))
+
 # Each print_KIND prints the `ip` commands that make the interface `upper`.
 print_bridge() {
     echo "link add upper type bridge"
@@ -59,7 +62,7 @@ stack() {
 # A job is right even if all that the reflex or the packet socket sends is lost, so this counts what
 # had to be resent. A stall causes resending too, which is why the caller tries again.
 shortcuts_deliver() {
-    expect_success testhosts hydra "$programs/mixed" 30 light
+    expect_success testhosts hydra "$programs/mixed" "$rounds" light
     expect_counter reflex_puts -gt 0
     expect_counter reflex_bad_checksums -eq 0
     local name resent

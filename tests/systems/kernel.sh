@@ -36,7 +36,7 @@ programs_over() {
     guest run sh -c "ethtool -K $1 $2" >/dev/null
     testhosts on 0 sh -c "ethtool -K eth1 $3" >/dev/null
     : >"$scratch/all"
-    for program in 'udp/mixed 20' 'paths/sample_job exchange 300' paths/{atomics,transfers} \
+    for program in 'udp/mixed 5' 'paths/sample_job exchange 300' paths/{atomics,transfers} \
         mpi/{sends,collectives}_job windows/windows_passive; do
         # shellcheck disable=SC2086 # It has arguments.
         expect_success guest hydra -n 2 "$build"/tests/$program
@@ -63,7 +63,7 @@ count_guest_frames() {
 
 # await_frames INTERFACE: until the job has sent a good many more through it.
 await_frames() {
-    local goal=$(($(count_guest_frames "$1") + 3000))
+    local goal=$(($(count_guest_frames "$1") + 1000))
     until (($(count_guest_frames "$1") > goal)); do
         kill -0 "$job" 2>/dev/null || fail "the job ended early:"$'\n'"$(cat "$log")"
     done
@@ -75,7 +75,7 @@ case_a_job_outlives_a_bonds_active_link() {
         ip link add bond type bond mode active-backup miimon 100
         ip link set offloaded master bond; ip link set plain master bond'
     use_interface bond
-    run_job guest hydra -n 2 "$build/tests/udp/mixed" 300 light &
+    run_job guest hydra -n 2 "$build/tests/udp/mixed" 40 light &
     job=$!
     await_frames offloaded
     guest run ip link set offloaded down

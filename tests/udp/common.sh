@@ -72,10 +72,10 @@ fail_with_log() {
 
 # eventually COMMAND...
 eventually() {
-    local deadline=$((SECONDS + 30))
+    local deadline=$((SECONDS + 30 * ${SLOWDOWN:-1}))
     until "$@"; do
         ((SECONDS < deadline)) || fail_with_log "never came true: $*"
-        sleep 0.02
+        sleep "$((2 * ${SLOWDOWN:-1}))e-2"
     done
 }
 
