@@ -3,7 +3,7 @@
 # Labels: sanitize
 # shellcheck source=tests/udp/common.sh
 . "$(dirname "$0")/../udp/common.sh"
-idler=("$build"/tests/reflex/{without_tcx,idler})
+idler=("$build/tests/reflex/without_tcx" "$programs/idler")
 matches_nothing='1,6 0 0 0'
 
 list_filters() {
