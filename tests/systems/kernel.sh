@@ -3,7 +3,7 @@
 # between test hosts inside the guest.
 #
 #   kernel.sh BUILD_DIR [PATTERN]    runs the cases whose names match
-[[ ${GUEST-} ]] || exec "$(dirname "$0")/qemu/guest" boot "$1" "$0" "$@"
+[[ ${GUEST-} ]] || exec "$(dirname "$0")/qemu/guest" boot 1 "$1" "$0" "$@"
 # shellcheck source=tests/systems/qemu/cases.sh
 . "$(dirname "$0")/qemu/cases.sh"
 export SINEW_REFLEX=on

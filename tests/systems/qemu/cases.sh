@@ -42,6 +42,6 @@ run_cases() {
         fi
     done
     ((cases > 0)) || fail "there is no case \"$1\""
-    ! grep -A 30 -E 'WARNING:|BUG:|Oops' "$GUEST/console" || fail "the guest's kernel complained"
+    ! grep -A 30 -E 'WARNING:|BUG:|Oops' "$GUEST"/console? || fail "the guest's kernel complained"
     ((failures == 0))
 }
