@@ -88,7 +88,7 @@ static void read_address(const struct ifaddrs *entry, struct network_address *ad
     address->prefix_bits = (uint8_t)bits;
 }
 
-static bool ask_driver(int probe, const char *interface, void *command)
+bool interfaces_ask_driver(int probe, const char *interface, void *command)
 {
     struct ifreq request = {.ifr_data = command};
     snprintf(request.ifr_name, sizeof request.ifr_name, "%s", interface);
@@ -100,13 +100,13 @@ static void read_driver(int probe, struct candidate *candidate)
 {
     static const char *const tunnels[] = {"tun", "vxlan", "geneve"};
     struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
-    if (ask_driver(probe, candidate->interface, &driver)) {
+    if (interfaces_ask_driver(probe, candidate->interface, &driver)) {
         candidate->is_bridge = strcmp(driver.driver, "bridge") == 0;
         for (size_t i = 0; i < COUNT_OF(tunnels); i++)
             candidate->address.is_tunnel |= strcmp(driver.driver, tunnels[i]) == 0;
     }
     struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-    if (!ask_driver(probe, candidate->interface, &link))
+    if (!interfaces_ask_driver(probe, candidate->interface, &link))
         return;
     uint32_t megabits = (uint32_t)link.speed_hi << 16 | link.speed;
     if (megabits != (uint32_t)SPEED_UNKNOWN)

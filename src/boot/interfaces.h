@@ -1,4 +1,4 @@
-/* What describing a host and choosing routes have in common. Private to this layer. */
+/* What describing a host and choosing routes have in common. */
 #pragma once
 
 #include "boot/network.h"
@@ -9,3 +9,6 @@ bool addresses_share_prefix(const struct in6_addr *one, const struct in6_addr *o
 
 /* This host's loopback address: IPv4 where it has one. */
 bool interfaces_find_loopback(struct network_address *loopback, struct error *error);
+
+/* Makes one of ethtool's requests, through any socket. */
+bool interfaces_ask_driver(int probe, const char *interface, void *command);

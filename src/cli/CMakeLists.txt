@@ -3,7 +3,7 @@
 pkg_check_modules(sinew_hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 pkg_check_modules(sinew_jansson REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c worth/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c bench/*.c doctor/*.c worth/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(sinew_cli STATIC ${cli_sources})
 target_link_libraries(sinew_cli PUBLIC sinew_engine PkgConfig::sinew_hwloc PkgConfig::sinew_jansson)
@@ -66,5 +66,6 @@ foreach(module sinew mpi mpi-c mpi-cxx mpi-fort mpich)
     install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${module}.pc DESTINATION lib/pkgconfig)
 endforeach()
 
+add_subdirectory(doctor/trial)
 add_subdirectory(loader)
 add_subdirectory(manual)

@@ -27,6 +27,8 @@ int command_login(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
 int command_reflex(int count, char **arguments);
+int command_doctor(int count, char **arguments);
+int command_examine(int count, char **arguments);
 int command_worth(int count, char **arguments);
 int command_version(int count, char **arguments);
 

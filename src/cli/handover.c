@@ -364,6 +364,13 @@ static bool pass_users(struct invocation *invocation)
     return file && fclose(file) == 0;
 }
 
+void handover_describe_login(const struct handover *handover, struct word_list *words)
+{
+    const char *options = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
+    word_list_add(words, "%s %s", handover->ssh,
+                  options && strcmp(options, "login") != 0 ? options : "");
+}
+
 pid_t handover_start(const struct plan *plan, const char *port, const int outputs[2],
                      struct error *error)
 {
@@ -385,13 +392,14 @@ pid_t handover_start(const struct plan *plan, const char *port, const int output
     word_list_add(&invocation.command, "%s/bin/sinew", root);
     add_words(&invocation, "escort");
 
-    const char *ssh_options = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
+    struct word_list login = {0};
+    handover_describe_login(handover, &login);
     const char *search_path = getenv("PATH");
     if (search_path)
         word_list_add(&invocation.environment, PATH_VARIABLE "=%s", search_path);
     word_list_add(&invocation.environment, KEEPER_VARIABLE "=%s", port);
-    word_list_add(&invocation.environment, LOGIN_VARIABLE "=%s %s", handover->ssh,
-                  ssh_options && strcmp(ssh_options, "login") != 0 ? ssh_options : "");
+    word_list_add(&invocation.environment, LOGIN_VARIABLE "=%s", login.words[0]);
+    word_list_free(&login);
     inherit_environment(&invocation);
 
     pid_t process = -1;

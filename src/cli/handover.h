@@ -34,6 +34,13 @@ bool handover_prepare(struct handover *handover, const struct plan *plan, const 
 pid_t handover_start(const struct plan *plan, const char *port, const int outputs[2],
                      struct error *error);
 
+/* Adds the value of LOGIN_VARIABLE, as one word. */
+void handover_describe_login(const struct handover *handover, struct word_list *words);
+
+/* Makes from such a value, in an empty list, the words that log in without a prompt. */
+bool login_begin_command(struct word_list *command, const char *agent, const char *user,
+                         const char *host, struct error *error);
+
 /* For messages. */
 const char *handover_name(const struct handover *handover);
 

@@ -88,19 +88,32 @@ static bool add_check(struct word_list *command, struct error *error)
     return true;
 }
 
+static bool is_ssh(const struct word_list *command)
+{
+    return strcmp(basename(command->words[0]), "ssh") == 0;
+}
+
+bool login_begin_command(struct word_list *command, const char *agent, const char *user,
+                         const char *host, struct error *error)
+{
+    if (!agent || !word_list_split(command, agent) || command->count == 0)
+        return error_set(error, "the command for logging in is empty, or leaves a quote open");
+    if (is_ssh(command))
+        word_list_split(command, ssh_options);
+    if (user)
+        word_list_extend(command, (char *[]){"-l", (char *)user, NULL});
+    word_list_add(command, "%s", host);
+    return true;
+}
+
 static bool write_command(struct login *login, struct error *error)
 {
     struct word_list *command = &login->command;
-    const char *agent = getenv(LOGIN_VARIABLE);
-    if (!agent || !word_list_split(command, agent) || command->count == 0)
-        return error_set(error, "the command for logging in is empty, or leaves a quote open");
-    login->is_ssh = strcmp(basename(command->words[0]), "ssh") == 0;
-    if (login->is_ssh)
-        word_list_split(command, ssh_options);
     int place = host_list_find(&login->users, login->host);
-    if (place >= 0)
-        word_list_extend(command, (char *[]){"-l", login->users.hosts[place].user, NULL});
-    word_list_add(command, "%s", login->host);
+    const char *user = place >= 0 ? login->users.hosts[place].user : NULL;
+    if (!login_begin_command(command, getenv(LOGIN_VARIABLE), user, login->host, error))
+        return false;
+    login->is_ssh = is_ssh(command);
     if (!add_check(command, error))
         return false;
     for (char **word = login->words; *word; word++) {

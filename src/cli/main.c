@@ -25,6 +25,7 @@ static int command_settings(int count, char **arguments)
 static const struct command commands[] = {
     {"run", command_run, "Start a job: sinew run -n N PROGRAM [ARGUMENT...]"},
     {"exec", command_exec, "Run a program built for MPICH on Sinew, under another launcher"},
+    {"doctor", command_doctor, "Check this host, or with -H a cluster, and say what to mend"},
     {"bench", command_bench, "Measure the network: sinew bench --out DIR"},
     {"worth", command_worth, "Tell from a profile whether a faster network would pay"},
     {"reflex", command_reflex, "Let ordinary users have the reflex: sudo sinew reflex enable"},
@@ -32,6 +33,7 @@ static const struct command commands[] = {
     {"version", command_version, "Print the version"},
     {"help", command_help, "List the commands"},
     {"adopt", command_adopt, NULL},
+    {"examine", command_examine, NULL},
     {"usher", command_usher, NULL},
     {"escort", command_escort, NULL},
     {"login", command_login, NULL},

@@ -333,7 +333,7 @@ static void take_signals(void)
 __attribute__((constructor)) static void answer_before_start(void)
 {
     struct launcher_hints hints = launcher_hints();
-    if (hints.size == 0 && !getenv("PMIX_RANK") && !getenv("PMI_PORT"))
+    if (hints.size == 0 && !hints.may_be_several)
         return;
     size_t length = notice_prefix(state.unstarted, sizeof state.unstarted, hints.rank);
     snprintf(state.unstarted + length, sizeof state.unstarted - length,

@@ -10,10 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    WANTED_BUFFER_BYTES = 4 << 20,
-};
-
 bool socket_set_option(int descriptor, int level, int name, int value)
 {
     return setsockopt(descriptor, level, name, &value, sizeof value) == 0;
@@ -37,10 +33,10 @@ static void tune(int descriptor, unsigned flow)
     socket_forbid_fragments(descriptor); /* The protocol finds the path's MTU by probing. */
     socket_set_option(descriptor, IPPROTO_UDP, UDP_GRO, 1);
     socket_set_option(descriptor, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-    if (!socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER_BYTES))
-        socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER_BYTES);
-    if (!socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, WANTED_BUFFER_BYTES))
-        socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUF, WANTED_BUFFER_BYTES);
+    if (!socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUFFORCE, SOCKET_WANTED_BUFFER_BYTES))
+        socket_set_option(descriptor, SOL_SOCKET, SO_RCVBUF, SOCKET_WANTED_BUFFER_BYTES);
+    if (!socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUFFORCE, SOCKET_WANTED_BUFFER_BYTES))
+        socket_set_option(descriptor, SOL_SOCKET, SO_SNDBUF, SOCKET_WANTED_BUFFER_BYTES);
 }
 
 static bool bind_in_range(int descriptor, int family, struct port_range range, uint16_t *port,

@@ -5,7 +5,8 @@
 #include "udp/directory.h"
 
 enum {
-    DATAGRAM_BYTES = 64 << 10
+    DATAGRAM_BYTES = 64 << 10,
+    SOCKET_WANTED_BUFFER_BYTES = 4 << 20,
 };
 
 enum {
