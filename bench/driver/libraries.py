@@ -80,6 +80,11 @@ class Sinew(Library):
     def launcher(self, job: Job, variant: str) -> list[str]:
         if job.hosts is None:
             return [str(self.tools / "sinew"), "run", "-n", str(job.ranks)]
+        if variant == "user":
+            return ["env", "SINEW_REFLEX=on", *on_test_hosts(job, str(SOURCES / "as_user")),
+                    str(self.tools.parent)]
+        if variant == "plain":
+            return [*self.launcher(job, "reflex"), "setpriv", "--bounding-set", "-net_raw"]
         settings = [f"SINEW_REFLEX={'on' if variant == 'reflex' else 'off'}"]
         settings += ["SINEW_TRANSPORT=ofi", f"FI_PROVIDER={job.provider}"] if job.provider else []
         settings += ["SINEW_STATS=1"] if job.counters else []

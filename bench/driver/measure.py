@@ -39,7 +39,7 @@ class Series:
         status, figures, errors = run_job(command, self.job)
         if status == 0:
             self.rounds.append(figures)
-        elif status == SKIPPED_STATUS or (self.side is Side.REFLEX
+        elif status == SKIPPED_STATUS or (self.side in (Side.REFLEX, Side.USER, Side.PLAIN)
                                           and FORBIDDEN_REFLEX.search(errors)):
             self.trouble = "skipped"
         else:

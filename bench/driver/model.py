@@ -12,6 +12,8 @@ class Side(Enum):
     SINEW = "Sinew"
     REFLEX = "reflex"
     THREAD = "thread"
+    USER = "user"  # The reflex, for an ordinary user.
+    PLAIN = "plain"  # The reflex, for root without a packet socket.
     OFI = "ofi"
     PEER = "peer"
 
