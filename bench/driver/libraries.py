@@ -81,8 +81,8 @@ class Sinew(Library):
         if job.hosts is None:
             return [str(self.tools / "sinew"), "run", "-n", str(job.ranks)]
         if variant == "user":
-            return ["env", "SINEW_REFLEX=on", *on_test_hosts(job, str(SOURCES / "as_user")),
-                    str(self.tools.parent)]
+            return ["env", "SINEW_REFLEX=on", str(TESTHOSTS), *job.hosts.split(),
+                    str(SOURCES / "as_user"), str(self.tools.parent)]
         if variant == "plain":
             return [*self.launcher(job, "reflex"), "setpriv", "--bounding-set", "-net_raw"]
         settings = [f"SINEW_REFLEX={'on' if variant == 'reflex' else 'off'}"]
