@@ -52,8 +52,13 @@ static void suggest_settings(const struct ofi_wish *wish)
     suggest("FI_OFI_RXM_MSG_RX_SIZE", "128");
     suggest("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 
-    /* Jobs that run at once must have different ones. */
+    /* RxM would size its completion queue for 1024 peers, which not every device can. A connection
+     * to oneself has both ends there. */
     char text[sizeof "01234567-0123-0123-0123-0123456789ab"];
+    snprintf(text, sizeof text, "%" PRIu32, wish->peer_count + 1);
+    suggest("FI_UNIVERSE_SIZE", text);
+
+    /* Jobs that run at once must have different ones. */
     uint32_t id = (uint32_t)hash_bytes(&wish->job_key, sizeof wish->job_key);
     snprintf(text, sizeof text, "%08" PRIx32 "-0000-4000-8000-73696e657721", id);
     suggest("FI_PSM2_UUID", text);
