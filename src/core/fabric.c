@@ -11,6 +11,7 @@ static const uint64_t brisk_poll_ns = 50 * MICROSECOND_NS;
 static const uint64_t backlog_poll_ns = 200 * MICROSECOND_NS;
 static const uint64_t idle_poll_ns = MILLISECOND_NS;
 static const uint64_t afterglow_ns = 5 * MILLISECOND_NS;
+static const uint64_t nap_ns = 500 * MICROSECOND_NS;
 static const uint64_t closing_patience_ns = 200 * MILLISECOND_NS;
 
 /* The first greeting makes the connections, so the second leaves with no more help from its sender,
@@ -185,8 +186,8 @@ static bool try_endpoints(struct error *error)
 {
     int partners[] = {(engine.rank + engine.size - 1) % engine.size,
                       (engine.rank + 1) % engine.size};
-    struct timespec nap = clock_timespec(backlog_poll_ns);
-    uint64_t give_up_ns = clock_now_ns() + engine.settings.peer_timeout_ns;
+    struct timespec nap = clock_timespec(nap_ns);
+    uint64_t naps_left = engine.settings.peer_timeout_ns / nap_ns; /* A stall uses none up. */
     for (unsigned number = 0; number < GREETINGS; number++) {
         struct greeting greeting = {job.key, number};
         for (int id = 0; id < LANES; id++)
@@ -194,7 +195,7 @@ static bool try_endpoints(struct error *error)
                 ofi_send(sides[id].endpoint, (uint32_t)partners[i],
                          &(struct iovec){&greeting, sizeof greeting}, 1);
         while (!has_greeted(number)) {
-            if (clock_now_ns() < give_up_ns) {
+            if (naps_left-- > 0) {
                 nanosleep(&nap, NULL);
                 continue;
             }
@@ -261,8 +262,18 @@ static bool send_burst(struct lane *lane)
     return true;
 }
 
+/* Packets wait behind the provider's streams, for as long as those take. So silence there shows
+ * nothing, and it is the heartbeats on the urgent lane that find a dead peer. */
+static void take_bulk_trouble(void *owner, uint32_t peer, enum wire_trouble trouble)
+{
+    (void)owner;
+    if (trouble != WIRE_SILENT || !fabric_streams_to((int)peer))
+        liveness_report((int)peer, trouble);
+}
+
 void fabric_connect(void)
 {
+    network.lanes[LANE_BULK].wire.config.events.trouble = take_bulk_trouble;
     for (int id = 0; id < LANES; id++) {
         network.lanes[id].send_to_rank = send_burst;
         int descriptor = ofi_facts(sides[id].endpoint)->descriptor;

@@ -29,6 +29,11 @@ static inline bool fabric_streams_to(int peer)
     return fabric.streams && !engine_is_guest(peer);
 }
 
+static inline struct ofi_transfers *fabric_transfers_of(const struct lane *lane)
+{
+    return lane == &network.lanes[LANE_BULK] ? fabric.streams : fabric.atomics;
+}
+
 /* Collective, before the lanes start: opens the endpoints and tries them. It has the same outcome
  * on every rank, and a failure leaves nothing open. */
 bool fabric_start(enum ofi_choice choice, const struct network_address *address,

@@ -1,10 +1,10 @@
 /* Reads the state of the message layer and of the lanes, under their locks, for a hang's report. */
 #include "core/hang_traffic.h"
 
+#include "core/fabric.h"
 #include "core/hang_words.h"
 #include "core/message_handles.h"
 #include "core/message_transfer.h"
-#include "core/network.h"
 #include "core/progress.h"
 
 enum {
@@ -87,6 +87,8 @@ void hang_say_network(void)
         if (!hang_try_lock(&lane->lock))
             continue;
         wire_each_debtor(&lane->wire, hang_gather_rank);
+        if (fabric_transfers_of(lane))
+            ofi_transfers_each_debtor(fabric_transfers_of(lane), hang_gather_rank);
         lock_release(&lane->lock);
     }
     if (!hang_say_ranks("an answer over the network from "))

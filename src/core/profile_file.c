@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/whole_file.h"
 #include "core/engine.h"
+#include "core/fabric.h"
 #include "core/job.h"
 #include "core/profile_format.h"
 #include "core/progress.h"
@@ -144,7 +145,10 @@ static json_t *describe_rank(int rank, const struct rank_record *record)
 
 static json_t *describe_network(struct profile_link link)
 {
-    const char *kind = progress.has_network ? "udp" : engine.size > 1 ? "shared memory" : "none";
+    const char *kind = fabric.is_up           ? "libfabric"
+                       : progress.has_network ? "udp"
+                       : engine.size > 1      ? "shared memory"
+                                              : "none";
     return json.pack("{ss sf sf}", "kind", kind, "latency_seconds", link.latency_ns / SECOND_NS,
                      "bytes_per_second", SECOND_NS / link.byte_ns);
 }

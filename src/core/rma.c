@@ -148,8 +148,7 @@ static bool is_backed_up(struct lane *lane, int rank)
 
 static bool is_full_locked(struct lane *lane)
 {
-    struct ofi_transfers *native =
-        lane == &network.lanes[LANE_BULK] ? fabric.streams : fabric.atomics;
+    struct ofi_transfers *native = fabric_transfers_of(lane);
     return wire_is_full(&lane->wire) || (native && ofi_transfers_are_full(native));
 }
 

@@ -64,7 +64,7 @@ static void read_lanes(struct readings *readings)
         WIRE_COUNTERS(X)
 #undef X
         readings->frames_bypassed += lane->bypass.frames_sent;
-        struct ofi_transfers *native = lane == network.lanes ? fabric.atomics : fabric.streams;
+        struct ofi_transfers *native = fabric_transfers_of(lane);
         struct ofi_counters ofi =
             native ? ofi_transfers_counters(native) : (struct ofi_counters){0};
 #define X(name, help) readings->ofi.name += ofi.name;

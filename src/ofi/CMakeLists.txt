@@ -3,7 +3,7 @@
 
 option(SINEW_WITH_OFI "Build the ofi path if libfabric's headers are present" ON)
 pkg_check_modules(sinew_libfabric QUIET libfabric>=1.9)
-target_sources(sinew_engine PRIVATE devices.c transfers.c)
+target_sources(sinew_engine PRIVATE devices.c extents.c transfers.c)
 if(SINEW_WITH_OFI AND sinew_libfabric_FOUND)
     target_sources(sinew_engine PRIVATE endpoint.c provider.c traffic.c)
     target_include_directories(sinew_engine SYSTEM PRIVATE ${sinew_libfabric_INCLUDE_DIRS})

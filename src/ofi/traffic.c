@@ -4,7 +4,7 @@
 enum {
     COMPLETIONS_PER_POLL = 16,
     MOST_QUEUED_PER_PEER = 256,
-    LONGEST_ACCESS_BYTES = 1 << 30,
+    LONGEST_ACCESS_BYTES = 16 << 20, /* Packets may have to wait behind one. */
 };
 
 /* An atomic's words, in its slot's bytes. */

@@ -1,27 +1,15 @@
 /* Orders each peer's operations, finds their keys, and cuts them into what the provider takes.
- *
- * Regions grow, and each growth is registered as one extent. A rank appends it to a list, which a
- * peer reads when it meets an address that it does not know. So no key is ever sent, and the target
- * takes no part.
- *
  * No order is asked of the provider. An operation that must follow others waits for their ends. */
 #include "ofi/transfers.h"
 
+#include "ofi/extents.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
-    MAX_EXTENTS = 2048, /* Memory past them is left to the protocol. */
-    EXTENTS_PER_READ = 32,
     MOST_STARTED_PER_PEER = 16,
     MOST_TASKS = 2048,
-};
-
-struct extent {
-    uint64_t address;
-    uint64_t bytes;         /* 0 past the list's end. */
-    struct ofi_place place; /* Nowhere, if it could not be registered. */
 };
 
 enum kind {
@@ -64,8 +52,7 @@ struct target {
     struct list waiting;
     struct list started;
     struct task *asking; /* The list is being read for this one. */
-    struct extent *extents;
-    size_t extent_count;
+    struct known_extents extents;
 };
 
 struct ofi_transfers {
@@ -82,17 +69,9 @@ struct ofi_transfers {
         struct target *target; /* From its first use. */
     } * peers;
 
-    /* This rank's own memory. */
-    size_t exposed_bytes[SYMMETRIC_REGIONS];
-    size_t extent_count;
-    struct extent *extents;
-    struct {
-        const char *start;
-        struct ofi_memory *memory;
-    } registrations[MAX_EXTENTS];
+    uint32_t peer_count;
+    struct own_extents extents;
 };
-
-static const size_t list_bytes = MAX_EXTENTS * sizeof(struct extent);
 
 struct ofi_transfers *ofi_transfers_create(struct ofi_endpoint *endpoint, struct wire *wire,
                                            uint32_t peer_count, void (*fail)(uint32_t peer),
@@ -105,9 +84,8 @@ struct ofi_transfers *ofi_transfers_create(struct ofi_endpoint *endpoint, struct
     list_init(&transfers->due);
     list_init(&transfers->by_wire);
     transfers->peers = allocate(peer_count, sizeof *transfers->peers);
-    transfers->extents = allocate_sparse(1, list_bytes);
-    if (ofi_register(endpoint, transfers->extents, list_bytes, OFI_PEERS_READ | OFI_AS_DESTINATION,
-                     list))
+    transfers->peer_count = peer_count;
+    if (extents_open(&transfers->extents, endpoint, list))
         return transfers;
     ofi_transfers_destroy(transfers);
     return NULL;
@@ -115,7 +93,7 @@ struct ofi_transfers *ofi_transfers_create(struct ofi_endpoint *endpoint, struct
 
 void ofi_transfers_destroy(struct ofi_transfers *transfers)
 {
-    munmap(transfers->extents, list_bytes);
+    extents_close(&transfers->extents);
     free(transfers->peers);
     free(transfers);
 }
@@ -135,6 +113,15 @@ struct ofi_counters ofi_transfers_counters(const struct ofi_transfers *transfers
     return transfers->counters;
 }
 
+void ofi_transfers_each_debtor(const struct ofi_transfers *transfers, void (*visit)(int peer))
+{
+    for (uint32_t peer = 0; peer < transfers->peer_count; peer++) {
+        const struct target *target = transfers->peers[peer].target;
+        if (target && !(list_is_empty(&target->waiting) && list_is_empty(&target->started)))
+            visit((int)peer);
+    }
+}
+
 static struct ofi_memory *try_register(struct ofi_transfers *transfers, const void *start,
                                        size_t bytes, unsigned uses, struct ofi_place *place)
 {
@@ -145,17 +132,10 @@ static struct ofi_memory *try_register(struct ofi_transfers *transfers, const vo
 
 bool ofi_expose(struct ofi_transfers *transfers, enum region_id region, char *base, size_t bytes)
 {
-    size_t offset = transfers->exposed_bytes[region];
-    if (bytes <= offset || transfers->extent_count == MAX_EXTENTS)
-        return true;
-    transfers->exposed_bytes[region] = bytes;
-    size_t index = transfers->extent_count++;
-    struct extent extent = {address_make(region, offset), bytes - offset, OFI_NOWHERE};
-    transfers->registrations[index].start = base + offset;
-    transfers->registrations[index].memory =
-        try_register(transfers, base + offset, extent.bytes, OFI_EVERY_USE, &extent.place);
-    transfers->extents[index] = extent;
-    return ofi_is_somewhere(extent.place);
+    bool is_registered =
+        extents_expose(&transfers->extents, transfers->endpoint, region, base, bytes);
+    transfers->counters.ofi_unregistered += !is_registered;
+    return is_registered;
 }
 
 /* Exposed memory is registered already. The provider's cache makes any other cheap to do again. */
@@ -164,12 +144,7 @@ static void find_local_memory(struct task *task)
     struct ofi_transfers *transfers = task->transfers;
     if (!ofi_facts(transfers->endpoint)->needs_local_memory)
         return;
-    for (size_t i = 0; i < transfers->extent_count && !task->memory; i++) {
-        size_t offset = (uintptr_t)task->local - (uintptr_t)transfers->registrations[i].start;
-        size_t bytes = transfers->extents[i].bytes;
-        if (offset < bytes && task->bytes <= bytes - offset)
-            task->memory = transfers->registrations[i].memory;
-    }
+    task->memory = extents_memory_of(&transfers->extents, task->local, task->bytes);
     if (task->memory)
         return;
     unsigned use = task->kind == KIND_WRITE ? OFI_AS_SOURCE : OFI_AS_DESTINATION;
@@ -177,60 +152,17 @@ static void find_local_memory(struct task *task)
     task->owns_memory = task->memory;
 }
 
-static bool covers(const struct extent *extent, uint64_t address)
-{
-    return address - extent->address < extent->bytes;
-}
-
-static const struct extent *find_extent(const struct target *target, uint64_t address)
-{
-    for (size_t i = 0; i < target->extent_count; i++)
-        if (covers(&target->extents[i], address))
-            return &target->extents[i];
-    return NULL;
-}
-
-static size_t extents_to_read(const struct target *target)
-{
-    return MIN(EXTENTS_PER_READ, MAX_EXTENTS - target->extent_count);
-}
-
-static void read_list(struct task *task)
+/* Returns false if there is no more to read. */
+static bool ask_for_extent(struct task *task)
 {
     struct target *target = task->target;
-    size_t known_bytes = target->extent_count * sizeof(struct extent);
-    struct ofi_access access = {.action = OFI_READ,
-                                .peer = target->peer,
-                                .place = task->transfers->peers[target->peer].list,
-                                .bytes = extents_to_read(target) * sizeof(struct extent),
-                                .tag = task};
-    struct extent *extents = allocate(1, known_bytes + access.bytes);
-    if (target->extents)
-        memcpy(extents, target->extents, known_bytes);
-    free(target->extents);
-    target->extents = extents;
-    access.local = extents + target->extent_count;
-    access.place.address += known_bytes;
-    target->asking = task;
-    if (ofi_start(task->transfers->endpoint, &access) == 0)
-        target->asking = NULL;
-}
-
-/* The extent of an address was listed before anyone could know the address. Later ones may have
- * been half written when they were read, so they are left for another time. */
-static void learn_extents(struct target *target)
-{
-    struct task *task = target->asking;
-    target->asking = NULL;
-    for (size_t left = extents_to_read(target); left > 0; left--) {
-        const struct extent *extent = &target->extents[target->extent_count];
-        task->is_unlisted = extent->bytes == 0;
-        if (task->is_unlisted)
-            return;
-        target->extent_count++;
-        if (covers(extent, task->address))
-            return;
-    }
+    struct ofi_access read = {.peer = target->peer, .tag = task};
+    if (task->is_unlisted ||
+        !extents_plan_read(&target->extents, task->transfers->peers[target->peer].list, &read))
+        return false;
+    if (ofi_start(task->transfers->endpoint, &read) > 0)
+        target->asking = task;
+    return true;
 }
 
 static bool give_to_wire(struct task *task, size_t bytes)
@@ -300,13 +232,9 @@ static bool start_step(struct task *task)
         return step_by_wire(task, task->bytes);
     if (ofi_is_somewhere(task->place))
         return step_by_provider(task, task->place, task->bytes);
-    const struct extent *extent = find_extent(task->target, task->address);
-    if (!extent && (task->is_unlisted || extents_to_read(task->target) == 0))
-        return step_by_wire(task, task->bytes);
-    if (!extent) {
-        read_list(task);
-        return false;
-    }
+    const struct extent *extent = extents_find(&task->target->extents, task->address);
+    if (!extent)
+        return !ask_for_extent(task) && step_by_wire(task, task->bytes);
     uint64_t offset = task->address - extent->address;
     size_t bytes = MIN(task->bytes, extent->bytes - offset);
     if (!ofi_is_somewhere(extent->place))
@@ -407,7 +335,8 @@ void ofi_transfers_finished(void *tag, bool succeeded)
     if (!succeeded) {
         transfers->fail(task->target->peer);
     } else if (task->target->asking == task) {
-        learn_extents(task->target);
+        task->is_unlisted = !extents_learn(&task->target->extents, task->address);
+        task->target->asking = NULL;
         make_due(transfers, task->target);
     } else {
         end_step(task);

@@ -43,6 +43,9 @@ bool ofi_transfers_are_full(const struct ofi_transfers *transfers);
 
 struct ofi_counters ofi_transfers_counters(const struct ofi_transfers *transfers);
 
+/* Visits each peer on which an operation is unfinished. */
+void ofi_transfers_each_debtor(const struct ofi_transfers *transfers, void (*visit)(int peer));
+
 /* Opens a region's first `bytes` to peers, for good. Returns false if the part that is new could
  * not be registered. */
 bool ofi_expose(struct ofi_transfers *transfers, enum region_id region, char *base, size_t bytes);

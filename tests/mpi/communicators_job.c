@@ -134,7 +134,7 @@ static void splits_order_by_key_then_rank(void)
     MPI_Comm_size(comm, &size);
     const char *transport = getenv("SINEW_TRANSPORT");
     if (transport)
-        CHECK(size == (strcmp(transport, "udp") == 0 ? 1 : ranks));
+        CHECK(size == (strcmp(transport, "auto") == 0 ? ranks : 1));
     MPI_Comm_disconnect(&comm);
 }
 

@@ -133,7 +133,7 @@ spawned_jobs_are_reached_by_udp() {
     expect_logged 'paths: shm=0 ofi=1 '
 }
 
-side_by_side=2
+side_by_side=3
 scenario off "" alone_on_each_host_ranks_use_its_atomics
 scenario off "" neighbours_keep_the_processors_atomics
 scenario off "" iwarp_completes_writes_early

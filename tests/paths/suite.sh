@@ -53,7 +53,10 @@ reflex)
     export SINEW_REFLEX=on
     reflex=on
     ;;
-ofi) export SINEW_TRANSPORT=ofi ;;
+ofi)
+    launch+=(-n "$ranks")
+    export SINEW_TRANSPORT=ofi
+    ;;
 user) become_ordinary_user ;;
 *) fail "$path is not a path" ;;
 esac

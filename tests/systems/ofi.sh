@@ -13,9 +13,10 @@ enter_hosts --hosts 3 "$0" "$@"
 make_scratch
 job_limit_seconds=120
 
-# Prints the words of each job that the suite runs with SINEW_TRANSPORT=udp.
+# Prints the words of each job that the suite runs with SINEW_TRANSPORT=udp. The test of
+# MPI's tools sets that itself.
 list_udp_jobs() {
-    (cd "$build" && ctest --show-only=json-v1 -R '^(mpi|coll)/.*_udp_') | python3 -c '
+    (cd "$build" && ctest --show-only=json-v1 -R '^(mpi|coll)/.*_udp_' -E '^mpi/tools_') | python3 -c '
 import json, shlex, sys
 for test in json.load(sys.stdin)["tests"]:
     print(shlex.join(test["command"]))'
@@ -56,6 +57,8 @@ for FI_PROVIDER in "${providers[@]}"; do
         # shellcheck disable=SC2154
         attempt "${job##*/} (${words[3]} ranks)" run_on_one_host "${words[@]}"
     done
-    attempt fortran env -u SINEW_STATS testhosts on 0 "$root/tests/fortran/programs_test.sh" "$build"
+    for script in fortran/programs mpi/connections; do
+        attempt $script env -u SINEW_STATS testhosts on 0 "$root/tests/${script}_test.sh" "$build"
+    done
 done
 [[ ! -e $scratch/failures ]] || fail "these did:"$'\n'"$(cat "$scratch/failures")"
