@@ -152,7 +152,8 @@ double time_steps(double seconds, void (*steps)(long count), void (*check)(long 
         double began = now_seconds();
         steps(count);
         double elapsed = from_first_rank(now_seconds() - began);
-        check(count);
+        if (check)
+            check(count);
         if (warm_up_left <= 0) {
             total_seconds += elapsed;
             total_steps += (double)count;

@@ -88,7 +88,8 @@ void require_pattern(const uint64_t *words, size_t bytes, uint64_t seed);
 double from_first_rank(double value);
 
 /* Collective. Every rank calls `steps` with growing counts until rank 0 has spent `seconds` in it,
- * and after each call, untimed and between barriers, `check`. Returns the mean time of a step. */
+ * and after each call, untimed and between barriers, `check` unless it is NULL. Returns the mean
+ * time of a step. */
 double time_steps(double seconds, void (*steps)(long count), void (*check)(long count));
 
 /* Sorts the values, and returns the one that `fraction` of them do not exceed. */

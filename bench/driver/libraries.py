@@ -11,6 +11,7 @@ from model import Job
 
 SOURCES = Path(__file__).resolve().parent.parent
 TESTHOSTS = SOURCES.parent / "scripts" / "testhosts"
+MORE_SOURCES = {"floor": ("line.c",), "instructions": ("line.c", "counting.c")}
 SYSTEM_COMPILER = {"MPICH_CC": "cc", "OMPI_CC": "cc", "OSHMEM_CC": "cc"}
 
 
@@ -29,7 +30,8 @@ class Library(ABC):
     def command(self, job: Job, variant: str) -> list[str]:
         program, *arguments = job.command.split()
         path = SOURCES / program if is_prebuilt(job) else self.build(program)
-        words = [*self.launcher(job, variant), str(path), *arguments]
+        counter = [str(SOURCES / "counted")] if job.counted else []
+        words = [*self.launcher(job, variant), *counter, str(path), *arguments]
         if job.cores is None:
             return words
         cores = sorted(os.sched_getaffinity(0))[: job.cores]
@@ -57,7 +59,8 @@ def sources_of(program: str) -> list[Path]:
         solvers = sorted((SOURCES.parent / "examples" / "cg").glob("*.c"))
         return [source, SOURCES / "shmem" / "api.c", SOURCES / "harness.c",
                 *(each for each in solvers if each.name != "main.c")]
-    return [source, source.with_name("api.c"), SOURCES / "harness.c"]
+    shared = ("harness.c", *MORE_SOURCES.get(source.stem, ()))
+    return [source, source.with_name("api.c"), *(SOURCES / each for each in shared)]
 
 
 def is_prebuilt(job: Job) -> bool:

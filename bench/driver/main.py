@@ -18,6 +18,7 @@ from application_rows import APPLICATION_ROWS
 from chess_rows import CHESS_ROWS
 from dsm_rows import DSM_ROWS
 from file_rows import FILE_ROWS
+from floor_rows import FLOOR_ROWS
 from libraries import Sinew
 from measure import Series, measure
 from model import Row, Side
@@ -28,8 +29,8 @@ from report import table
 from shmem_rows import SHMEM_ROWS
 from user_rows import USER_ROWS
 
-ROWS = [*SHMEM_ROWS, *MPI_ROWS, *FILE_ROWS, *APPLICATION_ROWS, *CHESS_ROWS, *DSM_ROWS, *OFI_ROWS,
-        *USER_ROWS]
+ROWS = [*FLOOR_ROWS, *SHMEM_ROWS, *MPI_ROWS, *FILE_ROWS, *APPLICATION_ROWS, *CHESS_ROWS, *DSM_ROWS,
+        *OFI_ROWS, *USER_ROWS]
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,10 @@ class Series:
     trouble: str | None = None
 
     def run(self, verbose: bool) -> None:
+        if self.job.counted and not shutil.which("valgrind"):
+            self.trouble = "skipped"
+            print(f"skipped: {self.job.command} needs valgrind", file=sys.stderr)
+            return
         command = self.library.command(self.job, self.variant)
         status, figures, errors = run_job(command, self.job)
         if status == 0:

@@ -38,6 +38,8 @@ class Job:
     provider: str | None = None
     # On test hosts, adds the figure "launcher_wall".
     timed: bool = False
+    # Runs each rank under callgrind, for the figures of counting.h.
+    counted: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ TRANSFER_SECONDS = 0.0706
 def point_rows() -> list[Row]:
     table = []
     for case, title, figure, unit, near, far in (
-        ("latency", "4-byte send, half round trip", "half_round_trip", TIME, 1, 0.75),
-        ("rate", "8-byte messages, windows of 64", "messages_per_second", RATE, 1, 10),
-        ("bandwidth", "1 MiB messages", "bytes_per_second", BANDWIDTH, 0.95, 0.9),
+        ("latency", "4-byte send, half round trip", "half_round_trip", TIME, 1, 0.55),
+        ("rate", "8-byte messages, windows of 64", "messages_per_second", RATE, 1.5, 10),
+        ("bandwidth", "1 MiB messages", "bytes_per_second", BANDWIDTH, 0.95, 1.2),
         ("allreduce", "8-byte allreduce", "mean", TIME, 1, 0.75),
     ):
         job = Job(f"mpi/point {case} 0.2", rounds=5, tunings=("default", "ob1"))
@@ -32,6 +32,18 @@ def point_rows() -> list[Row]:
     return table
 
 
+def halo_rows() -> list[Row]:
+    table = []
+    for edge, size, target in ((8, "512 B", times(1.5)), (16, "2 KiB", times(1.5)),
+                               (48, "18 KiB", None)):
+        job = Job(f"mpi/halo wave 0.2 {8 * edge * edge}", TWO, rounds=5,
+                  tunings=("default", *TRANSPORTS))
+        table += rows(f"halo/{size.replace(' ', '')}",
+                      f"Stencil steps with an allreduce: {edge}³ points a rank, faces of {size}",
+                      job, "steps_per_second", RATE, target)
+    return table
+
+
 def urgent_rows() -> list[Row]:
     table = []
     for name, case, title in (
@@ -40,7 +52,7 @@ def urgent_rows() -> list[Row]:
     ):
         job = Job(f"mpi/urgent {case} 1.5", GIGABIT, rounds=1, tunings=TRANSPORTS)
         table += [
-            *rows(f"{name}/median", f"{title}: median", job, "median", TIME, times(1 / 200)),
+            *rows(f"{name}/median", f"{title}: median", job, "median", TIME, times(1 / 500)),
             *rows(f"{name}/p99", "The same: p99, against the peer's median", job, "p99", TIME,
                   times(1 / 50), against=(job, "median")),
             *rows(f"{name}/bulk", "The bulk's share of the link meanwhile", job,
@@ -60,7 +72,7 @@ def progress_rows() -> list[Row]:
         *rows("passive/helped", "The same, against peers with their progress thread", passive,
               "mean", TIME, times(1 / 4), against=(threaded, "mean")),
         *rows("overlap/hidden", "Share of 8 MiB on gigabit hidden behind equal work", overlap,
-              "hidden", SHARE, value(0.6)),
+              "hidden", SHARE, value(0.8)),
         *rows("overlap/total", "The same: total time", overlap, "total", TIME, times(1)),
     ]
 
@@ -86,5 +98,5 @@ def start_rows() -> list[Row]:
     return table
 
 
-MPI_ROWS = in_family("mpi", [*point_rows(), *urgent_rows(), *progress_rows(), *footprint_rows(),
-                             *start_rows()])
+MPI_ROWS = in_family("mpi", [*point_rows(), *halo_rows(), *urgent_rows(), *progress_rows(),
+                             *footprint_rows(), *start_rows()])

@@ -17,6 +17,8 @@ OF_LINK = Unit(((GIGABIT_BYTES_PER_SECOND / 100, "%"),), more_is_better=True)
 COST = Unit(((0.01, "%"),))
 SHARE = Unit(((0.01, "%"),), more_is_better=True)
 MEMORY = Unit(((MIB, "MiB"),))
+FACTOR = Unit(((1, "×"),))
+INSTRUCTIONS = Unit(((1, ""),))
 COUNT = Unit(((1, ""),), more_is_better=True)
 
 TWO = "--pin"

@@ -27,7 +27,7 @@ def operation_rows() -> list[Row]:
     half = "half_round_trip"
     return [
         *rows("latency", put, latency, half, TIME, times(1)),
-        *rows("latency", put, far_latency, half, TIME, times(0.35), only=Side.REFLEX),
+        *rows("latency", put, far_latency, half, TIME, times(0.25), only=Side.REFLEX),
         *rows("latency", put, far_latency, half, TIME, times(0.6), only=Side.THREAD),
         *rows("rate", scattered, rate, "puts_per_second", RATE, times(1)),
         *rows("rate", scattered, between_hosts(rate), "puts_per_second", RATE, times(20)),
@@ -83,7 +83,7 @@ def urgent_rows() -> list[Row]:
     during = "4-byte round trip during 16 MiB on gigabit"
     two_host_median = (same, "median")
     table = [
-        *rows("urgent/median", f"{during}: median", same, "median", TIME, times(1 / 200)),
+        *rows("urgent/median", f"{during}: median", same, "median", TIME, times(1 / 500)),
         *rows("urgent/p99", "The same: p99, against the peer's median", same, "p99", TIME,
               times(1 / 50), against=two_host_median),
         *rows("urgent/worst", "The same: worst", same, "worst", TIME),
