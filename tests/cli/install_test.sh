@@ -97,7 +97,6 @@ test_a_parent_project_keeps_its_settings() {
     lacks CMakeCache.txt CMAKE_PROJECT_VERSION
     [[ ! -e compile_commands.json ]] || fail "the parent did not ask for compile_commands.json"
     local cmake='_?CMAKE_|FETCHCONTENT_|FIND_PACKAGE_|PKG_CONFIG_|GIT_|THREADS_|parent_|prefix_res'
-    cmake+='|\w*libbpf'
     equal "$(grep '^\w' CMakeCache.txt | grep -viE "^($cmake|\w*sinew_)")" ""
     expect 0 cmake --build . --target help
     equal "$(sed -n 's/^\.\.\. //p' out | grep -vE '/|^sinew|_cache|install' | xargs)" \
@@ -148,6 +147,22 @@ test_installing_again_keeps_what_is_unchanged_and_writes_nothing_in_place() {
     [[ unchanged -ef tree/include/mpi.h ]] || fail "a file was replaced for no reason"
     equal "$(tail -c 6 in_use)" older
     equal "$(find tree -maxdepth 1 -name '.*')" ""
+}
+
+test_installing_reports_on_the_enabled_helper_and_leaves_it_alone() {
+    local helper=$build/libexec/sinew/sinew-reflex
+    export SINEW_REFLEX_HELPER=$PWD/enabled
+    install_tree
+    lacks out helper
+    [[ -e $helper ]] || return 0
+    cp "$helper" enabled
+    install_tree
+    holds out "suits this version"
+    sed -i "s/\(sinew's helper\x00\)./\1X/" enabled
+    cp enabled older
+    install_tree
+    holds out "$PWD/tree/bin/sinew reflex enable"
+    cmp enabled older
 }
 
 test_an_installation_that_fails_leaves_the_old_one() {

@@ -77,6 +77,8 @@ test_completion_follows_the_line() {
     done <<'CASES'
 sinew ru|sinew run
 sinew bench rep|sinew bench report
+sinew reflex en|sinew reflex enable
+sinew reflex enable --gr|sinew reflex enable --group
 sinew bench --out res|sinew bench --out results
 sinew worth --html rep|sinew worth --html report.json
 sinew worth --latency rep|sinew worth --latency rep

@@ -71,6 +71,12 @@ test_alone_it_builds_and_runs_jobs_and_leaves_no_trace() {
     as_user 'cmake -S tests/cli/parent -B parent; cd parent; make all test'
     holds out "0 tests failed out of 3"
 
+    inside 'sinew reflex enable; dpkg -i sinew.deb'
+    holds out "suits this version"
+    as_user 'sinew reflex status'
+    holds out "available through the helper"
+    inside 'sinew reflex disable'
+
     apt_get remove sinew
     equal "$(list_traces)" ""
 }

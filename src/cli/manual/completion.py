@@ -2,9 +2,10 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
-from tables import Option, Tables
+from tables import Option, Syntax, Tables
 
 ACTIONS = {"FILE": "file", "RESULT": "file", "DIR": "directory"}
 
@@ -16,19 +17,22 @@ def completion_of(option: Option) -> str:
     return f"{len(option.value.split())} {offer}".strip()
 
 
+def facts_of(command: str, syntax: Syntax) -> Iterator[tuple[str, str]]:
+    yield f"{command} -", " ".join(name for option in syntax.options for name in option.spellings)
+    if syntax.ends_at_operand:
+        yield f"{command} PROGRAM", "yes"
+    for option in syntax.options:
+        for spelling in option.spellings if option.value else []:
+            yield f"{command} -{spelling.lstrip('-')}", completion_of(option)
+
+
 def completion_script(tables: Tables) -> str:
     facts = {"": " ".join(tables.commands)}
     for syntax in tables.syntaxes:
-        parent, _, last = syntax.command.rpartition(" ")
-        if parent:
-            facts[parent] = f"{facts.get(parent, '')} {last}".strip()
-        facts[f"{syntax.command} -"] = " ".join(
-            spelling for option in syntax.options for spelling in option.spellings)
-        if syntax.ends_at_operand:
-            facts[f"{syntax.command} PROGRAM"] = "yes"
-        for option in syntax.options:
-            for spelling in option.spellings if option.value else []:
-                facts[f"{syntax.command} -{spelling.lstrip('-')}"] = completion_of(option)
+        facts.update(facts_of(syntax.command, syntax))
+        for command, verb in re.findall(r"(?m)^sinew ([a-z]+) ([a-z]+)\b", syntax.usage):
+            facts[command] = f"{facts.get(command, '')} {verb}".strip()
+            facts.update(facts_of(f"{command} {verb}", syntax))
     rows = "".join(f"    [{shlex.quote(f'sinew {key}'.strip())}]={shlex.quote(value)}\n"
                    for key, value in facts.items())
     script = Path(__file__).with_suffix(".bash").read_text(encoding="utf-8")
