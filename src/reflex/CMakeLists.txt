@@ -5,8 +5,8 @@ target_sources(sinew_engine PRIVATE stamp.c)
 
 option(SINEW_WITH_REFLEX "Build the reflex if clang and libbpf are present" ON)
 find_program(SINEW_BPF_COMPILER clang)
-pkg_check_modules(libbpf QUIET IMPORTED_TARGET libbpf>=1.0)
-if(NOT (SINEW_WITH_REFLEX AND SINEW_BPF_COMPILER AND libbpf_FOUND))
+pkg_check_modules(sinew_libbpf QUIET IMPORTED_TARGET libbpf>=1.0)
+if(NOT (SINEW_WITH_REFLEX AND SINEW_BPF_COMPILER AND sinew_libbpf_FOUND))
     if(SINEW_WITH_REFLEX)
         set(cause ", which needs clang and libbpf 1.0 or later")
     endif()
@@ -16,7 +16,7 @@ if(NOT (SINEW_WITH_REFLEX AND SINEW_BPF_COMPILER AND libbpf_FOUND))
 endif()
 
 set(object ${CMAKE_CURRENT_BINARY_DIR}/reflex.bpf.o)
-list(TRANSFORM libbpf_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE libbpf_flags)
+list(TRANSFORM sinew_libbpf_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE libbpf_flags)
 set(flags -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -fno-strict-aliasing -O2 -g -Wall -Wextra
     -I${PROJECT_SOURCE_DIR}/src ${libbpf_flags}
     -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
@@ -56,13 +56,13 @@ set_source_files_properties(${object} PROPERTIES EXTERNAL_OBJECT OFF HEADER_FILE
 set_source_files_properties(loader.c PROPERTIES OBJECT_DEPENDS ${object})
 target_compile_definitions(sinew_loader PRIVATE REFLEX_OBJECT_PATH="${object}")
 target_include_directories(sinew_loader PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
-target_link_libraries(sinew_loader PUBLIC sinew_options PkgConfig::libbpf)
+target_link_libraries(sinew_loader PUBLIC sinew_options PkgConfig::sinew_libbpf)
 
 add_library(sinew_reflex OBJECT client.c reflex.c)
 target_link_libraries(sinew_reflex PRIVATE sinew_loader)
 add_dependencies(sinew_reflex sinew_loader)
 target_sources(sinew_engine PRIVATE $<TARGET_OBJECTS:sinew_loader> $<TARGET_OBJECTS:sinew_reflex>)
-target_link_libraries(sinew_engine PUBLIC ${libbpf_LINK_LIBRARIES})
+target_link_libraries(sinew_engine PUBLIC ${sinew_libbpf_LINK_LIBRARIES})
 
 # The helper will be privileged, so it names no directory to find libraries in, and is hardened.
 add_executable(sinew_helper helper/main.c helper/capabilities.c helper/quota.c ../base/error.c

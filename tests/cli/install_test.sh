@@ -153,7 +153,7 @@ test_installing_reports_on_the_enabled_helper_and_leaves_it_alone() {
     local helper=$build/libexec/sinew/sinew-reflex
     export SINEW_REFLEX_HELPER=$PWD/enabled
     install_tree
-    lacks out helper
+    lacks out "reflex's helper"
     [[ -e $helper ]] || return 0
     cp "$helper" enabled
     install_tree

@@ -85,6 +85,7 @@ sinew worth --latency rep|sinew worth --latency rep
 sinew run -n 2 --bind-to so|sinew run -n 2 --bind-to socket
 sinew run --bind-to=nu|sinew run --bind-to=numa
 mpiexec -bind-to hw|mpiexec -bind-to hwthread
+mpirun --genv A B --launcher hy|mpirun --genv A B --launcher hydra
 oshrun -own-m|oshrun -own-mpi
 mpirun -n 2 program_of|mpirun -n 2 program_of_mine
 mpirun -n 2 sha256su|mpirun -n 2 sha256sum

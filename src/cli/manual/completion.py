@@ -12,8 +12,10 @@ ACTIONS = {"FILE": "file", "RESULT": "file", "DIR": "directory"}
 
 def completion_of(option: Option) -> str:
     """How many values it takes, and what to offer: an action of compgen's, or =WORD,WORD..."""
-    choices = re.match(r"(?:[a-z]+, )+[a-z]+ or [a-z]+", option.help)
-    offer = "=" + re.sub(", | or ", ",", choices[0]) if choices else ACTIONS.get(option.value, "")
+    listed = re.match(r"([\w:]+, ){2,}[^;]*", option.help)  # As in "share, none, core or socket".
+    words = re.split(",? or |, ", listed[0]) if listed else []
+    choices = [word for word in words if word.isalnum()]
+    offer = "=" + ",".join(choices) if choices else ACTIONS.get(option.value, "")
     return f"{len(option.value.split())} {offer}".strip()
 
 

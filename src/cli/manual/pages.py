@@ -23,7 +23,8 @@ def roff(text: str) -> str:
 
 
 def definitions(terms: Iterable[tuple[str, str]]) -> str:
-    return "".join(f".TP\n{roff(term)}{roff(text.rstrip('.') + '.')}" for term, text in terms)
+    return "".join(".TP\n" + roff(term) + roff(text if text.endswith(".") else text + ".")
+                   for term, text in terms)
 
 
 def describe_options(options: list[Option]) -> str:
