@@ -235,12 +235,16 @@ static void print_answer(FILE *lines, const struct answer *answer)
     fputc('\n', lines);
 }
 
+/* Other libraries keep sleeping threads, which are not worth a line beside a main one that waits.
+ */
 static void print_census(FILE *lines, struct census census)
 {
-    if (census.threads > 1 && census.silent > 0) {
-        fprintf(lines, "threads that are not waiting in Sinew: %d running, %d asleep\n",
-                census.running, census.silent - census.running);
-    } else if (census.silent > 0) {
+    int asleep = census.silent - census.running;
+    if (census.silent < census.threads) {
+        if (census.running > 0 || (asleep > 0 && !has_answered(getpid())))
+            fprintf(lines, "threads that are not waiting in Sinew: %d running, %d asleep\n",
+                    census.running, asleep);
+    } else if (census.threads > 0) {
         fprintf(lines, "is not waiting in Sinew: %sthe program is %s\n",
                 engine_is_running() ? "" : "it has finalized, and ",
                 census.running ? "running" : "asleep in the kernel");

@@ -131,15 +131,21 @@ a_link_is_dead_and_an_mtu_is_small() {
     is_silent_on 'ip link|does not reach'
 }
 
-a_card_coalesces_interrupts() {
+# The set has mounts of its own, so the machine's limits are only hidden.
+interrupts_and_buffers_are_as_they_come() {
+    mkdir -p limits/core
+    echo 212992 | tee limits/core/rmem_max >limits/core/wmem_max
+    mount --bind limits /proc/sys/net
+    [[ $(testhosts on 0 ls /proc/sys/net) == core ]] || fail "the limits are not hidden"
     export LD_PRELOAD=$build/tests/cli/libmock_card.so MOCK_CARD=$PWD/card
     export ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0
     status_is 0 "$sinew" doctor
     says 'Warning on host0: eth0 holds back its interrupts'
-    cure ethtool 0
+    says "limits a socket's buffer to 208 KiB.* limits it to 2.1.* GB/s"
+    cure 'ethtool|sysctl' 0
     status_is 0 "$sinew" doctor
     says 'Interrupt coalescing eth0 0 us'
-    is_silent_on 'holds back'
+    is_silent_on "holds back|a socket's buffer"
 }
 
 # on_mock_system PORT_STATE COMMAND...: with an RDMA device, and a slow clock.
@@ -176,13 +182,32 @@ a_setting_is_wrong() {
     doctor_gives 0
 }
 
-# Each host has a tree of its own at one path: host1's is another version, and host2's is empty.
-versions_differ() {
-    local release
-    mkdir -p tree/{bin,lib/sinew} trees/host2 tools
+copy_tree() {
+    mkdir -p tree/{bin,lib/sinew}
     cp "$sinew" tree/bin
     cp -a "$build"/lib/libsinew.so* tree/lib
     cp "$build"/lib/sinew/{trial,sinew-audit.so} tree/lib/sinew
+}
+
+an_ordinary_user_lacks_the_reflex() {
+    local doctor=(setpriv --reuid 65534 --regid 65534 --clear-groups tree/bin/sinew doctor)
+    export SINEW_REFLEX=auto SINEW_REFLEX_HELPER=/usr/local/libexec/other
+    mount -t tmpfs -o mode=755 tmpfs /usr/local
+    copy_tree
+    cp -r "$build/libexec" tree
+    chmod -R a+rX .
+    status_is 0 "${doctor[@]}"
+    says 'Warning on host0: the reflex is unavailable: .* twice as long'
+    cure 'reflex enable' 0
+    status_is 0 "${doctor[@]}"
+    says 'Reflex available by the helper'
+}
+
+# Each host has a tree of its own at one path: host1's is another version, and host2's is empty.
+versions_differ() {
+    local release
+    copy_tree
+    mkdir -p trees/host2 tools
     cp -a tree trees/host1
     release=$(grep -aoE -m 1 '[0-9]+\.[0-9]+\.[0-9]+\+[0-9a-f]{8}' "$sinew" | head -n 1)
     LC_ALL=C sed -i "s/$release/${release%+*}+00000000/" trees/host1/bin/sinew
@@ -239,7 +264,8 @@ scenario off "--hosts 3 --mtu 9000 --switch-mtu 9100" jobs_survive_the_loss_of_j
 scenario off "--hosts 3 --links 2 --mtu 9000,9000,1500" a_link_is_dead_and_an_mtu_is_small
 scenario off "--hosts 3" versions_differ
 scenario off "--hosts 3" logins_fail
-scenario off "" a_card_coalesces_interrupts
+scenario off "" interrupts_and_buffers_are_as_they_come
+scenario on "" an_ordinary_user_lacks_the_reflex
 scenario off "" a_host_is_set_up_badly
 scenario off "" a_setting_is_wrong
 scenario off "" bad_input_is_refused

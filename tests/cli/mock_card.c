@@ -1,5 +1,6 @@
 /* Preloaded, it gives every interface the interrupt coalescing of a network card, which a veth
- * lacks. The setting is kept in the file $MOCK_CARD, where ethtool can change it. */
+ * lacks. The setting is kept in the file $MOCK_CARD, where ethtool can change it. It also limits
+ * socket buffers by /proc/sys/net/core, which a test may cover, as the kernel does for a user. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/ethtool.h>
@@ -7,6 +8,7 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -20,6 +22,28 @@ __attribute__((visibility("default"))) int socket(int domain, int type, int prot
         return (int)syscall(SYS_socket, domain, type, protocol);
     errno = EPROTONOSUPPORT;
     return -1;
+}
+
+static int read_limit(const char *path)
+{
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(text, sizeof text, file))
+        abort();
+    fclose(file);
+    return (int)strtol(text, NULL, 10);
+}
+
+__attribute__((visibility("default"))) int setsockopt(int fd, int level, int optname,
+                                                      const void *optval, socklen_t optlen)
+{
+    int limit;
+    if (level == SOL_SOCKET && (optname == SO_RCVBUFFORCE || optname == SO_SNDBUFFORCE)) {
+        limit = read_limit(optname == SO_RCVBUFFORCE ? "/proc/sys/net/core/rmem_max"
+                                                     : "/proc/sys/net/core/wmem_max");
+        optval = limit < *(const int *)optval ? &limit : optval;
+    }
+    return (int)syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
 static int coalesce(struct ethtool_coalesce *setting, const char *path)

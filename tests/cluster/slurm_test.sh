@@ -70,4 +70,25 @@ test_another_release_is_named_with_its_host() {
     releases_are_told_apart '1|137' "${srun[@]}" --mpi=pmi2 -N 2 -n 3
 }
 
+has_printed() {
+    (($(grep -c "$2" "$1") >= 2))
+}
+
+test_passes_on_the_signal_for_a_hangs_report() {
+    : >out
+    "${srun[@]}" --mpi=pmi2 -N 2 "$build/tests/mpi/hang_tool" finalize >out 2>err &
+    eventually has_printed out ready
+    kill -USR1 $!
+    eventually has_printed err 'sinew: rank'
+    touch go
+    wait $!
+    holds err 'rank 1 on host1: is not waiting in Sinew'
+}
+
+test_the_doctor_checks_an_allocation() {
+    expect 0 testhosts on 0 salloc -N 2 sinew doctor
+    holds out '1 of 1 are joined'
+    holds out /srun
+}
+
 run_tests

@@ -37,7 +37,7 @@ has_said() {
 says() {
     local round tries
     for ((round = 0; round < 10; round++)); do
-        kill "-${signal:-USR1}" "${target:-$launcher}"
+        kill "-${signal:-USR1}" "$launcher"
         for ((tries = 0; tries < 40; tries++)); do
             sleep 0.05
             ! has_said "$@" || return 0
@@ -144,12 +144,19 @@ test_hydra_passes_the_signal_on() {
     ends_well
 }
 
+test_open_mpis_launcher_passes_the_signal_on() {
+    command -v mpirun.openmpi >/dev/null || return 0
+    start 2 finalize mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo
+    says "0: MPI_Finalize $waited for rank 1" '1: is not waiting in Sinew'
+    ends_well
+}
+
 test_a_program_keeps_the_signal_that_it_handles() {
     start 2 handles
     kill -USR1 "$(process_of 0)"
     eventually grep -q "the program's handler" out
     lacks err waited
-    signal=URG target=$(process_of 0) says "0: MPI_Finalize $waited for rank 1"
+    signal=URG says "0: MPI_Finalize $waited for rank 1"
     equal "$(grep -c "the program's handler" out)" 1
     ends_well
 }

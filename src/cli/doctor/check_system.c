@@ -70,6 +70,8 @@ static void check_reflex(json_t *chart, const struct settings *settings,
         find_tree(tree, &(struct error){""})) {
         /* sudo has a PATH of its own. */
         command = phrase("sudo %s/bin/" REFLEX_ENABLE_COMMAND, phrase_quoted(tree).text);
+        if (strcmp(settings->reflex_helper, REFLEX_HELPER_ENABLED) != 0)
+            phrase_add(&command, " --helper %s", phrase_quoted(settings->reflex_helper).text);
         finding.commands = command.text;
     } else if (!access.cure && is_unbuilt) {
         finding.cure = "Install what it needs, and build Sinew again:";
