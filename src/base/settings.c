@@ -181,6 +181,8 @@ static const struct setting table[] = {
     {"SINEW_SPIN", FIELD(spin_ns), parse_time, "a time such as 50us or 2ms", "1ms",
      "How long a waiting rank spins before it sleeps; a fifth as long where ranks or threads may "
      "share cores."},
+    {"SINEW_BUSY_POLL", FIELD(busy_poll), parse_flag, "0, 1", "1",
+     "Whether a spinning rank polls the network card's queue, where the kernel allows it."},
     {"SINEW_REPRODUCIBLE", FIELD(reproducible), parse_flag, "0, 1", "0",
      "Makes the bits of a floating-point reduction independent of placement and message size."},
     {"SINEW_STATS", FIELD(stats), parse_flag, "0, 1", "0",

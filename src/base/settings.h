@@ -36,6 +36,7 @@ struct settings {
     uint64_t peer_timeout_ns;
     uint64_t connect_timeout_ns;
     uint64_t spin_ns;
+    bool busy_poll;
     bool reproducible;
     bool stats;
     const char *profile; /* Empty for none. */

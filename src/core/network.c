@@ -89,6 +89,8 @@ static bool start_lanes(struct error *error)
     }
     if (fabric.is_up)
         fabric_connect();
+    else if (engine.settings.busy_poll)
+        polling_allow(&network.lanes[LANE_URGENT].polling, offload.reflex.rank);
     return true;
 }
 
@@ -206,6 +208,7 @@ static bool sockets_are_due(enum lane_id id, uint64_t now_ns)
     bool is_expected = id == LANE_BULK
                            ? network_is_streaming()
                            : !offload.reflex.rank && engine.neighbour_count < engine.size;
+    is_expected |= polling_is_due(&lane->polling, lane->reflex);
     if (is_expected || now_ns < atomic_load_explicit(&lane->received_ns, memory_order_relaxed) +
                                     socket_afterglow_ns)
         return true;

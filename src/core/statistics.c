@@ -21,6 +21,7 @@ enum {
 struct readings {
     struct wire_counters wire;
     uint64_t frames_bypassed;
+    uint64_t polled_queues;
     struct reflex_counters reflex;
     struct ofi_counters ofi;
     struct message_counters messages;
@@ -37,6 +38,8 @@ const struct counter statistics_counters[] = {
     WIRE_COUNTERS(OF_WIRE)
     {"frames_bypassed", "Frames sent past the IP stack.",
      AT(frames_bypassed), COUNTERS_OF_UDP, false},
+    {"polled_queues", "Queues of network cards that waits poll.",
+     AT(polled_queues), COUNTERS_OF_UDP, false},
     REFLEX_COUNTERS(OF_REFLEX)
     {"messages_sent", "Messages sent, those of collectives included.",
      AT(messages.sent), COUNTERS_OF_MESSAGES, false},
@@ -64,6 +67,7 @@ static void read_lanes(struct readings *readings)
         WIRE_COUNTERS(X)
 #undef X
         readings->frames_bypassed += lane->bypass.frames_sent;
+        readings->polled_queues += polling_is_on(&lane->polling);
         struct ofi_transfers *native = fabric_transfers_of(lane);
         struct ofi_counters ofi =
             native ? ofi_transfers_counters(native) : (struct ofi_counters){0};

@@ -66,6 +66,7 @@ struct reflex_rank {
     REFLEX_LINE uint64_t served_bytes[SYMMETRIC_REGIONS];
     uint32_t credit_kib;
     uint32_t accepts_messages;
+    uint32_t seeks_queue; /* See udp/polling.h. The reflex clears it. */
 
     /* Written by the rank before it sleeps, and followed by a full fence. The reflex reads them
      * after intake_release, and wakes the rank by letting the packet go on to its socket. */

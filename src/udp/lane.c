@@ -156,6 +156,7 @@ static bool read_urgent_socket(struct lane *lane)
             return false;
     bool received = socket_receive(lane->readable, &reader->datagram);
     if (received) {
+        polling_notice_packet(&lane->polling, lane->readable);
         uint64_t now_ns = clock_now_ns();
         lock_acquire(&lane->lock);
         lane_read_inbox(lane, now_ns);

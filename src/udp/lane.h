@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "reflex/inbox.h"
 #include "udp/bypass.h"
+#include "udp/polling.h"
 #include "udp/sockets.h"
 #include "udp/staging.h"
 
@@ -29,6 +30,7 @@ struct lane {
     struct wire_burst burst;
     struct bypass bypass;   /* The urgent lane's shortcut. */
     struct staging staging; /* The bulk lane's. */
+    struct polling polling; /* Of the urgent socket. */
 
     /* A spinning thread reads the urgent socket without the lock, so that it is in nobody's way
      * even when it is preempted. Whoever sets `is_taken` has the buffer. */

@@ -251,6 +251,16 @@ SHARED_INLINE bool begin_visit(struct visit *visit)
     return scratch->end > scratch->offset && scratch->end <= skb->len;
 }
 
+/* A socket learns which of the card's queues to poll only from a packet that reaches it. */
+SHARED_INLINE bool must_show_queue(struct visit *visit)
+{
+    if (!visit->skb->napi_id || visit->scratch->port.flow != URGENT_FLOW ||
+        !SHARED_LOAD(&visit->rank->seeks_queue))
+        return false;
+    SHARED_STORE(&visit->rank->seeks_queue, 0);
+    return true;
+}
+
 /* TC_ACT_UNSPEC hands the datagram to the next program, and after the last to the stack. */
 SEC("tc")
 int sinew_reflex(struct __sk_buff *skb)
@@ -260,7 +270,7 @@ int sinew_reflex(struct __sk_buff *skb)
         return (int)bpf_redirect_neigh(skb->ifindex, NULL, 0, 0);
     }
     struct visit visit = {.skb = skb};
-    if (!begin_visit(&visit))
+    if (!begin_visit(&visit) || must_show_queue(&visit))
         return TC_ACT_UNSPEC;
     struct scratch *scratch = visit.scratch;
     if (!checksum_is_good(&visit, 0)) {
