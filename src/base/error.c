@@ -125,14 +125,6 @@ void *allocate(size_t count, size_t size)
     return memory;
 }
 
-void *allocate_uncleared(size_t size)
-{
-    void *memory = malloc(size);
-    if (!memory)
-        fatal(NULL, "out of memory: cannot allocate %zu bytes", size);
-    return memory;
-}
-
 char *allocate_text(const char *text, size_t length)
 {
     return memcpy(allocate(length + 1, 1), text, length);

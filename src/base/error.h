@@ -38,9 +38,6 @@ void flush_streams(void);
 /* Zeroed memory for the library's own state. Running out of it ends the job. */
 void *allocate(size_t count, size_t size);
 
-/* The same for a long buffer that is about to be filled. */
-void *allocate_uncleared(size_t size);
-
 /* A terminated copy of the first `length` bytes, in such memory. */
 char *allocate_text(const char *text, size_t length);
 

@@ -15,6 +15,12 @@ static void (*receiver)(int rank, const void *bytes, size_t length);
 /* Nothing waits on it; it tells a lone message from a run. The urgent lane's lock guards it. */
 static struct ledger messages;
 
+/* The same for long messages, which gain from a hold only if they go to one rank. */
+static struct {
+    struct ledger ledger;
+    int rank;
+} long_run;
+
 static void deliver(void *owner, uint32_t peer, const void *bytes, size_t length)
 {
     (void)owner;
@@ -67,8 +73,13 @@ void carrier_send_in_pieces(int rank, const void *head, size_t head_length, cons
     uint64_t now_ns = clock_now_ns();
     lane_read_inbox(lane, now_ns);
     wire_lend_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
-    lane_send(lane, now_ns);
+    if (rank != long_run.rank)
+        long_run.ledger.run_length = 0;
+    long_run.rank = rank;
+    if (wire_commit(&lane->wire, prompt ? NULL : &long_run.ledger, (uint32_t)rank, now_ns))
+        lane_send(lane, now_ns);
     wire_end_loan(&lane->wire);
+    long_run.ledger.last_operation_ns = clock_now_ns();
     lock_release(&lane->lock);
     attention_expect_tick();
 }
@@ -79,6 +90,7 @@ void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size
     struct lane *lane = network_lock(LANE_URGENT);
     wire_message(&lane->wire, ledger, (uint32_t)rank, parts, false);
     wire_commit(&lane->wire, NULL, (uint32_t)rank, 0);
+    atomic_store_explicit(&lane->has_more, true, memory_order_relaxed);
     lock_release(&lane->lock);
     attention_expect_tick();
 }

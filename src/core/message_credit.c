@@ -47,7 +47,7 @@ void credit_settle(int rank, enum account_kind kind)
         return;
     struct packet_control packet = {.kind = PACKET_CREDIT, .offset = kind, .bytes = account->owed};
     account->owed = 0;
-    path_send(rank, &packet, sizeof packet, NULL, 0, false);
+    path_send_at_leisure(rank, &packet, sizeof packet);
 }
 
 void credit_take_back(int rank, uint64_t kind, uint64_t units)

@@ -272,6 +272,14 @@ void path_send_short(struct match_key to, const void *body, size_t body_bytes)
         progress_notify_neighbour(to.rank, false);
 }
 
+void path_send_at_leisure(int rank, const void *packet, size_t bytes)
+{
+    if (engine.neighbour_index[rank] < 0)
+        carrier_send_ahead(rank, NULL, packet, bytes);
+    else
+        path_send(rank, packet, bytes, NULL, 0, false);
+}
+
 bool path_has_room(int rank, size_t bytes)
 {
     int index = engine.neighbour_index[rank];

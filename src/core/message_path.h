@@ -25,6 +25,9 @@ void path_send_short(struct match_key to, const void *body, size_t body_bytes);
 bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
                    size_t body_bytes, bool prompt);
 
+/* Like path_send, for a packet that may wait to share a frame with this rank's next. */
+void path_send_at_leisure(int rank, const void *packet, size_t bytes);
+
 /* Whether so many bytes could leave now, without holding up later packets for long. */
 bool path_has_room(int rank, size_t bytes);
 

@@ -1,15 +1,12 @@
 /* Receives, and the packets that arrive: each message goes to its receive, or is kept for one. */
 #include "base/copy.h"
+#include "base/shelf.h"
 #include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/message_state.h"
 #include "core/message_transfer.h"
 
 #include <string.h>
-
-/* Arrivals come from pools whose payloads are powers of two, up to MESSAGE_EAGER_BYTES. */
-#define SMALLEST_PAYLOAD_BITS 6
-#define SIZE_CLASSES 8
 
 struct message_arrival {
     struct match_message match;
@@ -39,25 +36,19 @@ struct inflow {
     size_t filled;
 };
 
-static struct pool arrivals[SIZE_CLASSES];
+_Static_assert(MESSAGE_MOST_LONG_BYTES <= SHELF_LARGEST_BYTES, "any eager message can be kept");
+
+static struct shelf arrivals;
 static struct list open_inflows = {&open_inflows, &open_inflows};
 static struct pool inflows = {.block_bytes = sizeof(struct inflow)};
 
 void receiving_start(void)
 {
-    for (unsigned i = 0; i < SIZE_CLASSES; i++)
-        arrivals[i].block_bytes =
-            sizeof(struct message_arrival) + ((size_t)1 << (SMALLEST_PAYLOAD_BITS + i));
+    shelf_init(&arrivals, sizeof(struct message_arrival));
     matcher_init(&messages.matcher);
 }
 
 /* Arrivals */
-
-static struct pool *pool_for(size_t bytes)
-{
-    size_t largest_offset = (bytes - (bytes > 0)) | ((1U << SMALLEST_PAYLOAD_BITS) - 1);
-    return &arrivals[64 - __builtin_clzll(largest_offset) - SMALLEST_PAYLOAD_BITS];
-}
 
 static size_t payload_bytes(bool is_offer, size_t bytes)
 {
@@ -69,9 +60,7 @@ static struct message_arrival *new_arrival(const struct incoming *message,
                                            const struct moment *moment)
 {
     size_t bytes = payload_bytes(message->is_offer, message->bytes);
-    struct message_arrival *arrival = bytes <= MESSAGE_EAGER_BYTES
-                                          ? pool_take(pool_for(bytes))
-                                          : allocate_uncleared(sizeof *arrival + bytes);
+    struct message_arrival *arrival = pool_take(shelf_pool(&arrivals, bytes));
     arrival->match.links[0].key = message->key;
     arrival->bytes = message->bytes;
     arrival->is_offer = message->is_offer;
@@ -84,10 +73,7 @@ static void free_arrival(struct message_arrival *arrival)
     size_t bytes = payload_bytes(arrival->is_offer, arrival->bytes);
     if (UNLIKELY(arrival->moment))
         profile_forget(arrival->moment);
-    if (bytes <= MESSAGE_EAGER_BYTES)
-        pool_give(pool_for(bytes), arrival);
-    else
-        free(arrival);
+    pool_give(shelf_pool(&arrivals, bytes), arrival);
 }
 
 static struct message_arrival *arrival_of(struct match_message *match)

@@ -27,6 +27,7 @@ void wire_init(struct wire *wire, const struct wire_config *config)
         wire->next_sequences[i] = config->first_sequence;
     for (size_t i = 0; i < config->peer_count && config->first_sequence != 0 && !is_bulk; i++)
         config->intakes[i].next_to_send = config->first_sequence;
+    shelf_init(&wire->copies, 0);
     list_init(&wire->relays);
     list_init(&wire->early_values);
     list_init(&wire->open);
@@ -69,8 +70,20 @@ void channel_set_timer(struct wire *wire, struct channel *channel, uint64_t dead
 void channel_release_hold(struct wire *wire, struct channel *channel)
 {
     list_remove(&channel->held_link);
+    channel->has_long_message = false;
     atomic_store_explicit(&wire->is_holding, !list_is_empty(&wire->held), memory_order_relaxed);
     channel_make_ready(wire, channel);
+}
+
+bool channel_has_burst(const struct channel *channel)
+{
+    size_t bytes = 0;
+    for (const struct list *link = channel->queue.next;
+         link != &channel->queue && bytes <= WIRE_MAX_BURST_BYTES; link = link->next) {
+        const struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
+        bytes += transfer->length - transfer->cut;
+    }
+    return bytes > WIRE_MAX_BURST_BYTES;
 }
 
 static void transfer_free(struct wire *wire, struct transfer *transfer)
@@ -80,7 +93,7 @@ static void transfer_free(struct wire *wire, struct transfer *transfer)
     if (transfer->results)
         pool_give(&wire->results, transfer->results);
     if (UNLIKELY(transfer->copy))
-        free(transfer->copy);
+        pool_give(shelf_pool(&wire->copies, transfer->length), transfer->copy);
     if (transfer == wire->borrower)
         wire->borrower = NULL;
     pool_give(&wire->transfers, transfer);
@@ -171,6 +184,7 @@ static void trim_pools(struct wire *wire)
     pool_trim(&wire->frames);
     pool_trim(&wire->packets);
     pool_trim(&wire->results);
+    shelf_trim(&wire->copies);
 }
 
 void wire_trim(struct wire *wire)

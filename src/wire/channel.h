@@ -118,6 +118,7 @@ struct channel {
     uint32_t heard_next; /* The peer's next urgent frame, when this rank last sent it one. */
     bool had_heard;      /* Between the two frames that this rank last sent it. */
     uint64_t hold_until_ns;
+    bool has_long_message; /* A hold then keeps back all but whole bursts. */
 
     uint32_t packet_bytes; /* The size of a full frame. */
     uint32_t credit_bytes;
@@ -158,6 +159,7 @@ struct landing {
 struct channel *channel_open(struct wire *wire, uint32_t peer);
 void channel_set_timer(struct wire *wire, struct channel *channel, uint64_t deadline_ns);
 void channel_release_hold(struct wire *wire, struct channel *channel);
+bool channel_has_burst(const struct channel *channel); /* In its queue. */
 void transfer_finish(struct wire *wire, struct transfer *transfer);
 
 /* Closes the channel to a guest that has left, and counts its work as done. */

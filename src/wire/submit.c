@@ -136,17 +136,23 @@ void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
 {
     struct channel *channel = channel_of(wire, peer);
     size_t length = parts[0].iov_len + parts[1].iov_len;
-    size_t first;
-    struct transfer *batch = batch_for_piece(wire, channel, ledger, length, &first);
     uint64_t flags = MESSAGE_LONG | (prompt ? MESSAGE_PROMPT : 0);
-    gather(append(batch, operation_word(OPERATION_MESSAGE, first, flags), first), parts, 0, first);
-    channel_release_hold(wire, channel);
-    if (first == length)
-        return;
-    struct transfer *rest = wire->borrower = enqueue(wire, channel, ledger, NULL);
-    rest->source = (const char *)parts[1].iov_base + (first - parts[0].iov_len);
-    rest->length = length - first;
-    rest->address = flags;
+    size_t full = channel->packet_bytes - WIRE_HEADER_BYTES - WIRE_WORD_BYTES;
+    channel->has_long_message = true;
+
+    /* The ends share their frames with their neighbours in the queue, so bursts are not broken. */
+    for (size_t done = 0, piece; done < length; done += piece) {
+        if (done > 0 && length - done >= full) {
+            struct transfer *middle = wire->borrower = enqueue(wire, channel, ledger, NULL);
+            middle->source = (const char *)parts[1].iov_base + (done - parts[0].iov_len);
+            middle->length = piece = (length - done) / full * full;
+            middle->address = flags;
+        } else {
+            struct transfer *batch = batch_for_piece(wire, channel, ledger, length - done, &piece);
+            gather(append(batch, operation_word(OPERATION_MESSAGE, piece, flags), piece), parts,
+                   done, piece);
+        }
+    }
 }
 
 void wire_end_loan(struct wire *wire)
@@ -154,7 +160,7 @@ void wire_end_loan(struct wire *wire)
     struct transfer *transfer = wire->borrower;
     if (!transfer)
         return;
-    transfer->copy = allocate_uncleared(transfer->length);
+    transfer->copy = pool_take(shelf_pool(&wire->copies, transfer->length));
     transfer->source = memcpy(transfer->copy, transfer->source, transfer->length);
     wire->borrower = NULL;
 }
@@ -162,8 +168,7 @@ void wire_end_loan(struct wire *wire)
 bool wire_is_clear(const struct wire *wire, uint32_t peer)
 {
     const struct channel *channel = wire->channels[peer];
-    return !channel || list_is_empty(&channel->queue) ||
-           (channel_is_held(channel) && channel->queue.next == channel->queue.previous);
+    return !channel || !channel_has_burst(channel);
 }
 
 size_t wire_burst_bytes(struct wire *wire, uint32_t peer)
@@ -325,7 +330,8 @@ static bool hold(struct wire *wire, struct channel *channel, uint64_t now_ns)
         channel->hold_until_ns = now_ns + longest_hold_ns;
         channel_set_timer(wire, channel, channel->hold_until_ns);
     }
-    if (LIKELY(channel->queued_batches <= BATCHES_HELD_AT_MOST))
+    if (UNLIKELY(channel->has_long_message) ? !channel_has_burst(channel)
+ : channel->queued_batches <= BATCHES_HELD_AT_MOST)
         return false;
     wire->run_to_hold = 0;
     channel->hold_until_ns = now_ns + longest_hold_ns;

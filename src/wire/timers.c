@@ -4,7 +4,8 @@
 
 enum {
     TIMEOUTS_BEFORE_REROUTING = 4,
-    MOST_DOUBLINGS = 16
+    MOST_DOUBLINGS = 16,
+    HOST_BYTES_PER_NS = 4,
 };
 
 static const uint64_t least_timeout_ns[LANES] = {20 * MICROSECOND_NS, 100 * MICROSECOND_NS};
@@ -26,6 +27,8 @@ void flow_restart_timer(struct wire *wire, struct channel *channel, struct flow 
     uint64_t least_ns =
         wire->config.is_reliable ? least_reliable_timeout_ns : least_timeout_ns[wire->config.lane];
     uint64_t timeout_ns = MAX(2 * rtt_of(channel, flow), least_ns);
+    if (wire->config.lane == LANE_URGENT) /* Its round trips are timed on short frames. */
+        timeout_ns += channel->paths[flow->path].congestion.in_flight_bytes / HOST_BYTES_PER_NS;
     uint64_t backed_off_ns = timeout_ns << MIN(flow->timeouts, MOST_DOUBLINGS);
     /* With another path to turn to, backing off must not put that off. */
     uint64_t longest_ns = channel->path_count > 1 ? reroute_after_ns / 4 : longest_backoff_ns;

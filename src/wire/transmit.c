@@ -268,7 +268,7 @@ static void end_burst(struct sending *sending, bool must_ask)
     sending->wire->counters.frames_sent += burst->frame_count;
     sending->wire->counters.bytes_sent += burst->bytes;
     bool is_urgent = sending->wire->config.lane == LANE_URGENT;
-    bool is_long_message = is_urgent && !last->transfer->packet;
+    bool is_long_message = is_urgent && burst->piece_count > burst->frame_count;
     flow->unpolled_frames += is_long_message ? 1 : burst->frame_count;
     flow->unpolled_bytes += sending->cost;
 
@@ -284,7 +284,7 @@ static void end_burst(struct sending *sending, bool must_ask)
         ask(sending, header_of(last));
     else
         flow->wants_poll = asks;
-    if (flow->deadline_ns == NEVER_NS)
+    if (flow->deadline_ns == NEVER_NS || is_long_message)
         flow_restart_timer(sending->wire, sending->channel, flow, sending->now_ns);
 }
 
@@ -391,7 +391,7 @@ static struct frame *cut_frame(struct sending *sending, struct transfer *transfe
 static bool send_new_on_flow(struct sending *sending)
 {
     struct transfer *transfer = next_transfer(sending);
-    if (!transfer)
+    if (!transfer || (sending->channel->has_long_message && !channel_has_burst(sending->channel)))
         return false;
     /* Waiting for a worthwhile opening keeps bursts from crumbling into single frames. */
     struct flow *flow = sending->flow;

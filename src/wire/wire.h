@@ -5,7 +5,7 @@
  * lets the reflex take its place. The sender keeps every timer and makes every decision. */
 #pragma once
 
-#include "base/pool.h"
+#include "base/shelf.h"
 #include "wire/intake.h"
 #include "wire/ledger.h"
 #include "wire/relay.h"
@@ -153,6 +153,7 @@ struct wire {
     struct pool frames;
     struct pool packets;
     struct pool results;
+    struct shelf copies;
 };
 
 void wire_init(struct wire *wire, const struct wire_config *config);
@@ -195,14 +196,15 @@ void wire_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
                   const struct iovec parts[2], bool prompt);
 void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int status);
 
-/* On the urgent lane: a message of any length, which arrives as one message for each frame. Its
- * first part has at most 64 bytes. The second is read in place until wire_end_loan, which copies it
- * if it may be needed again. Sending in between keeps that copy out of the receiver's way. */
+/* On the urgent lane: a message that arrives as one message for each frame. Its first part has at
+ * most 64 bytes, and its second at most SHELF_LARGEST_BYTES. The second is read in place until
+ * wire_end_loan, which copies it if it may be needed again. Committing and sending in between keeps
+ * that copy out of the receiver's way. */
 void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
                        const struct iovec parts[2], bool prompt);
 void wire_end_loan(struct wire *wire);
 
-/* Whether nothing long waits to leave for the peer. */
+/* Whether less than a burst waits to leave for the peer. */
 bool wire_is_clear(const struct wire *wire, uint32_t peer);
 
 /* How much the peer's link is known to carry in the time that an urgent packet may wait. */
