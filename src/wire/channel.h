@@ -89,7 +89,7 @@ struct flow {
     uint64_t deadline_ns; /* When to poll unasked; NEVER_NS with no frames. */
     uint32_t timeouts;    /* Since the last answer on this path. */
     uint64_t heard_ns;    /* The last answer, or the start of waiting for one. */
-    uint64_t rerouted_ns; /* The last change of path for silence. */
+    uint64_t rerouted_ns; /* The last change of path. */
     uint64_t advanced_ns; /* The last time a frame was settled, or the start of waiting. */
 
     struct gap *gap; /* While this exists the host owns the incoming flow. */

@@ -47,7 +47,7 @@ static const uint64_t starved_ns_to_compete = 45 * MILLISECOND_NS; /* Spans a fr
 static const uint64_t pause_period_ns = 300 * MILLISECOND_NS;
 static const uint64_t pause_ns = 15 * MILLISECOND_NS;
 
-static const double least_target_ns = 180e3;
+static const double least_target_ns = 110e3;
 static const double small_window_target_ns = 600e3; /* Added, divided by the window in units. */
 static const double most_small_window_target_ns = 330e3;
 static const double most_long_path_target_ns = 2e6;

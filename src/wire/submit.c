@@ -331,7 +331,7 @@ static bool hold(struct wire *wire, struct channel *channel, uint64_t now_ns)
         channel_set_timer(wire, channel, channel->hold_until_ns);
     }
     if (UNLIKELY(channel->has_long_message) ? !channel_has_burst(channel)
- : channel->queued_batches <= BATCHES_HELD_AT_MOST)
+                                            : channel->queued_batches <= BATCHES_HELD_AT_MOST)
         return false;
     wire->run_to_hold = 0;
     channel->hold_until_ns = now_ns + longest_hold_ns;

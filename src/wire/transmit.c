@@ -65,8 +65,13 @@ static bool next_answer(struct wire *wire, struct wire_burst *burst)
 
 static void use_flow(struct sending *sending, unsigned index)
 {
-    sending->flow = &sending->channel->flows[index];
-    sending->flow->path = (uint8_t)paths_choose(sending->channel, sending->flow);
+    struct flow *flow = sending->flow = &sending->channel->flows[index];
+    unsigned path = paths_choose(sending->channel, flow);
+    if (UNLIKELY(path !=
+                 flow->path)) { /* The new path is not to blame for the old one's silence. */
+        flow->path = (uint8_t)path;
+        flow->rerouted_ns = sending->now_ns;
+    }
     sending->cost = 0;
     begin_burst(sending->burst, sending->channel->peer, sending->wire->first_flow + index,
                 sending->flow->path);
