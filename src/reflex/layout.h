@@ -10,6 +10,7 @@
 
 enum {
     REFLEX_GLOBALS_CHUNKS = 32,
+    REFLEX_MAX_ADDRESSES = 32,
 
     /* The verifier bounds an offset and a length separately, so a buffer that takes a packet at any
      * offset needs a packet's room past its end. */
@@ -27,6 +28,14 @@ enum record_kind {
     RECORD_SENT,     /* Detail: the rank that the reflex sent it to. */
 };
 
+/* Those of the job's interfaces. Packets to any past these many go up to their sockets. */
+struct reflex_addresses {
+    uint32_t v4_count;
+    uint32_t v6_count;
+    uint32_t v4[REFLEX_MAX_ADDRESSES];
+    uint64_t v6[REFLEX_MAX_ADDRESSES][2];
+};
+
 /* Fixed when the program is loaded. */
 struct reflex_config {
     uint64_t job_key;
@@ -35,16 +44,15 @@ struct reflex_config {
         chunks_per_rank; /* The globals' come first, then as many for the heap as for windows. */
     uint32_t chunk_count;
     uint32_t clone_mark;
+    struct reflex_addresses own;
 };
 
-/* An address of this host, and a port of the job's. */
-struct reflex_endpoint {
-    uint32_t address[4]; /* IPv4 is in the last word, after zeros. */
-    uint16_t port;       /* In network order. */
-    uint16_t is_ipv6;
+/* A bit for each of the job's UDP ports, by its number in network order. The map is frozen. */
+struct reflex_ports {
+    uint64_t bits[(1 << 16) / 64];
 };
 
-/* What an endpoint stands for. The map of these is frozen. */
+/* What a socket of the job stands for. It is kept with the socket, in a map that is frozen. */
 struct reflex_port {
     uint32_t rank;
     uint16_t index; /* Among the host's ranks. */

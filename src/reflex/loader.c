@@ -20,9 +20,9 @@ extern INTERNAL const char reflex_object[], reflex_object_end[];
 
 /* Bounds on what the kernel spends. */
 enum {
-    PROGRAM_BYTES = 1 << 20,  /* The code, as loaded and as compiled, and its types. */
+    PROGRAM_BYTES = 1 << 20,  /* The code, twice; its types; and the small maps. */
     SCRATCH_BYTES = 32 << 10, /* On each CPU; no element of such a map can be larger. */
-    ELEMENT_BYTES = 256,      /* For an element of a hash table, or a socket's storage. */
+    SOCKET_BYTES = 1 << 10,   /* For the storage that tags one. */
 };
 
 static const char *const shared_maps[REFLEX_FIRST_LINK] = {
@@ -37,7 +37,8 @@ struct loading {
     const struct reflex_plan *plan;
     const struct loader_terms *terms;
     struct bpf_object *object;
-    struct own_addresses own;
+    struct reflex_addresses own;
+    struct reflex_ports ports;
 };
 
 bool loader_is_permitted(void)
@@ -61,10 +62,10 @@ struct footprint loader_measure(const struct reflex_shape *shape)
     uint64_t rank_bytes = sizeof(struct reflex_rank) + shape->peer_count * sizeof(struct intake) +
                           cpus * sizeof(struct reflex_counters) +
                           shape->chunks_per_rank * sizeof(void *);
-    uint64_t elements = (uint64_t)shape->rank_count * FLOWS * (MOST_OWN_ADDRESSES + 1);
     return (struct footprint){
         .shared_bytes = shape->rank_count * rank_bytes + REFLEX_CHUNK_BYTES + REFLEX_SLACK_BYTES,
-        .private_bytes = PROGRAM_BYTES + cpus * SCRATCH_BYTES + elements * ELEMENT_BYTES +
+        .private_bytes = PROGRAM_BYTES + cpus * SCRATCH_BYTES +
+                         (uint64_t)shape->rank_count * FLOWS * SOCKET_BYTES +
                          shape->peer_count * sizeof(struct reflex_peer),
     };
 }
@@ -126,13 +127,12 @@ static bool load_object(struct loading *loading, struct error *error)
     const struct reflex_shape *shape = &loading->plan->shape;
     uint32_t ranks = shape->rank_count;
     struct reflex_config config = {shape->job_key, shape->peer_count, shape->chunks_per_rank,
-                                   .chunk_count = ranks * shape->chunks_per_rank};
+                                   .chunk_count = ranks * shape->chunks_per_rank,
+                                   .own = loading->own};
     if (getentropy(&config.clone_mark, sizeof config.clone_mark) != 0)
         return explain(error, "drawing the reflex's mark");
     config.clone_mark |= UINT32_C(1) << 31;
     if (bpf_map__set_initial_value(map_named(loading, ".rodata"), &config, sizeof config) != 0 ||
-        bpf_map__set_max_entries(map_named(loading, "ports"), ranks * FLOWS * loading->own.count) !=
-            0 ||
         bpf_map__set_max_entries(map_named(loading, "peers"), shape->peer_count) != 0 ||
         !create_shared_map(loading, REFLEX_RANKS, ranks) ||
         !create_shared_map(loading, REFLEX_INTAKES, ranks * shape->peer_count) ||
@@ -142,28 +142,23 @@ static bool load_object(struct loading *loading, struct error *error)
     return bpf_object__load(loading->object) == 0 || explain(error, "loading the reflex");
 }
 
-/* Tags the socket itself, and enters its port under each of the host's addresses. */
-static bool admit_socket(const struct loading *loading, int socket, struct reflex_port port,
+static bool admit_socket(struct loading *loading, int socket, struct reflex_port port,
                          struct error *error)
 {
     uint16_t number;
     if (!proof_check_socket(socket, &number, error))
         return false;
-    const uint32_t tag = 1;
-    int sockets = bpf_map__fd(map_named(loading, "sockets"));
-    int ports = bpf_map__fd(map_named(loading, "ports"));
-    bool admitted = bpf_map_update_elem(sockets, &socket, &tag, BPF_NOEXIST) == 0;
-    for (uint32_t i = 0; admitted && i < loading->own.count; i++) {
-        struct reflex_endpoint endpoint = loading->own.endpoints[i];
-        endpoint.port = number;
-        admitted = bpf_map_update_elem(ports, &endpoint, &port, BPF_NOEXIST) == 0;
-    }
-    if (!admitted && errno == EEXIST)
+    uint64_t *word = &loading->ports.bits[number / 64];
+    uint64_t bit = UINT64_C(1) << number % 64;
+    if (*word & bit)
         return error_set(error, "a port is given to the reflex twice");
-    return admitted || explain(error, "giving the reflex its ports");
+    *word |= bit;
+    int sockets = bpf_map__fd(map_named(loading, "sockets"));
+    return bpf_map_update_elem(sockets, &socket, &port, BPF_NOEXIST) == 0 ||
+           explain(error, "giving the reflex its sockets");
 }
 
-static bool admit_members(const struct loading *loading, struct error *error)
+static bool admit_members(struct loading *loading, struct error *error)
 {
     const struct reflex_plan *plan = loading->plan;
     for (uint32_t index = 0; index < plan->shape.rank_count; index++) {
@@ -178,7 +173,8 @@ static bool admit_members(const struct loading *loading, struct error *error)
                 return false;
         }
     }
-    return (bpf_map_freeze(bpf_map__fd(map_named(loading, "ports"))) == 0 &&
+    int ports = bpf_map__fd(map_named(loading, "ports"));
+    return (loader_fill_array(ports, 0, &loading->ports, 1) && bpf_map_freeze(ports) == 0 &&
             bpf_map_freeze(bpf_map__fd(map_named(loading, "sockets"))) == 0) ||
            explain(error, "freezing the reflex's ports");
 }

@@ -57,19 +57,13 @@ bool proof_check_socket(int descriptor, uint16_t *port, struct error *error)
     return true;
 }
 
-static void add_address(struct own_addresses *own, const struct sockaddr *address)
+static void add_address(struct reflex_addresses *own, const struct sockaddr *address)
 {
-    struct reflex_endpoint endpoint = {.is_ipv6 = address->sa_family == AF_INET6};
-    if (endpoint.is_ipv6)
-        memcpy(endpoint.address, &((const struct sockaddr_in6 *)address)->sin6_addr,
-               sizeof endpoint.address);
-    else
-        endpoint.address[3] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
-    for (uint32_t i = 0; i < own->count; i++)
-        if (memcmp(&own->endpoints[i], &endpoint, sizeof endpoint) == 0)
-            return;
-    if (own->count < MOST_OWN_ADDRESSES)
-        own->endpoints[own->count++] = endpoint;
+    if (address->sa_family == AF_INET && own->v4_count < REFLEX_MAX_ADDRESSES)
+        own->v4[own->v4_count++] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
+    if (address->sa_family == AF_INET6 && own->v6_count < REFLEX_MAX_ADDRESSES)
+        memcpy(own->v6[own->v6_count++], &((const struct sockaddr_in6 *)address)->sin6_addr,
+               sizeof *own->v6);
 }
 
 /* An address's label is its interface's name, or that followed by a colon. */
@@ -81,8 +75,8 @@ static bool is_label_of(const char *label, const char *name)
 
 /* On a tunnel the program would take a packet's contents for its headers. An interface without an
  * address is a port of a bridge or a bond, and carries what is not this host's. */
-static bool add_interface(struct own_addresses *own, const struct ifaddrs *all, uint32_t interface,
-                          struct error *error)
+static bool add_interface(struct reflex_addresses *own, const struct ifaddrs *all,
+                          uint32_t interface, struct error *error)
 {
     char name[IF_NAMESIZE];
     if (!if_indextoname(interface, name))
@@ -105,13 +99,13 @@ static bool add_interface(struct own_addresses *own, const struct ifaddrs *all, 
     return has_address || error_set(error, "%s has no address", name);
 }
 
-bool proof_find_addresses(const struct reflex_shape *shape, struct own_addresses *own,
+bool proof_find_addresses(const struct reflex_shape *shape, struct reflex_addresses *own,
                           struct error *error)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all) != 0)
         return error_set_errno(error, "cannot list the interfaces");
-    own->count = 0;
+    *own = (struct reflex_addresses){0};
     bool found = true;
     for (uint32_t i = 0; found && i < shape->interface_count; i++)
         found = add_interface(own, all, shape->interfaces[i], error);

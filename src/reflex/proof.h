@@ -3,19 +3,10 @@
 
 #include "reflex/plan.h"
 
-enum {
-    MOST_OWN_ADDRESSES = 32 /* Packets to any more go up to their sockets. */
-};
-
-struct own_addresses {
-    uint32_t count;
-    struct reflex_endpoint endpoints[MOST_OWN_ADDRESSES]; /* Without ports. */
-};
-
 /* Whether it is a bound UDP socket of this process's user and network namespace. Gives its port, in
  * network order. */
 bool proof_check_socket(int descriptor, uint16_t *port, struct error *error);
 
 /* Finds the addresses of the shape's interfaces. Each must have one, and carry Ethernet frames. */
-bool proof_find_addresses(const struct reflex_shape *shape, struct own_addresses *own,
+bool proof_find_addresses(const struct reflex_shape *shape, struct reflex_addresses *own,
                           struct error *error);

@@ -91,6 +91,10 @@ case_filters_and_killed_jobs() {
     guest run "$root/tests/paths/leftovers.sh" "$build" hydra reflex
 }
 
+case_the_helper() {
+    guest run "$root/tests/reflex/helper_test.sh" "$build" 'guards|one_command|killed|plain_send'
+}
+
 case_bridges_and_macvlans() {
     guest run "$root/tests/reflex/interfaces_test.sh" "$build"
 }

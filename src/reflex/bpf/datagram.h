@@ -45,38 +45,6 @@ SHARED_INLINE bool headers_load(struct __sk_buff *skb, struct headers *headers)
            headers->v6.ip.nexthdr == IPPROTO_UDP;
 }
 
-/* The address counts too: a router also receives datagrams to that port of other hosts, and must
- * not answer in their name. */
-SHARED_INLINE const struct reflex_port *find_port(struct scratch *scratch)
-{
-    const struct headers *headers = &scratch->arrived;
-    struct reflex_endpoint *destination = &scratch->destination;
-    *destination =
-        (struct reflex_endpoint){.port = headers_udp(headers).dest, .is_ipv6 = headers->is_ipv6};
-    if (headers->is_ipv6)
-        __builtin_memcpy(destination->address, &headers->v6.ip.daddr, sizeof destination->address);
-    else
-        destination->address[3] = headers->v4.ip.daddr;
-    return bpf_map_lookup_elem(&ports, destination);
-}
-
-/* Whether the stack would deliver it to one of the very sockets that the job showed. Their ports
- * may since have gone to others. The addresses and ports lie in the headers as in a bpf_sock_tuple.
- */
-SHARED_INLINE bool reaches_own_socket(struct __sk_buff *skb, struct headers *headers)
-{
-    struct bpf_sock_tuple *v4 = (struct bpf_sock_tuple *)&headers->v4.ip.saddr;
-    struct bpf_sock_tuple *v6 = (struct bpf_sock_tuple *)&headers->v6.ip.saddr;
-    struct bpf_sock *socket =
-        headers->is_ipv6 ? bpf_sk_lookup_udp(skb, v6, sizeof v6->ipv6, BPF_F_CURRENT_NETNS, 0)
-                         : bpf_sk_lookup_udp(skb, v4, sizeof v4->ipv4, BPF_F_CURRENT_NETNS, 0);
-    if (!socket)
-        return false;
-    bool is_own = bpf_sk_storage_get(&sockets, socket, NULL, 0) != NULL;
-    bpf_sk_release(socket);
-    return is_own;
-}
-
 SHARED_INLINE uint16_t pseudo_header_sum(const struct headers *headers)
 {
     uint64_t addresses = headers->is_ipv6

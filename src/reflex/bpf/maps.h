@@ -41,7 +41,6 @@ struct headers {
 struct scratch {
     /* The datagram. Offsets count from the start of the Ethernet frame. */
     struct headers arrived;
-    struct reflex_endpoint destination;
     struct reflex_port port;
     uint32_t offset; /* Of the packet being handled. */
     uint32_t end;
@@ -128,22 +127,21 @@ struct chunk {
 
 const volatile struct reflex_config config;
 
-/* The loader sets each size that is 1 here but for the scratch. */
+/* The loader sets each size that is 1 here but for the ports and the scratch. */
 
 struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_RDONLY_PROG);
     __uint(max_entries, 1);
-    __type(key, struct reflex_endpoint);
-    __type(value, struct reflex_port);
+    __type(key, uint32_t);
+    __type(value, struct reflex_ports);
 } ports SEC(".maps");
 
-/* A tag on each of the job's sockets, which ends with the socket. The map is frozen. */
 struct {
     __uint(type, BPF_MAP_TYPE_SK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, uint32_t);
+    __type(value, struct reflex_port);
 } sockets SEC(".maps");
 
 struct {

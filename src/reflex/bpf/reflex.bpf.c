@@ -4,6 +4,7 @@
 #include "reflex/bpf/datagram.h"
 #include "reflex/bpf/inbox.h"
 #include "reflex/bpf/operations.h"
+#include "reflex/bpf/ownership.h"
 #include "reflex/bpf/relay.h"
 
 #include <linux/pkt_cls.h>
@@ -232,15 +233,13 @@ SHARED_INLINE bool begin_visit(struct visit *visit)
     if (!scratch || !headers_load(skb, &scratch->arrived))
         return false;
     const struct headers *headers = &scratch->arrived;
-    const struct reflex_port *port = find_port(scratch);
-    if (!port || !reaches_own_socket(skb, &scratch->arrived))
+    if (!is_own_port(headers_udp(headers).dest) || !sinew_find_socket(skb, scratch))
         return false;
-    uint32_t index = port->index;
+    uint32_t index = scratch->port.index;
     if (!(visit->rank = bpf_map_lookup_elem(&ranks, &index)) ||
         !(visit->counters = bpf_map_lookup_elem(&counters, &index)))
         return false;
 
-    scratch->port = *port;
     scratch->offset = headers_bytes(headers);
     scratch->end = skb->gso_size ? skb->len
                                  : scratch->offset - sizeof(struct udphdr) +
