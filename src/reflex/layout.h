@@ -11,6 +11,7 @@
 enum {
     REFLEX_GLOBALS_CHUNKS = 32,
     REFLEX_MAX_ADDRESSES = 32,
+    REFLEX_MAX_RANKS = 1 << 12, /* On one host. */
 
     /* The verifier bounds an offset and a length separately, so a buffer that takes a packet at any
      * offset needs a packet's room past its end. */
@@ -44,15 +45,18 @@ struct reflex_config {
         chunks_per_rank; /* The globals' come first, then as many for the heap as for windows. */
     uint32_t chunk_count;
     uint32_t clone_mark;
+    uint64_t checks_sockets;
     struct reflex_addresses own;
 };
 
-/* A bit for each of the job's UDP ports, by its number in network order. The map is frozen. */
+/* The job's UDP ports on this host. The map is frozen. */
 struct reflex_ports {
-    uint64_t bits[(1 << 16) / 64];
+    /* By port, in network order: 1 + index * FLOWS + flow; or 0 if it is not the job's. */
+    uint16_t uses[1 << 16];
+    uint16_t ranks[REFLEX_MAX_RANKS]; /* By index. */
 };
 
-/* What a socket of the job stands for. It is kept with the socket, in a map that is frozen. */
+/* What one of them stands for. */
 struct reflex_port {
     uint32_t rank;
     uint16_t index; /* Among the host's ranks. */

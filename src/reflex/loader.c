@@ -32,13 +32,16 @@ static const char *const shared_maps[REFLEX_FIRST_LINK] = {
     [REFLEX_CHUNKS] = "chunks",
 };
 
+_Static_assert(REFLEX_MAX_RANKS *FLOWS < UINT16_MAX && REFLEX_MAX_PEERS - 1 <= UINT16_MAX,
+               "they fit the table of ports");
+
 struct loading {
     struct reflex *reflex;
     const struct reflex_plan *plan;
     const struct loader_terms *terms;
     struct bpf_object *object;
     struct reflex_addresses own;
-    struct reflex_ports ports;
+    struct reflex_ports *ports;
 };
 
 bool loader_is_permitted(void)
@@ -126,8 +129,11 @@ static bool load_object(struct loading *loading, struct error *error)
 {
     const struct reflex_shape *shape = &loading->plan->shape;
     uint32_t ranks = shape->rank_count;
-    struct reflex_config config = {shape->job_key, shape->peer_count, shape->chunks_per_rank,
+    struct reflex_config config = {shape->job_key,
+                                   shape->peer_count,
+                                   shape->chunks_per_rank,
                                    .chunk_count = ranks * shape->chunks_per_rank,
+                                   .checks_sockets = !loading->terms->is_trusted,
                                    .own = loading->own};
     if (getentropy(&config.clone_mark, sizeof config.clone_mark) != 0)
         return explain(error, "drawing the reflex's mark");
@@ -148,13 +154,13 @@ static bool admit_socket(struct loading *loading, int socket, struct reflex_port
     uint16_t number;
     if (!proof_check_socket(socket, &number, error))
         return false;
-    uint64_t *word = &loading->ports.bits[number / 64];
-    uint64_t bit = UINT64_C(1) << number % 64;
-    if (*word & bit)
+    if (loading->ports->uses[number])
         return error_set(error, "a port is given to the reflex twice");
-    *word |= bit;
+    loading->ports->uses[number] = (uint16_t)(1 + port.index * FLOWS + port.flow);
+    loading->ports->ranks[port.index] = (uint16_t)port.rank;
+    const uint32_t tag = 1;
     int sockets = bpf_map__fd(map_named(loading, "sockets"));
-    return bpf_map_update_elem(sockets, &socket, &port, BPF_NOEXIST) == 0 ||
+    return bpf_map_update_elem(sockets, &socket, &tag, BPF_NOEXIST) == 0 ||
            explain(error, "giving the reflex its sockets");
 }
 
@@ -174,7 +180,7 @@ static bool admit_members(struct loading *loading, struct error *error)
         }
     }
     int ports = bpf_map__fd(map_named(loading, "ports"));
-    return (loader_fill_array(ports, 0, &loading->ports, 1) && bpf_map_freeze(ports) == 0 &&
+    return (loader_fill_array(ports, 0, loading->ports, 1) && bpf_map_freeze(ports) == 0 &&
             bpf_map_freeze(bpf_map__fd(map_named(loading, "sockets"))) == 0) ||
            explain(error, "freezing the reflex's ports");
 }
@@ -213,6 +219,7 @@ bool loader_load(struct reflex *reflex, const struct reflex_plan *plan,
     if (!reflex_shape_is_sound(&plan->shape, error) || !loader_check_kernel(error) ||
         !proof_find_addresses(&plan->shape, &loading.own, error))
         return false;
+    loading.ports = allocate(1, sizeof *loading.ports);
     libbpf_print_fn_t programs_printer = libbpf_set_print(NULL);
     loading.object = bpf_object__open_mem(
         reflex_object, (uintptr_t)reflex_object_end - (uintptr_t)reflex_object,
@@ -221,6 +228,7 @@ bool loader_load(struct reflex *reflex, const struct reflex_plan *plan,
     bool loaded = loading.object ? install(&loading, error) : explain(error, "opening the reflex");
     bpf_object__close(loading.object);
     libbpf_set_print(programs_printer);
+    free(loading.ports);
     if (!loaded)
         passing_close(reflex->descriptors, &reflex->descriptor_count);
     return loaded;

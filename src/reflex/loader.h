@@ -3,10 +3,13 @@
 
 #include "reflex/reflex.h"
 
-/* How what is made can be found again, and counted against its user. */
+/* On what terms a user has the program. */
 struct loader_terms {
     const char *map_name; /* Of each map whose descriptor is given out. */
     int token;            /* A map that is to live as long as the program; or -1. */
+
+    /* The owner could load any program, so looking up each packet's socket would guard nobody. */
+    bool is_trusted;
 };
 
 /* The memory that a load pins, at most. */

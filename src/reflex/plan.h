@@ -8,7 +8,6 @@
 enum {
     REFLEX_MAX_INTERFACES = 16,
     REFLEX_MAX_PEERS = 1 << 16,
-    REFLEX_MAX_RANKS = 1 << 12, /* On one host. */
     REFLEX_MAX_CHUNKS_PER_RANK = 1 << 19,
 };
 

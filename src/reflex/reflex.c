@@ -17,7 +17,7 @@
 #include <sys/mman.h>
 
 /* No quota counts maps of this name. */
-static const struct loader_terms own_terms = {"sinew_memory", .token = -1};
+static const struct loader_terms own_terms = {"sinew_memory", .token = -1, .is_trusted = true};
 
 static enum reflex_means choose_means(struct error *error)
 {

@@ -84,6 +84,8 @@ static void interfaces_must_be_ethernet_with_an_address(void **state)
                                     {"tunnel", "not Ethernet"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct trial trial;
+        if (i > 0 && if_nametoindex(cases[i][0]) == 0)
+            skip(); /* This kernel makes no tunnels. */
         start_afresh(state);
         trial_plan(&trial);
         trial.plan.shape.interfaces[0] = if_nametoindex(cases[i][0]);

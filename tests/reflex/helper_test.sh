@@ -56,6 +56,7 @@ await_no_usage() {
 
 case_one_command_enables_and_one_disables() {
     unset SINEW_REFLEX_HELPER
+    # shellcheck disable=SC2016 # The inner shell expands these.
     unshare --mount bash -ec 'mount -t tmpfs -o mode=755 tmpfs /usr/local
         "${@:2}" "$1" reflex status || "$1" reflex enable
         "${@:2}" "$1" reflex status
@@ -207,11 +208,8 @@ case_enabling_refuses_what_a_user_could_change() {
 
 case_guards() {
     enable --memory 24M --programs 2
-    ip -n host0 -batch - <<END
-link add bare type veth peer name bare_peer
-tuntap add tunnel mode tun
-address add 10.77.8.1/24 dev tunnel
-END
+    ip -n host0 link add bare type veth peer name bare_peer
+    ! ip -n host0 tuntap add tunnel mode tun || ip -n host0 address add 10.77.8.1/24 dev tunnel
     ip -n host1 route add 10.77.9.9 via 10.77.0.1
     expect_success testhosts on 0 "$build/tests/reflex/guards" "$SINEW_REFLEX_HELPER" "$user"
 }

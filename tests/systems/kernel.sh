@@ -92,6 +92,7 @@ case_filters_and_killed_jobs() {
 }
 
 case_the_helper() {
+    guest run modprobe tun
     guest run "$root/tests/reflex/helper_test.sh" "$build" 'guards|one_command|killed|plain_send'
 }
 

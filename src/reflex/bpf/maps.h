@@ -137,11 +137,12 @@ struct {
     __type(value, struct reflex_ports);
 } ports SEC(".maps");
 
+/* A tag on each of the job's sockets, which ends with the socket. The map is frozen. */
 struct {
     __uint(type, BPF_MAP_TYPE_SK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, struct reflex_port);
+    __type(value, uint32_t);
 } sockets SEC(".maps");
 
 struct {

@@ -233,7 +233,7 @@ SHARED_INLINE bool begin_visit(struct visit *visit)
     if (!scratch || !headers_load(skb, &scratch->arrived))
         return false;
     const struct headers *headers = &scratch->arrived;
-    if (!is_own_port(headers_udp(headers).dest) || !sinew_find_socket(skb, scratch))
+    if (!find_port(headers_udp(headers).dest, &scratch->port) || !sinew_is_own(skb, scratch))
         return false;
     uint32_t index = scratch->port.index;
     if (!(visit->rank = bpf_map_lookup_elem(&ranks, &index)) ||

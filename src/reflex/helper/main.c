@@ -106,12 +106,14 @@ static bool grant_chunks(struct session *session, struct error *error)
         return false;
     uint64_t limit = session->limits.memory_bytes;
     uint64_t room = limit - MIN(limit, usage.bytes - claimed_bytes);
-    if (room < chunk_bytes)
+    int allowed = 0;
+    for (uint64_t bytes = chunk_bytes; bytes <= MIN(room, claimed_bytes); bytes += chunk_bytes)
+        allowed++;
+    if (allowed == 0)
         return refuse_memory(session, error);
     char name[BPF_OBJ_NAME_LEN];
     quota_name(name, HOLDING_MEMORY);
-    session->granted_count =
-        loader_create_chunks(session->granted, (int)(MIN(room, claimed_bytes) / chunk_bytes), name);
+    session->granted_count = loader_create_chunks(session->granted, allowed, name);
     return session->granted_count > 0 || explain(error, "making memory for the reflex");
 }
 
@@ -170,7 +172,7 @@ static bool grant_program(struct session *session, struct error *error)
     struct reflex_plan plan = {session->request.shape, NULL, receive_member, session};
     char name[BPF_OBJ_NAME_LEN];
     quota_name(name, HOLDING_MEMORY);
-    struct loader_terms terms = {name, -1};
+    struct loader_terms terms = {name, .token = -1};
     attach_sweep();
     if (!claim_program(session, &plan.shape, &terms.token, error))
         return false;
