@@ -8,8 +8,8 @@ from model import Job, Row, Side, Source
 from rows import (BANDWIDTH, FACTOR, GIGABIT, INSTRUCTIONS, OF_LINK, TIME, TWO, in_family, rows,
                   value)
 
-PUT = Job("shmem/floor line 1", rounds=5)
-SEND = Job("mpi/floor line 1", rounds=5, tunings=("default", "ob1"))
+PUT = Job("shmem/floor line 2", rounds=5)
+SEND = Job("mpi/floor line 2", rounds=5, tunings=("default", "ob1"))
 
 
 def bare_rows() -> list[Row]:
@@ -21,7 +21,7 @@ def bare_rows() -> list[Row]:
             None, None)
         for name, title, job, figure, unit in (
             ("line", "A cache line from one core to another", PUT, "line", TIME),
-            ("line-near", "The same, while the cores are nearest", PUT, "near_line", TIME),
+            ("line-near", "The same, in each run's quickest batches", PUT, "near_line", TIME),
             ("one-line", "One line that carries both directions", PUT, "one_line", TIME),
             ("memcpy", "memcpy of 1 MiB", Job("mpi/floor memcpy 0.2", ranks=1), speed, BANDWIDTH),
             ("udp", "8-byte UDP round trip between hosts", Job("mpi/floor udp 0.2", TWO, rounds=5),
@@ -38,7 +38,7 @@ def line_rows() -> list[Row]:
     for name, job, bound in (("put", PUT, 1.2), ("send", SEND, 1.6)):
         table += rows(name, f"8-byte {name}, in cache-line crossings of the same moments", job,
                       "over_line", FACTOR, value(bound))
-        table += rows(f"{name}-near", "The same, while the cores are nearest", job,
+        table += rows(f"{name}-near", "The same, in each run's quickest batches", job,
                       "near_over_line", FACTOR)
     return table
 
