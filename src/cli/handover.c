@@ -318,7 +318,7 @@ static void inherit_environment(struct invocation *invocation)
         while (own < own_count && strncmp(list->words[own], *variable, length) != 0)
             own++;
         if (own == own_count && !is_among(*variable, outer_variables) &&
-            !is_among(*variable, placing_variables) &&
+            !is_among(*variable, placing_variables) && fnmatch("HOSTNAME=*", *variable, 0) != 0 &&
             (invocation->handover->kind == &slurm || !is_among(*variable, batch_variables)))
             word_list_add(list, "%s", *variable);
     }

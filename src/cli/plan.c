@@ -90,8 +90,10 @@ static bool seat_program(struct plan *plan, int number, struct dealer *dealer, s
 {
     struct program *program = &plan->programs[number];
     if (program->size == 0) {
-        bool is_alone = plan->program_count == 1 || number > 0;
-        program->size = is_alone && program->hosts.count > 0 ? MAX(count_slots(dealer), 1) : 1;
+        bool shares_hosts = program->hosts.count == 0;
+        for (int other = 1; number == 0 && other < plan->program_count; other++)
+            shares_hosts |= plan->programs[other].hosts.count == 0;
+        program->size = shares_hosts ? 1 : MAX(count_slots(dealer), 1);
     }
     for (int i = 0; i < program->size; i++)
         if (!seat_rank(plan, number, deal(dealer), error))

@@ -429,7 +429,7 @@ void remote_finish(struct job *job)
     if (remote->awaited == 0)
         await_launcher(job, WIND_DOWN_NS);
     if (remote->launcher)
-        descendants_signal(SIGTERM);
+        kill(remote->launcher, SIGTERM);
     await_launcher(job, TERMINATE_NS);
     descendants_kill();
     close(remote->launcher_pipes[0]);

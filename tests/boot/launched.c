@@ -68,7 +68,8 @@ static void act(const char *action, const char *program)
     if (strcmp(action, "wait") == 0) {
         puts("waiting");
         fflush(stdout);
-        pause();
+        for (;;)
+            pause();
     }
 }
 

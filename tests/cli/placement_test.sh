@@ -34,6 +34,19 @@ test_each_unit() {
     plans "0-7 8-15" -n 2 -bind-to numa
 }
 
+test_the_forms_of_other_launchers() {
+    plans "0-1 8-9" -n 2 --bind-to core:overload-allowed
+    plans "0-3 4-7" -n 2 -bind-to core:2
+    plans "3 0 3" -n 3 -bind-to user:3,0
+    plans "0-1 2-3 4-5" -n 3 --map-by core
+    plans "0-7 0-7" -n 2 --map-by core --bind-to socket
+    plans "0-3 8-15 4-7" -n 3 --map-by socket:OVERSUBSCRIBE
+    plans "0-1 8-9 4-5 12-13" -n 4 -map-by socket -bind-to core
+    plans "0-5 8-13" -n 2 --map-by socket:PE=3
+    plans "0-3 4-7 8-11 12-15" --map-by ppr:2:socket
+    plans "0-7 8-15" -npersocket 1
+}
+
 test_ranks_run_where_the_report_says() {
     expect 0 sinew run -n 2 --report-bindings "${allowed[@]}"
     equal "$(sort out)" "$(sed 's/.* runs on CPUs //' err | sort)"

@@ -1,4 +1,6 @@
-"""Runs `sinew run` on a terminal, answers its prompt, and interrupts it with Ctrl-C."""
+"""Runs `sinew run` on a terminal, answers its prompt, and interrupts it with Ctrl-C.
+
+Any arguments name other hosts, where rank 0 reads the terminal through a pipe."""
 
 import os
 import pty
@@ -9,7 +11,7 @@ RANK = """
 if [ "$PMI_RANK" = 0 ]; then
     printf 'Name? '
     read -r name
-    [ -t 0 ] && echo "hello $name"
+    [ "$1" ] || [ -t 0 ] && echo "hello $name"
 fi
 exec sleep 100
 """
@@ -22,9 +24,10 @@ def wait_for(terminal: int, text: bytes) -> None:
 
 
 def main() -> None:
+    options = sys.argv[1:]
     launcher, terminal = pty.fork()
     if launcher == 0:
-        os.execvp("sinew", ["sinew", "run", "-n", "2", "sh", "-c", RANK])
+        os.execvp("sinew", ["sinew", "run", *options, "-n", "2", "sh", "-c", RANK, "sh", *options])
     wait_for(terminal, b"Name? ")
     os.write(terminal, b"world\n")
     wait_for(terminal, b"hello world")
