@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 int complain(int status, const char *format, ...)
@@ -22,6 +23,11 @@ int complain(int status, const char *format, ...)
 int status_of_exec_error(int code)
 {
     return code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+}
+
+int status_of_ending(int how)
+{
+    return WIFEXITED(how) ? WEXITSTATUS(how) : STATUS_SIGNAL_BASE + WTERMSIG(how);
 }
 
 int become_program(char **arguments, struct error *error)

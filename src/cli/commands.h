@@ -24,6 +24,7 @@ int command_adopt(int count, char **arguments);
 int command_usher(int count, char **arguments);
 int command_escort(int count, char **arguments);
 int command_login(int count, char **arguments);
+int command_knock(int count, char **arguments);
 int command_exec(int count, char **arguments);
 int command_bench(int count, char **arguments);
 int command_reflex(int count, char **arguments);
@@ -41,6 +42,9 @@ PRINTF_LIKE(2) int complain(int status, const char *format, ...);
 
 /* The status for a program that exec refused with this errno. */
 int status_of_exec_error(int code);
+
+/* The status for a process that has ended, from what wait says. */
+int status_of_ending(int how);
 
 /* Replaces this process with the user's program. If it cannot, returns a status with the cause. */
 int become_program(char **arguments, struct error *error);

@@ -242,7 +242,7 @@ static void reap(void)
         if (child != escort.process)
             continue;
         escort.process = 0;
-        escort.status = WIFEXITED(how) ? WEXITSTATUS(how) : STATUS_SIGNAL_BASE + WTERMSIG(how);
+        escort.status = status_of_ending(how);
         dprintf(escort.line, "cmd=exited how=%d\n", how);
     }
     if (child < 0 && !escort.is_idle) {

@@ -412,6 +412,11 @@ pid_t handover_start(const struct plan *plan, const char *port, const int output
     return process;
 }
 
+bool handover_ends_by_itself(const struct handover *handover)
+{
+    return handover->kind == &prrte;
+}
+
 const char *handover_name(const struct handover *handover)
 {
     return basename(handover->path);

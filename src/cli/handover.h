@@ -41,6 +41,9 @@ void handover_describe_login(const struct handover *handover, struct word_list *
 bool login_begin_command(struct word_list *command, const char *agent, const char *user,
                          const char *host, struct error *error);
 
+/* Whether the launcher gives up when a login fails. A signal could then cut its tidying short. */
+bool handover_ends_by_itself(const struct handover *handover);
+
 /* For messages. */
 const char *handover_name(const struct handover *handover);
 

@@ -4,6 +4,7 @@
 #include "cli/handover.h"
 #include "cli/lines.h"
 #include "cli/order.h"
+#include "udp/port.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -21,6 +22,8 @@
 enum {
     STATUS_SSH_FAILED = 255,
     QUOTED_BYTES = 240,
+    CALLBACK_BYTES = HOST_NAME_MAX + 1,
+    KNOCK_SECONDS = 8,
 };
 
 static const char ssh_options[] = "-x -T -oBatchMode=yes -oConnectTimeout=8";
@@ -63,28 +66,45 @@ static bool find_address_toward(const char *host, char text[INET_ADDRSTRLEN])
     return is_found;
 }
 
-/* Hydra's proxy calls back. This host's name may mean nothing there, or mean 127.0.1.1. */
-static void add_callback(struct login *login, const char *port)
+/* Where Hydra's proxy is to call back. This host's name may mean nothing there, or 127.0.1.1. */
+static void choose_callback(const struct login *login, char text[CALLBACK_BYTES])
 {
-    char name[HOST_NAME_MAX + 1] = "";
-    if (find_address_toward(login->host, name) ||
-        (!login->is_ssh && gethostname(name, sizeof name - 1) == 0))
-        word_list_add(&login->command, "%s%s", name, port);
-    else /* An alias of ssh's. */
-        word_list_add(&login->command, "`printenv SSH_CLIENT | cut -d ' ' -f 1`%s", port);
+    if (!find_address_toward(login->host, text) &&
+        (login->is_ssh ||
+         gethostname(text, CALLBACK_BYTES - 1) != 0)) /* It is an alias of ssh's. */
+        snprintf(text, CALLBACK_BYTES, "`printenv SSH_CLIENT | cut -d ' ' -f 1`");
 }
 
-/* Lets the shell say if Sinew is missing there, where a launcher's words for it would be obscure.
- */
-static bool add_check(struct word_list *command, struct error *error)
+/* Comes before the launcher's own words, so that the shell says if Sinew is missing there. */
+static bool add_knock(struct word_list *command, const char *callback, struct error *error)
 {
     char root[PATH_MAX], quoted[4 * PATH_MAX] = "", *end = quoted;
     if (!find_tree(root, error))
         return false;
     for (const char *letter = root; *letter; letter++)
         end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
-    word_list_add(command, "'%s/bin/sinew' version >/dev/null || exit %d;", quoted,
-                  STATUS_NOT_FOUND);
+    const char *port = getenv(KEEPER_VARIABLE);
+    word_list_add(command, "'%s/bin/sinew' knock %d %s || exit;", quoted,
+                  port_number_in(port ? port : ""), callback);
+    return true;
+}
+
+static bool add_words(struct login *login, struct error *error)
+{
+    char **control = login->words, callback[CALLBACK_BYTES] = "";
+    while (*control && strcmp(*control++, "--control-port") != 0)
+        continue;
+    const char *port = *control ? strrchr(*control, ':') : NULL;
+    if (port)
+        choose_callback(login, callback);
+    if (!add_knock(&login->command, callback, error))
+        return false;
+    for (char **word = login->words; *word; word++) {
+        if (port && word == control)
+            word_list_add(&login->command, "%s%s", callback, port);
+        else
+            word_list_add(&login->command, "%s", *word);
+    }
     return true;
 }
 
@@ -114,15 +134,7 @@ static bool write_command(struct login *login, struct error *error)
     if (!login_begin_command(command, getenv(LOGIN_VARIABLE), user, login->host, error))
         return false;
     login->is_ssh = is_ssh(command);
-    if (!add_check(command, error))
-        return false;
-    for (char **word = login->words; *word; word++) {
-        if (word > login->words && strcmp(word[-1], "--control-port") == 0 && strchr(*word, ':'))
-            add_callback(login, strrchr(*word, ':'));
-        else
-            word_list_add(command, "%s", *word);
-    }
-    return true;
+    return add_words(login, error);
 }
 
 /* The last line that has any text. */
@@ -136,7 +148,7 @@ static const char *read_last_line(int file, char text[QUOTED_BYTES])
     char *line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
     for (char *letter = line; *letter; letter++)
         *letter = iscntrl((unsigned char)*letter) ? ' ' : *letter;
-    return line;
+    return line + (strncmp(line, "sinew: ", strlen("sinew: ")) == 0 ? strlen("sinew: ") : 0);
 }
 
 static void explain(const struct login *login, int status, int messages, struct error *error)
@@ -174,7 +186,7 @@ static int run_command(const struct login *login, struct error *error)
         return EXIT_FAILURE;
     }
     posix_spawn_file_actions_destroy(&actions);
-    int status = WIFEXITED(how) ? WEXITSTATUS(how) : STATUS_SIGNAL_BASE + WTERMSIG(how);
+    int status = status_of_ending(how);
     explain(login, status, messages, error);
     return status;
 }
@@ -192,8 +204,33 @@ int command_login(int count, char **arguments)
     if (status == 0)
         return EXIT_SUCCESS;
     int line = order_call_keeper(PURPOSE_COMPLAINT, 0, &error, &ignored);
-    /* The launcher is not to hear of it, and add its own account, until the job is over. */
+    /* The keeper hangs up once it has the cause, and only then is the launcher to hear of it. */
     if (line < 0 || read(line, &(char){0}, 1) < 0)
         complain(status, "%s", error.text);
     return status;
+}
+
+/* `sinew knock PORT [ADDRESS]`, on the other host: tries the keeper's port. Behind a firewall,
+ * Hydra's proxy would wait for minutes, and outlive the job. */
+int command_knock(int count, char **arguments)
+{
+    if (count < 3)
+        return count == 2 ? EXIT_SUCCESS
+                          : complain(STATUS_USAGE, "knock is only for a login to start");
+    struct addrinfo *found, hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
+    int code = getaddrinfo(arguments[2], arguments[1], &hints, &found);
+    if (code != 0)
+        return complain(EXIT_FAILURE, "cannot find %.64s: %s", arguments[2], gai_strerror(code));
+    struct timeval patience = {KNOCK_SECONDS, 0};
+    int probe = socket(AF_INET, SOCK_STREAM, 0);
+    bool is_open = setsockopt(probe, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+                   connect(probe, found->ai_addr, found->ai_addrlen) == 0;
+    const char *cause = strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
+    freeaddrinfo(found);
+    close(probe);
+    return is_open ? EXIT_SUCCESS
+                   : complain(EXIT_FAILURE,
+                              "cannot call back to TCP port %.8s of %.64s: %s; if a firewall is "
+                              "there, set SINEW_PORTS to ports that it admits",
+                              arguments[1], arguments[2], cause);
 }

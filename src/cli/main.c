@@ -37,6 +37,7 @@ static const struct command commands[] = {
     {"usher", command_usher, NULL},
     {"escort", command_escort, NULL},
     {"login", command_login, NULL},
+    {"knock", command_knock, NULL},
     {"--version", command_version, NULL},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},

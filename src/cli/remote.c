@@ -17,8 +17,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define IMPATIENCE_NS (15 * SECOND_NS) /* With no arrival, before a word to the user. */
@@ -116,6 +116,7 @@ static void start_input(const struct job *job, int line)
         sigemptyset(&stop);
         sigaddset(&stop, SIGTTIN);
         sigprocmask(SIG_BLOCK, &stop, NULL);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         setpgid(0, job->universe.plan->process_group);
         dup2(line, STDOUT_FILENO);
         closefrom(STDERR_FILENO);
@@ -152,7 +153,8 @@ static void admit(struct job *job, const struct arrival *arrival)
     struct escort *escort = &remote->escorts[greeting->rank];
     if (greeting->purpose == PURPOSE_COMPLAINT) {
         job_conclude(job, NULL, CAUSE, EXIT_FAILURE, "%s", greeting->complaint.text);
-        return; /* The line stays open, which keeps the caller from telling the launcher. */
+        close(arrival->line);
+        return;
     }
     struct error error;
     if (escort->lines & 1U << greeting->purpose) {
@@ -286,11 +288,6 @@ static const char *list_awaited(const struct job *job, char text[LISTED_HOSTS_BY
     return text;
 }
 
-static int status_of(int how)
-{
-    return WIFEXITED(how) ? WEXITSTATUS(how) : STATUS_SIGNAL_BASE + WTERMSIG(how);
-}
-
 void remote_reap(struct job *job, pid_t child, int how)
 {
     struct remote *remote = job->remote;
@@ -302,14 +299,14 @@ void remote_reap(struct job *job, pid_t child, int how)
         return;
     listen_to_launcher(job, false);
     const char *name = handover_name(job->universe.plan->handover);
-    int status = status_of(how) ? status_of(how) : EXIT_FAILURE;
+    int status = status_of_ending(how) ? status_of_ending(how) : EXIT_FAILURE;
     char hosts[LISTED_HOSTS_BYTES];
     if (remote->awaited > 0)
         job_conclude(job, NULL, LIKELY_CAUSE, status, "%s ended before it started the ranks on %s",
                      name, list_awaited(job, hosts));
     else
         job_conclude(job, NULL, LIKELY_CAUSE, status, "%s ended the job with status %d", name,
-                     status_of(how));
+                     status_of_ending(how));
 }
 
 void remote_signal(struct job *job, int number, bool is_for_all)
@@ -396,13 +393,15 @@ static void await_success(struct job *job)
     else if (remote->launcher)
         job->status = STATUS_SIGNAL_BASE + job->ending_signal;
     else if (remote->launcher_how != 0)
-        job_conclude(job, NULL, CAUSE, status_of(remote->launcher_how), "%s ended with status %d",
-                     handover_name(job->universe.plan->handover), status_of(remote->launcher_how));
+        job_conclude(job, NULL, CAUSE, status_of_ending(remote->launcher_how),
+                     "%s ended with status %d", handover_name(job->universe.plan->handover),
+                     status_of_ending(remote->launcher_how));
 }
 
 void remote_stop(struct job *job)
 {
     struct remote *remote = job->remote;
+    reception_close(remote->reception);
     remote_signal(job, SIGKILL, true);
     for (int i = 0; i < remote->world->server.size; i++)
         if (!remote->escorts[i].has_started)
@@ -425,9 +424,8 @@ void remote_finish(struct job *job)
     struct remote *remote = job->remote;
     job->phase = PHASE_OVER;
     dismiss_escorts(remote);
-    reception_close(remote->reception);
-    if (remote->awaited == 0)
-        await_launcher(job, WIND_DOWN_NS);
+    if (remote->awaited == 0 || handover_ends_by_itself(job->universe.plan->handover))
+        await_launcher(job, remote->awaited == 0 ? WIND_DOWN_NS : TERMINATE_NS);
     if (remote->launcher)
         kill(remote->launcher, SIGTERM);
     await_launcher(job, TERMINATE_NS);

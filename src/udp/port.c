@@ -165,6 +165,12 @@ bool port_has_name(const struct port *port, const char *name)
     return read_name(name, &listing) && listing.key == port->key;
 }
 
+int port_number_in(const char *name)
+{
+    struct listing listing;
+    return read_name(name, &listing) ? (int)listing.number : 0;
+}
+
 bool port_open(struct port *port, const struct network_host *here, struct port_range range,
                struct error *error)
 {

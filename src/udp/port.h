@@ -31,6 +31,9 @@ void port_close(struct port *port);
 /* Here and in port_connect, blanks around a name do not count. */
 bool port_has_name(const struct port *port, const char *name);
 
+/* The TCP port, or 0 if the name is malformed. */
+int port_number_in(const char *name);
+
 /* These two return a line, or -1. A caller that has given up is never accepted. */
 int port_accept(const struct port *port, struct patience patience, struct error *error);
 int port_connect(const char *name, const struct network_host *here, struct patience patience,

@@ -16,7 +16,7 @@ has_lines() {
 
 # The set's `ps` shows all of its hosts, and nothing else.
 none_is_left() {
-    ps -e -o stat=,comm= | awk '$1 !~ /^Z/ && $2 ~ /sinew|keeper|^exe$|sleep|launched|^ssh$|hydra|rte|srun/ {
+    ps -e -o stat=,comm= | awk '$1 !~ /^Z/ && $2 ~ /sinew|keeper|^exe$|sleep|launched|^ssh$|hydra|^[op]rte|srun/ {
         exit 1 }'
 }
 

@@ -98,22 +98,50 @@ test_a_failed_login_names_the_host_and_the_cause() {
     fails 1 "Connection refused" -H host1 --mca plm_rsh_agent "ssh -p 23" true
 }
 
-test_what_is_missing_on_one_host_is_named() {
+test_what_is_missing_or_different_on_one_host_is_named() {
     mkdir only_here
     ln -s "$(command -v sleep)" only_here/sleep
-    # A login to host2 finds $HIDDEN empty.
-    cat >hide <<'END'
+    # A login to host2 first mounts what $MOUNT says.
+    cat >login <<'END'
 #!/bin/bash
 [[ $1 == host2 ]] || exec ssh "$@"
-exec testhosts on 2 unshare --mount sh -c "mount -t tmpfs none $HIDDEN; ${*:2}"
+exec testhosts on 2 unshare --mount sh -c "mount $MOUNT; ${*:2}"
 END
-    chmod +x hide
-    local hiding=(-launcher-exec "$PWD/hide" -H "host1,host2")
-    HIDDEN=$PWD/only_here fails 127 "on host2: cannot run only_here/sleep: No such file" \
-        "${hiding[@]}" only_here/sleep 100
-    HIDDEN=$build/bin fails 1 "$build/bin/sinew: not found; Sinew and the launcher must have" \
-        "${hiding[@]}" sleep 100
+    chmod +x login
+    local hosts=(-launcher-exec "$PWD/login" -H "host1,host2")
+    MOUNT="-t tmpfs none $PWD/only_here" fails 127 \
+        "on host2: cannot run only_here/sleep: No such file" "${hosts[@]}" only_here/sleep 100
+    MOUNT="-t tmpfs none $build/bin" fails 1 \
+        "$build/bin/sinew: not found; Sinew and the launcher must have" "${hosts[@]}" sleep 100
     holds err "the launcher failed on host2"
+
+    local version
+    version=$(sinew version | cut -d ' ' -f 2)
+    sed -E "s/($version\+)[0-9a-f]{5}/\1other/" "$build/bin/sinew" >other
+    chmod +x other
+    MOUNT="--bind $PWD/other $build/bin/sinew" fails 1 "host2 has Sinew $version+other" \
+        "${hosts[@]}" sleep 100
+}
+
+test_a_firewall_on_this_host_is_named_and_can_be_passed() {
+    command -v nft >/dev/null || return 0
+    trap 'testhosts on 0 nft delete table inet guard' EXIT
+    testhosts on 0 nft 'table inet guard { chain input { type filter hook input priority 0;
+        iif lo accept; ct state new tcp dport != 20000-20009 reject with tcp reset; }; }'
+    fails 1 "the launcher failed on host1: cannot call back to TCP port" -H host1 true
+    SINEW_PORTS=20000-20009 expect 0 "${run[@]}" -H host1 true
+}
+
+test_a_launcher_that_starts_nothing_is_given_up() {
+    printf '#!/bin/sh\nexec sleep 100\n' >stall
+    chmod +x stall
+    SINEW_CONNECT_TIMEOUT=1 fails 1 "did not start the ranks on host1, host2 within" \
+        -launcher-exec "$PWD/stall" -H host1,host2 true
+}
+
+test_the_benchmark_takes_hosts() {
+    expect 1 testhosts on 0 sinew bench -H host0,stranger --out results
+    holds err "cannot log in to stranger"
 }
 
 test_hosts_need_not_know_the_name_of_this_one() {
