@@ -101,8 +101,8 @@ static void a_fault_is_blamed_on_the_host_that_all_its_pairs_share(void **state)
     }
     print(false);
     expect_printed("ERROR on node05: it gets TCP but no UDP through to any other host.");
-    expect_printed("Warning on node10: eth0 has an MTU of 1500, but packets of more than 1400");
-    expect_printed("1 error, 1 warning.");
+    expect_printed("ERROR on node10: eth0 has an MTU of 1500, but packets of more than 1400");
+    expect_printed("2 errors, 0 warnings.");
 }
 
 static void a_partition_names_both_sides(void **state)

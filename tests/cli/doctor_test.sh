@@ -233,7 +233,7 @@ logins_fail() {
     . "$root/tests/cluster/sshd.sh"
     # shellcheck disable=SC2317
     skip() { echo "$*" && exit 77; }
-    sshd_start
+    sshd_start "$build"
     unset HYDRA_LAUNCHER_EXEC
     firewall 2 input 'tcp dport 22 reject with tcp reset'
     status_is 1 "$sinew" doctor -H "host0,host1,stranger,host2,$(seq -s , -f nowhere%02g 1 6)"

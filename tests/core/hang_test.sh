@@ -146,6 +146,7 @@ test_hydra_passes_the_signal_on() {
 
 test_open_mpis_launcher_passes_the_signal_on() {
     command -v mpirun.openmpi >/dev/null || return 0
+    export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 # libpmix leaks.
     start 2 finalize mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo
     says "0: MPI_Finalize $waited for rank 1" '1: is not waiting in Sinew'
     ends_well

@@ -120,7 +120,8 @@ static void add(const struct blame *blame, struct finding finding)
 
 static void advise_on_routes(const struct blame *blame)
 {
-    bool is_chosen = getenv("SINEW_INTERFACE") && *getenv("SINEW_INTERFACE");
+    const char *selection = getenv("SINEW_INTERFACE");
+    bool is_chosen = selection && *selection;
     add(blame,
         (struct finding){
             STOPS_JOBS, "routes",

@@ -129,7 +129,8 @@ static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument
 static void list_targets(const struct probing *probing, struct round *round)
 {
     int me = 0;
-    while (me < probing->count && memcmp(&probing->cards[me], probing->mine, sizeof *probing->mine))
+    while (me < probing->count &&
+           !network_is_same_host(&probing->cards[me].host, &probing->mine->host))
         me++;
     for (int step = 1; step <= probing->count; step++) {
         const struct calling_card *card = &probing->cards[(me + step) % probing->count];
