@@ -7,13 +7,14 @@
 #include <string.h>
 
 enum {
-    MAX_DIGITS = 9
+    MAX_DIGITS = 9,
+    MAX_STEPS = 4 * MAX_HOSTS,
 };
 
 struct expansion {
     struct host_list *list;
     char name[HOST_MAX_NAME_LENGTH + 1];
-    int names_left; /* Bounds the work, even for a list that repeats itself. */
+    int steps_left; /* Bounds the work, even for a list that repeats itself. */
     struct error *error;
 };
 
@@ -36,14 +37,14 @@ static int read_number(const char **text, int *number)
 static bool expand(struct expansion *expansion, size_t length, const char *pattern)
 {
     size_t plain = strcspn(pattern, ",[");
+    if (expansion->steps_left-- == 0)
+        return error_set(expansion->error, "the list is too long");
     if (length + plain > HOST_MAX_NAME_LENGTH)
         return error_set(expansion->error, "a name is too long");
     memcpy(expansion->name + length, pattern, plain);
     expansion->name[length += plain] = '\0';
     if (pattern[plain] != '[') {
         struct host host = {.name = expansion->name, .slots = 1};
-        if (expansion->names_left-- == 0)
-            return error_set(expansion->error, "there are more than %d hosts", MAX_HOSTS);
         return host_list_add(expansion->list, &host, expansion->error) >= 0;
     }
 
@@ -71,7 +72,7 @@ static bool expand(struct expansion *expansion, size_t length, const char *patte
 
 bool allocation_parse_nodes(struct host_list *list, const char *nodes, struct error *error)
 {
-    struct expansion expansion = {.list = list, .names_left = MAX_HOSTS, .error = error};
+    struct expansion expansion = {.list = list, .steps_left = MAX_STEPS, .error = error};
     for (;; nodes++) {
         if (!expand(&expansion, 0, nodes))
             return false;

@@ -86,7 +86,7 @@ test_a_batch_system_gives_the_hosts() {
     SLURM_TASKS_PER_NODE='2(x2),1(x3),2' places "n09 n09 n10 n10 n7 r1x3 r2x3 gpu gpu" true
     SLURM_TASKS_PER_NODE=3 SLURM_JOB_CPUS_PER_NODE='2(x6)' places "n09 n09 n10" -n 3 true
     SLURM_JOB_NODELIST='n[1-' refuses 'SLURM_JOB_NODELIST is "n[1-": a range is malformed'
-    SLURM_JOB_NODELIST='n[0-999999999]' refuses "more than 65536 hosts"
+    SLURM_JOB_NODELIST='n[0-999999999]' refuses "more hosts than the limit of 65536"
 }
 
 test_a_bad_line_is_named_by_file_and_number() {

@@ -1,5 +1,5 @@
 /* The readers of hostfiles, of -H, of Slurm's lists and of files of programs, on the same input.
- * Whatever they accept names each host once, by a word that no shell or option parser would mind. */
+ * What they accept names each host once, by a word that no shell or option parser would mind. */
 #include "cli/allocation.h"
 #include "cli/lines.h"
 #include "cli/words.h"

@@ -32,7 +32,7 @@ test_a_program_built_for_mpich_loads_sinew_whatever_is_withheld() {
 
 test_a_job_may_spawn_another() {
     expect 0 "${run[@]}" -H host0,host1 "$launched" spawn
-    equal "$(grep -c '^[01] of 2' out) $(grep -c done out)" "4 1"
+    equal "$(grep -c '^[01] of 2' out) $(grep -c '^done' out)" "4 1"
 }
 
 test_the_first_failure_ends_the_job_and_leaves_nothing() {
