@@ -89,6 +89,7 @@ void await_usage(const char *text)
 {
     struct error usage;
     for (time_t end = time(NULL) + PATIENCE_SECONDS; time(NULL) < end; usleep(10000)) {
+        client_sweep(helper); /* Without tcx, a dropped program leaves a filter that counts. */
         assert_int_equal(client_probe(helper, &usage), HELPER_GRANTS);
         if (strstr(usage.text, text))
             return;

@@ -1,4 +1,4 @@
-/* What the tests of the helper's guards share. helper_test.sh runs them as root on host0, with a
+/* What the tests of the helper's guards share. helper.sh runs them as root on host0, with a
  * helper of their own, and they act as two ordinary users in turn. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 #include <netinet/in.h>
 
-/* As helper_test.sh enables the helper. */
+/* As helper.sh enables the helper. */
 enum {
     LIMIT_MIB = 24,
     LIMIT_PROGRAMS = 2,

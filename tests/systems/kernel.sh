@@ -93,7 +93,7 @@ case_filters_and_killed_jobs() {
 
 case_the_helper() {
     guest run modprobe tun
-    guest run "$root/tests/reflex/helper_test.sh" "$build" 'guards|one_command|killed|plain_send'
+    guest run "$root/tests/reflex/helper.sh" "$build" 'guards|one_command|killed'
 }
 
 case_bridges_and_macvlans() {

@@ -2,7 +2,7 @@
 # An ordinary user has the reflex through the helper, which is enabled only inside the test hosts'
 # own mounts. The cases run one after another, since some fill a limit that all users share.
 #
-#   helper_test.sh BUILD_DIR [PATTERN]    runs the cases whose names match
+#   helper.sh BUILD_DIR [PATTERN]    runs the cases whose names match
 set -euo pipefail
 # shellcheck source=tests/paths/common.sh
 . "$(dirname "$0")/../paths/common.sh"
