@@ -191,6 +191,13 @@ void attention_leave(uint64_t now_ns)
         settle_sockets();
 }
 
+void attention_stay(uint64_t began_ns, uint64_t now_ns)
+{
+    if (began_ns < atomic_load_explicit(&state.left_ns, memory_order_relaxed) + short_absence_ns &&
+        !progress_is_own_thread())
+        atomic_store_explicit(&state.left_ns, now_ns, memory_order_relaxed);
+}
+
 static void run_rounds(void)
 {
     if (progress.has_network) {

@@ -19,6 +19,10 @@ bool progress_round(uint64_t now_ns, bool thorough);
 bool attention_take(uint64_t now_ns);
 void attention_leave(uint64_t now_ns);
 
+/* Counts the time of a send as no absence, so that a run of them does not lose the program its
+ * sockets. Credit ends such a run, and the program then reads them. */
+void attention_stay(uint64_t began_ns, uint64_t now_ns);
+
 /* Whether attending would cost no system call. */
 bool attention_is_free_to_take(void);
 

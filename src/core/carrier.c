@@ -43,13 +43,27 @@ void carrier_connect(void)
     lock_release(&lane->lock);
 }
 
+/* Like network_commit_and_unlock. A program sees messages only in a round of progress. */
+ALWAYS_INLINE void commit_and_unlock(struct lane *lane, struct ledger *run, int rank, bool prompt)
+{
+    uint64_t now_ns = clock_now_ns();
+    run->is_unanswered =
+        atomic_load_explicit(&network.last_round_ns, memory_order_relaxed) < run->last_operation_ns;
+    bool sends = network_commit(lane, prompt ? NULL : run, rank, now_ns);
+    if (wire_end_loan(&lane->wire) || sends)
+        run->last_operation_ns = clock_now_ns();
+    attention_stay(now_ns, run->last_operation_ns);
+    lock_release(&lane->lock);
+    attention_expect_tick();
+}
+
 void carrier_send(int rank, const void *head, size_t head_length, const void *body,
                   size_t body_length, bool prompt)
 {
     struct iovec parts[] = {{(void *)head, head_length}, {(void *)body, body_length}};
     struct lane *lane = network_lock(LANE_URGENT);
     wire_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
-    network_commit_and_unlock(lane, prompt ? NULL : &messages, rank);
+    commit_and_unlock(lane, &messages, rank, prompt);
 }
 
 bool carrier_has_room(int rank, size_t bytes)
@@ -70,18 +84,11 @@ void carrier_send_in_pieces(int rank, const void *head, size_t head_length, cons
 {
     struct iovec parts[] = {{(void *)head, head_length}, {(void *)body, body_length}};
     struct lane *lane = network_lock(LANE_URGENT);
-    uint64_t now_ns = clock_now_ns();
-    lane_read_inbox(lane, now_ns);
     wire_lend_message(&lane->wire, NULL, (uint32_t)rank, parts, prompt);
     if (rank != long_run.rank)
         long_run.ledger.run_length = 0;
     long_run.rank = rank;
-    if (wire_commit(&lane->wire, prompt ? NULL : &long_run.ledger, (uint32_t)rank, now_ns))
-        lane_send(lane, now_ns);
-    wire_end_loan(&lane->wire);
-    long_run.ledger.last_operation_ns = clock_now_ns();
-    lock_release(&lane->lock);
-    attention_expect_tick();
+    commit_and_unlock(lane, &long_run.ledger, rank, prompt);
 }
 
 void carrier_send_ahead(int rank, struct ledger *ledger, const void *bytes, size_t length)

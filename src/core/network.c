@@ -150,15 +150,21 @@ void network_send_and_unlock(struct lane *lane)
     unlock_with_work(lane);
 }
 
+bool network_commit(struct lane *lane, struct ledger *may_hold, int rank, uint64_t now_ns)
+{
+    if (!wire_commit(&lane->wire, may_hold, (uint32_t)rank, now_ns))
+        return false;
+    if (atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) >
+        UNFINISHED_BEFORE_READING)
+        lane_read_inbox(lane, now_ns);
+    lane_send(lane, now_ns);
+    return true;
+}
+
 bool network_commit_and_unlock(struct lane *lane, struct ledger *may_hold, int rank)
 {
-    uint64_t now_ns = clock_now_ns();
     bool is_backed_up = false;
-    if (wire_commit(&lane->wire, may_hold, (uint32_t)rank, now_ns)) {
-        if (atomic_load_explicit(&lane->wire.unfinished, memory_order_relaxed) >
-            UNFINISHED_BEFORE_READING)
-            lane_read_inbox(lane, now_ns);
-        lane_send(lane, now_ns);
+    if (network_commit(lane, may_hold, rank, clock_now_ns())) {
         is_backed_up = wire_is_backed_up(&lane->wire, (uint32_t)rank);
         if (may_hold)
             may_hold->last_operation_ns = clock_now_ns();

@@ -50,6 +50,9 @@ void network_send_and_unlock(struct lane *lane);
  * ledger `may_hold`. Returns whether that peer is backed up. */
 bool network_commit_and_unlock(struct lane *lane, struct ledger *may_hold, int rank);
 
+/* The first half of that. Returns whether it sent. */
+bool network_commit(struct lane *lane, struct ledger *may_hold, int rank, uint64_t now_ns);
+
 /* Sends what is held back for batching. */
 void network_flush(void);
 

@@ -155,14 +155,15 @@ void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
     }
 }
 
-void wire_end_loan(struct wire *wire)
+bool wire_end_loan(struct wire *wire)
 {
     struct transfer *transfer = wire->borrower;
-    if (!transfer)
-        return;
+    if (LIKELY(!transfer))
+        return false;
     transfer->copy = pool_take(shelf_pool(&wire->copies, transfer->length));
     transfer->source = memcpy(transfer->copy, transfer->source, transfer->length);
     wire->borrower = NULL;
+    return true;
 }
 
 bool wire_is_clear(const struct wire *wire, uint32_t peer)
@@ -318,7 +319,7 @@ static bool continues_run(const struct wire *wire, const struct channel *channel
     uint64_t gap_ns = now_ns - ledger->last_operation_ns;
     if (gap_ns < certain_gap_ns)
         return true;
-    return gap_ns < likely_gap_ns && (!list_is_empty(&wire->held) ||
+    return gap_ns < likely_gap_ns && (ledger->is_unanswered || !list_is_empty(&wire->held) ||
                                       channel_heard_next(wire, channel) == channel->heard_next);
 }
 

@@ -202,7 +202,7 @@ void wire_exit(struct wire *wire, struct ledger *ledger, uint32_t peer, int stat
  * that copy out of the receiver's way. */
 void wire_lend_message(struct wire *wire, struct ledger *ledger, uint32_t peer,
                        const struct iovec parts[2], bool prompt);
-void wire_end_loan(struct wire *wire);
+bool wire_end_loan(struct wire *wire); /* Returns whether it copied. */
 
 /* Whether less than a burst waits to leave for the peer. */
 bool wire_is_clear(const struct wire *wire, uint32_t peer);
