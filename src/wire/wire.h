@@ -296,22 +296,6 @@ struct wire_burst {
 /* Gives the next burst to send, valid until the next call of any function here. */
 bool wire_next_burst(struct wire *wire, uint64_t now_ns, struct wire_burst *burst);
 
-/* Whether each packet is a frame of a stream, and so two pieces: a header and its payload. */
-static inline bool wire_is_all_stream(const struct wire_burst *burst)
-{
-    return burst->frame_count > 0 && burst->piece_count == 2 * burst->frame_count;
-}
-
-/* Names the frames of a flow up to the last of a burst. */
-struct wire_mark {
-    uint32_t peer;
-    uint32_t flow;
-    uint32_t sequence;
-};
-
-struct wire_mark wire_mark_of(const struct wire_burst *burst);
-bool wire_has_settled(const struct wire *wire, struct wire_mark mark);
-
 /* The host had no room for the burst just given. It is sent again after a pause. */
 void wire_take_back(struct wire *wire, const struct wire_burst *burst, uint64_t now_ns);
 
