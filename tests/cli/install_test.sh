@@ -157,7 +157,10 @@ test_installing_reports_on_the_enabled_helper_and_leaves_it_alone() {
     [[ -e $helper ]] || return 0
     cp "$helper" enabled
     install_tree
-    holds out "suits this version"
+    holds out "is up to date"
+    echo rebuilt >>enabled
+    install_tree
+    holds out "suits this version, but is of another build"
     sed -i "s/\(sinew's helper\x00\)./\1X/" enabled
     cp enabled older
     install_tree

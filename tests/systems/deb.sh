@@ -52,6 +52,28 @@ list_traces() {
         grep -v '^system/tmp/'
 }
 
+# Leaves the package installed, and its helper enabled.
+check_the_helper_through_upgrades() {
+    local enabled=system/usr/local/libexec/sinew-reflex
+    dpkg-deb --raw-extract "$package" older
+    sed -i "s/\(sinew's helper\x00\)./\1X/" older/usr/lib/sinew/libexec/sinew/sinew-reflex
+    dpkg-deb -Znone --build older system/tmp/older.deb >/dev/null
+    cp -a older/usr/lib/sinew system/tmp/other-tree
+    inside 'dpkg -i older.deb; dpkg -i sinew.deb'
+    [[ ! -e $enabled ]] || fail "an upgrade enabled the helper unasked"
+
+    inside 'other-tree/bin/sinew reflex enable --programs 3'
+    cp $enabled foreign
+    inside 'dpkg -i sinew.deb; dpkg -r sinew'
+    holds out "is of another version"
+    cmp foreign $enabled
+
+    inside 'dpkg -i older.deb; sinew reflex enable; dpkg -i sinew.deb >upgraded'
+    holds system/tmp/upgraded "Each may attach 3 programs"
+    as_user 'sinew reflex status'
+    holds out "available through the helper"
+}
+
 test_alone_it_builds_and_runs_jobs_and_leaves_no_trace() {
     make_system
     apt_get install ./sinew.deb
@@ -71,12 +93,7 @@ test_alone_it_builds_and_runs_jobs_and_leaves_no_trace() {
     as_user 'cmake -S tests/cli/parent -B parent; cd parent; make all test'
     holds out "0 tests failed out of 3"
 
-    inside 'sinew reflex enable; dpkg -i sinew.deb'
-    holds out "suits this version"
-    as_user 'sinew reflex status'
-    holds out "available through the helper"
-    inside 'sinew reflex disable'
-
+    check_the_helper_through_upgrades
     apt_get remove sinew
     equal "$(list_traces)" ""
 }
