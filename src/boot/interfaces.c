@@ -50,15 +50,6 @@ struct candidates {
     size_t count;
 };
 
-bool addresses_share_prefix(const struct in6_addr *one, const struct in6_addr *other, unsigned bits)
-{
-    unsigned whole = bits / 8;
-    if (memcmp(one, other, MIN(whole, sizeof *one)) != 0)
-        return false;
-    return whole >= sizeof *one ||
-           (one->s6_addr[whole] ^ other->s6_addr[whole]) >> (8 - bits % 8) == 0;
-}
-
 const char *network_address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
 {
     if (IN6_IS_ADDR_V4MAPPED(address))

@@ -28,11 +28,13 @@ struct predecessor {
     gid_t group;
 };
 
-/* Debian gives /usr/local to the group staff, and counts its members as root. */
-static bool is_roots_alone(const struct stat *status)
+/* Debian gives /usr/local to the group staff, and counts its members as root. With an access list,
+ * the group's bits also stand for the users that it names. */
+static bool is_roots_alone(const char *path, const struct stat *status)
 {
     const struct group *staff = getgrnam("staff");
-    bool group_is_root = status->st_gid == 0 || (staff && status->st_gid == staff->gr_gid);
+    bool group_is_root = (status->st_gid == 0 || (staff && status->st_gid == staff->gr_gid)) &&
+                         getxattr(path, "system.posix_acl_access", NULL, 0) < 0;
     return status->st_uid == 0 && !(status->st_mode & (S_IWOTH | (group_is_root ? 0 : S_IWGRP)));
 }
 
@@ -49,7 +51,7 @@ static bool resolve_trusted(const char *path, char resolved[PATH_MAX], struct er
             return error_set_errno(error, "cannot examine %.300s", each);
         if (status.st_mode & S_ISVTX && strcmp(each, resolved) != 0)
             status.st_mode &= ~(mode_t)(S_IWGRP | S_IWOTH);
-        if (!is_roots_alone(&status))
+        if (!is_roots_alone(each, &status))
             return error_set(error, "others than root can change %.300s", each);
         if (strcmp(each, "/") == 0)
             return true;

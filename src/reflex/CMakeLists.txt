@@ -50,8 +50,8 @@ add_custom_command(
     DEPENDS version.cmake ${shared} VERBATIM)
 
 # sinew_loader is what the library and the helper share, and sinew_reflex the library's own part.
-add_library(sinew_loader OBJECT attach.c filters.c loader.c plan.c proof.c request.c ${object}
-                                ${version})
+add_library(sinew_loader OBJECT attach.c filters.c ipsec.c loader.c netlink.c plan.c proof.c
+                                request.c ${object} ${version})
 set_source_files_properties(${object} PROPERTIES EXTERNAL_OBJECT OFF HEADER_FILE_ONLY ON)
 set_source_files_properties(loader.c PROPERTIES OBJECT_DEPENDS ${object})
 target_compile_definitions(sinew_loader PRIVATE REFLEX_OBJECT_PATH="${object}")

@@ -4,11 +4,14 @@
 #include "base/passing.h"
 #include "reflex/attach.h"
 #include "reflex/explain.h"
+#include "reflex/ipsec.h"
 #include "reflex/proof.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <linux/capability.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 __asm__(".pushsection .rodata\n"
@@ -44,11 +47,25 @@ struct loading {
     struct reflex_ports *ports;
 };
 
+/* Without this, programs load only under rules that the reflex does not keep. */
+static bool has_verifiers_trust(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON) ||
+           sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+}
+
 bool loader_is_permitted(void)
 {
-    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL) == 1)
+    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL) != 1) {
+        errno = errno == EINVAL ? ENOSYS : errno;
+        return false;
+    }
+    if (has_verifiers_trust())
         return true;
-    errno = errno == EINVAL ? ENOSYS : errno;
+    errno = EPERM;
     return false;
 }
 
@@ -217,7 +234,8 @@ bool loader_load(struct reflex *reflex, const struct reflex_plan *plan,
     struct loading loading = {.reflex = reflex, .plan = plan, .terms = terms};
     reflex->descriptor_count = 0;
     if (!reflex_shape_is_sound(&plan->shape, error) || !loader_check_kernel(error) ||
-        !proof_find_addresses(&plan->shape, &loading.own, error))
+        !proof_find_addresses(&plan->shape, &loading.own, error) ||
+        !ipsec_spares(&loading.own, error))
         return false;
     loading.ports = allocate(1, sizeof *loading.ports);
     libbpf_print_fn_t programs_printer = libbpf_set_print(NULL);

@@ -10,6 +10,14 @@
 
 static const off_t most_bytes = 64 * MIB;
 
+/* Any program that looks for the marker holds it too, but followed by no version. */
+static bool has_version(const struct stamp *stamp)
+{
+    size_t length = strnlen(stamp->version, sizeof stamp->version);
+    return length < sizeof stamp->version && strspn(stamp->version, "0123456789") > 0 &&
+           strchr(stamp->version, '+');
+}
+
 bool helper_image_open(struct helper_image *image, const char *path)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -26,7 +34,8 @@ bool helper_image_open(struct helper_image *image, const char *path)
         char *marker = memmem(image->bytes, image->length, STAMP_MARKER, sizeof STAMP_MARKER);
         size_t offset = marker ? (size_t)(marker - image->bytes) : image->length;
         image->stamp = (struct stamp *)marker;
-        if (image->length - offset >= sizeof(struct stamp) && offset % _Alignof(struct stamp) == 0)
+        if (image->length - offset >= sizeof(struct stamp) &&
+            offset % _Alignof(struct stamp) == 0 && has_version(image->stamp))
             return true;
         helper_image_close(image);
     }

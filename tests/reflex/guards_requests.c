@@ -1,6 +1,7 @@
 /* The helper refuses what is not its caller's, and whatever is malformed. */
 #include "base/passing.h"
 #include "reflex/guards.h"
+#include "reflex/helper/capabilities.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -206,6 +208,41 @@ static void only_a_unix_socket_is_answered(void **state)
     assert_int_equal(status_of(start_on(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE))), 2);
 }
 
+static uint64_t read_capabilities(pid_t process, const char *set)
+{
+    char text[4096] = "";
+    snprintf(text, sizeof text, "/proc/%d/status", process);
+    int file = open(text, O_RDONLY);
+    assert_true(read(file, text, sizeof text - 1) > 0);
+    close(file);
+    assert_non_null(strstr(text, set));
+    return strtoull(strstr(text, set) + strlen(set), NULL, 16);
+}
+
+static ino_t inode_of(pid_t process, int descriptor)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", process, descriptor);
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_ino;
+}
+
+static void a_plan_is_read_with_few_capabilities_and_one_outlet(void **state)
+{
+    (void)state;
+    struct helper_request request;
+    request_begin(&request, HELPER_LOAD, 0);
+    request.shape = (struct reflex_shape){0, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {1}};
+    struct conversation talk = begin();
+    assert_true(say_request(&talk, &request));
+    become(0);
+    assert_int_equal(read_capabilities(talk.process, "CapPrm:"), CAPABILITIES_TO_LOAD);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        assert_int_equal(inode_of(talk.process, stream), inode_of(talk.process, STDIN_FILENO));
+    end(&talk);
+}
+
 static void expect_first_refused(const void *bytes, size_t length, int count, const char *cause)
 {
     struct conversation talk = begin();
@@ -296,6 +333,7 @@ int run_request_tests(void)
         cmocka_unit_test_setup(numbers_must_be_within_their_limits, start_afresh),
         cmocka_unit_test_setup(only_shared_maps_and_the_attachment_are_given, start_afresh),
         cmocka_unit_test_setup(only_a_unix_socket_is_answered, start_afresh),
+        cmocka_unit_test_setup(a_plan_is_read_with_few_capabilities_and_one_outlet, start_afresh),
         cmocka_unit_test_setup(malformed_requests_are_named, start_afresh),
         cmocka_unit_test_setup(mutated_loads_are_answered_and_leave_nothing, start_afresh),
     };

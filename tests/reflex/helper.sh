@@ -132,12 +132,12 @@ case_without_tcx_the_helper_removes_the_filters() {
 
 case_another_version_gives_one_notice_and_the_thread() {
     cp -r bin libexec "$place"
-    sed -Ei 's/(\x7fsinew.s helper\x00)./\1X/' "$place/libexec/sinew/sinew-reflex"
+    sed -Ei 's/(\x7fsinew.s helper\x00)./\19/' "$place/libexec/sinew/sinew-reflex"
     sinew=$place/bin/sinew enable
     user_job 2 sample_job exchange 10
     expect_paths 4 'shm=1 udp=2 .*reflex=off'
     (($(grep -c '^sinew: rank . on ' "$log") == 1)) || fail "not one notice:"$'\n'"$(cat "$log")"
-    expect_logged '^sinew: rank 0 on host0: .*another version \(X.*sinew reflex enable'
+    expect_logged '^sinew: rank 0 on host0: .*another version \(9.*sinew reflex enable'
     SINEW_REFLEX=on expect_failure 'SINEW_REFLEX=on, but .*another version' \
         testhosts hydra "${as_user[@]}" jobs/sample_job exchange 1
 }
@@ -155,6 +155,13 @@ case_each_obstacle_is_named_and_jobs_still_run() {
     expect_failure nosuid "${as_user[@]}" "${status[@]}"
     expect_failure nosuid "$sinew" reflex enable --helper "$SINEW_REFLEX_HELPER"
     umount "$place"
+}
+
+case_a_user_with_too_few_capabilities_has_the_helper() {
+    enable
+    expect_success "${as_user[0]}" --{inh,ambient}-caps=+bpf,+net_admin "${as_user[@]:1}" \
+        "$sinew" reflex status
+    expect_logged 'through the helper'
 }
 
 case_the_environment_names_no_library() {
@@ -186,6 +193,15 @@ case_a_helper_that_was_kept_open_loses_its_capabilities() {
     done
 }
 
+# As `setfacl -m u:USER:rwx` does.
+let_user_write() {
+    python3 -c 'import os, struct, sys
+entries = [(1, 7, -1), (2, 7, int(sys.argv[2])), (4, 5, -1), (16, 7, -1), (32, 5, -1)]
+os.setxattr(sys.argv[1], "system.posix_acl_access",
+            struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries))' \
+        "$1" "$user"
+}
+
 case_enabling_refuses_what_a_user_could_change() {
     local command=("$sinew" reflex enable --helper "$SINEW_REFLEX_HELPER")
     expect_failure 'only root' "${as_user[@]}" "${command[@]}"
@@ -194,15 +210,22 @@ case_enabling_refuses_what_a_user_could_change() {
     chown "$user" "$place"
     expect_failure "others than root can change $place" "${command[@]}"
     chown 0 "$place"
+    if let_user_write "$place" 2>/dev/null; then # Not every file system has access lists.
+        expect_failure "others than root can change $place" "${command[@]}"
+        chmod g-w "$place"
+    fi
 
     echo precious >"$SINEW_REFLEX_HELPER"
     expect_failure 'left alone' "${command[@]}"
     expect_failure 'left alone' "$sinew" reflex disable --helper "$SINEW_REFLEX_HELPER"
     [[ $(<"$SINEW_REFLEX_HELPER") == precious ]] || fail "another file was replaced"
+    printf "\177sinew's helper\0%s\0%64s" 'as in the command' '' >"$SINEW_REFLEX_HELPER"
+    expect_failure 'left alone' "$sinew" reflex disable --helper "$SINEW_REFLEX_HELPER"
 
     cp -r bin libexec "$place"
     cc -x c -o "$place/libexec/sinew/sinew-reflex" -Wl,-rpath,/home/lib - <<<'
-        _Alignas(8) const char stamp[80] = "\177sinew\047s helper"; int main(void) { return 0; }'
+        _Alignas(8) const char stamp[80] = "\177sinew\047s helper\0" "1+1";
+        int main(void) { return 0; }'
     expect_failure 'without -rpath' "$place/bin/sinew" reflex enable --helper "$place/other"
 }
 

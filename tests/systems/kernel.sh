@@ -104,4 +104,8 @@ case_bonds_and_vlans() {
     guest run "$root/tests/systems/kernel_interfaces" "$build"
 }
 
+case_ipsec() {
+    guest run "$root/tests/systems/kernel_ipsec" "$build"
+}
+
 run_cases "${2-}"

@@ -231,6 +231,9 @@ int main(void)
               stderr);
         _exit(2);
     }
+    /* Nor may a fatal error be written to whatever the caller has put there. */
+    if (dup2(STDIN_FILENO, STDOUT_FILENO) < 0 || dup2(STDIN_FILENO, STDERR_FILENO) < 0)
+        _exit(EXIT_FAILURE);
     static struct session session;
     static struct helper_answer answer;
     session.limits = read_limits();
