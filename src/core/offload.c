@@ -1,13 +1,12 @@
 /* Plans the reflex for this job and host, and keeps its view of this rank up to date. */
 #include "core/offload.h"
 
+#include "base/keeper.h"
 #include "core/engine.h"
 #include "core/network.h"
 #include "core/symmetric.h"
 #include "reflex/access.h"
 
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -152,6 +151,15 @@ static void mention_other_helpers(void)
         notice("%s. On such hosts the progress thread serves this job.", how.text);
 }
 
+/* Relays run between hosts' first ranks. Of two, neither has anybody to pass a value on to. */
+static bool has_use_for_relays(void)
+{
+    int leaders = 0;
+    for (int rank = 0; rank < engine.size; rank++)
+        leaders += engine.leader_of[rank] == rank;
+    return leaders > 2;
+}
+
 bool offload_start(struct error *error)
 {
     uint64_t heap_bytes =
@@ -162,6 +170,7 @@ bool offload_start(struct error *error)
         .peer_count = (uint32_t)engine.size,
         .rank_count = (uint32_t)job.group.count,
         .chunks_per_rank = (uint32_t)MIN(chunks, (uint64_t)REFLEX_MAX_CHUNKS_PER_RANK),
+        .runs_relays = has_use_for_relays(),
     };
     mention_other_helpers();
     if (!load_and_share(&shape, error))
@@ -240,23 +249,13 @@ bool offload_watch_for_thread(bool watching)
     return watching && inbox_has_record(rank);
 }
 
-/* Another thread may still send. It finds something that is no socket, and goes the usual way. */
-static void *close_bypass(void *unused)
-{
-    const struct lane *lane = &network.lanes[LANE_URGENT];
-    dup3(lane->readable, lane->bypass.descriptor, O_CLOEXEC);
-    return unused;
-}
-
-/* The attachment and the packet socket each wait for a grace period, and can share one. */
+/* Another thread may still send, so the packet socket and its keeper close with the process. */
 void offload_finish(void)
 {
-    pthread_t closer;
-    bool is_closing = bypass_has_socket(&network.lanes[LANE_URGENT].bypass) &&
-                      pthread_create(&closer, NULL, close_bypass, NULL) == 0;
+    const struct bypass *bypass = &network.lanes[LANE_URGENT].bypass;
     reflex_leave(&offload.reflex, engine.settings.reflex_helper);
-    if (is_closing)
-        pthread_join(closer, NULL);
+    if (bypass_has_socket(bypass))
+        keeper_hold(&bypass->descriptor, 1);
 }
 
 void offload_disown(void)

@@ -66,7 +66,7 @@ target_link_libraries(sinew_engine PUBLIC ${sinew_libbpf_LINK_LIBRARIES})
 
 # The helper will be privileged, so it names no directory to find libraries in, and is hardened.
 add_executable(sinew_helper helper/main.c helper/capabilities.c helper/quota.c ../base/error.c
-                            ../base/passing.c)
+                            ../base/keeper.c ../base/passing.c)
 set_target_properties(sinew_helper PROPERTIES
     OUTPUT_NAME sinew-reflex RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sinew
     SKIP_BUILD_RPATH ON INSTALL_RPATH "")

@@ -8,6 +8,7 @@
  *   added. Whoever can bind that name later knows that the job is gone. */
 #include "reflex/attach.h"
 
+#include "base/keeper.h"
 #include "reflex/explain.h"
 #include "reflex/filters.h"
 
@@ -204,7 +205,11 @@ bool attach_release(const int *descriptors, int descriptor_count)
     struct stat last;
     bool has_lease = descriptor_count > 0 && fstat(descriptors[descriptor_count - 1], &last) == 0 &&
                      S_ISSOCK(last.st_mode);
+    int keeper =
+        has_lease || descriptor_count == 0 ? -1 : keeper_hold(descriptors, descriptor_count);
     for (int i = 0; i < descriptor_count; i++)
         close(descriptors[i]);
+    if (keeper >= 0)
+        close(keeper);
     return !has_lease || attach_sweep();
 }

@@ -16,9 +16,9 @@ struct attachment {
 bool attach_program(struct attachment *attachment, int program, const unsigned *interfaces,
                     unsigned interface_count, struct error *error);
 
-/* Closes an attachment's descriptors. Classic tc leaves an inert filter once all holders have, and
- * this removes it. Returns false if that was not permitted: attach_sweep is then due, in a process
- * with CAP_NET_ADMIN. */
+/* Closes an attachment's descriptors; a link goes a moment later. Classic tc leaves an inert filter
+ * once all holders have, and this removes it. Returns false if that was not permitted: attach_sweep
+ * is then due, in a process with CAP_NET_ADMIN. */
 bool attach_release(const int *descriptors, int descriptor_count);
 
 /* Removes the filters of all jobs that have ended, in this network namespace, and touches nothing

@@ -45,7 +45,11 @@ struct reflex_config {
         chunks_per_rank; /* The globals' come first, then as many for the heap as for windows. */
     uint32_t chunk_count;
     uint32_t clone_mark;
-    uint64_t checks_sockets;
+    uint32_t checks_sockets;
+
+    /* If not, a relay's packets are queued like messages. The verifier, for which every job waits,
+     * then skips a third of the program. */
+    uint32_t runs_relays;
     struct reflex_addresses own;
 };
 

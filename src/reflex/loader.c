@@ -151,6 +151,7 @@ static bool load_object(struct loading *loading, struct error *error)
                                    shape->chunks_per_rank,
                                    .chunk_count = ranks * shape->chunks_per_rank,
                                    .checks_sockets = !loading->terms->is_trusted,
+                                   .runs_relays = shape->runs_relays != 0,
                                    .own = loading->own};
     if (getentropy(&config.clone_mark, sizeof config.clone_mark) != 0)
         return explain(error, "drawing the reflex's mark");

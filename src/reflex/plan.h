@@ -18,6 +18,7 @@ struct reflex_shape {
     uint32_t chunks_per_rank;
     uint32_t interface_count;
     uint32_t interfaces[REFLEX_MAX_INTERFACES];
+    uint64_t runs_relays; /* See reflex_config. */
 };
 
 /* A rank names no port. It shows its sockets, which is the proof that the ports are its own. */

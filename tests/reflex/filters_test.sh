@@ -39,18 +39,6 @@ kill_job() {
     ! wait "$job" || fail "the killed job's status is 0"
 }
 
-list_held_maps() {
-    local pid
-    for pid in $(process_of_rank .); do
-        sed -n 's/^map_id:\s*/map /p' "/proc/$pid"/fdinfo/*
-    done | sort -u
-}
-
-# Each host's stub holds its empty program array.
-only_the_stubs_remain() {
-    (($("$build/tests/paths/bpf_objects" | grep -cFxf held) == 2))
-}
-
 a_killed_jobs_filter_holds_nothing_and_the_next_job_removes_it() {
     start_classic_job
     local living=$job living_log=$log living_handle
@@ -58,10 +46,9 @@ a_killed_jobs_filter_holds_nothing_and_the_next_job_removes_it() {
 
     log=$scratch/killed
     start_classic_job
-    list_held_maps >held
-    (($(wc -l <held) > 2)) || fail "the job holds only: $(cat held)"
+    note_held_maps
     kill_job
-    eventually only_the_stubs_remain
+    eventually maps_remain 2 # Each host's stub holds its empty program array.
     expect_filters 2
 
     # Two of its ranks share each filter.

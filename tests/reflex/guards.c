@@ -67,7 +67,8 @@ static bool show_member(void *owner, struct reflex_member *member, struct error 
 
 void trial_plan(struct trial *trial)
 {
-    struct reflex_shape shape = {JOB_KEY, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {if_nametoindex("eth0")}};
+    struct reflex_shape shape = {JOB_KEY, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {if_nametoindex("eth0")},
+                                 true};
     *trial = (struct trial){.plan = {shape, trial->peers, show_member, trial}};
     for (unsigned flow = 0; flow < FLOWS; flow++)
         trial->member.sockets[flow] = open_udp(0);

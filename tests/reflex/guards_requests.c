@@ -102,13 +102,13 @@ static void numbers_must_be_within_their_limits(void **state)
         struct reflex_shape shape;
         const char *cause;
     } cases[] = {
-        {{0, 0, 1, 32, 1, {1}}, "ranks, not 0"},
-        {{0, UINT32_MAX, 1, 32, 1, {1}}, "ranks, not 4294967295"},
-        {{0, 2, 3, 32, 1, {1}}, "ranks on a host"},
-        {{0, 2, 1, UINT32_MAX, 1, {1}}, "chunks"},
-        {{0, 2, 1, 32, REFLEX_MAX_INTERFACES + 1, {1}}, "interfaces"},
-        {{0, 2, 1, 32, 2, {1, 1}}, "named twice"},
-        {{0, REFLEX_MAX_PEERS, REFLEX_MAX_RANKS, 32, 1, {1}}, "limit of 24 MiB"},
+        {{0, 0, 1, 32, 1, {1}, true}, "ranks, not 0"},
+        {{0, UINT32_MAX, 1, 32, 1, {1}, true}, "ranks, not 4294967295"},
+        {{0, 2, 3, 32, 1, {1}, true}, "ranks on a host"},
+        {{0, 2, 1, UINT32_MAX, 1, {1}, true}, "chunks"},
+        {{0, 2, 1, 32, REFLEX_MAX_INTERFACES + 1, {1}, true}, "interfaces"},
+        {{0, 2, 1, 32, 2, {1, 1}, true}, "named twice"},
+        {{0, REFLEX_MAX_PEERS, REFLEX_MAX_RANKS, 32, 1, {1}, true}, "limit of 24 MiB"},
     };
     struct trial trial;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -233,7 +233,7 @@ static void a_plan_is_read_with_few_capabilities_and_one_outlet(void **state)
     (void)state;
     struct helper_request request;
     request_begin(&request, HELPER_LOAD, 0);
-    request.shape = (struct reflex_shape){0, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {1}};
+    request.shape = (struct reflex_shape){0, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {1}, true};
     struct conversation talk = begin();
     assert_true(say_request(&talk, &request));
     become(0);
@@ -271,7 +271,7 @@ static void malformed_requests_are_named(void **state)
 
     struct conversation talk = begin();
     request_begin(request, HELPER_LOAD, 0);
-    request->shape = (struct reflex_shape){0, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {1}};
+    request->shape = (struct reflex_shape){0, 2, 1, REFLEX_GLOBALS_CHUNKS, 1, {1}, true};
     assert_true(say_request(&talk, request));
     request_begin(request, HELPER_PEERS, 3);
     assert_false(say_request(&talk, request));

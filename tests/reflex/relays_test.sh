@@ -13,8 +13,10 @@ for ranks in 2 4 7; do
     for loss in 0 3; do
         testhosts loss "$loss"
         SINEW_REFLEX=on expect_success testhosts hydra -n "$ranks" "$scratch/relays"
-        expect_counter reflex_combined -gt 0
-        ((ranks == 2)) || expect_counter reflex_forwarded -gt 0
+        ((ranks == 2)) && comparison=-eq || comparison=-gt # Two hosts have nothing to pass on.
+        expect_counter reflex_combined "$comparison" 0
+        expect_counter reflex_forwarded "$comparison" 0
+        expect_counter reflex_messages -gt 0
         ((loss == 0)) || expect_counter frames_resent -gt 0
         grep '^digest' "$log" >>"$scratch/digests-$ranks"
     done

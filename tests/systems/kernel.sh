@@ -16,7 +16,7 @@ expect_no_filter() {
 expect_guest_served() {
     local name
     grep '^sinew: rank 1 ' "$scratch/all" >"$scratch/guest"
-    for name in frames puts gets atomics messages combined answers; do
+    for name in frames puts gets atomics messages answers; do
         expect_counter reflex_$name -gt 0 "$scratch/guest"
     done
     expect_counter frames_bypassed -gt 0 "$scratch/guest"

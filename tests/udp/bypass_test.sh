@@ -29,7 +29,23 @@ a_rank_that_may_not_goes_the_plain_way() {
     expect_counter frames_bypassed -eq 0
 }
 
+packet_sockets_are() {
+    (($(testhosts on 0 tail -n +2 /proc/net/packet | wc -l) == $1))
+}
+
+# A rank exits without waiting for either. An attached program would hold its maps.
+the_socket_and_the_reflex_go_with_a_job_that_ends_well() {
+    start_mixed
+    eventually logged '^rank 0 is process'
+    eventually packet_sockets_are 1
+    note_held_maps
+    stop_job
+    eventually packet_sockets_are 0
+    eventually maps_remain 0
+}
+
 scenario on "" frames_pass_by
+scenario on "" the_socket_and_the_reflex_go_with_a_job_that_ends_well
 scenario on "" a_host_without_the_reflex_takes_them
 scenario on --ipv6 a_host_without_the_reflex_takes_them
 scenario on "" a_rank_that_may_not_goes_the_plain_way

@@ -105,6 +105,21 @@ process_of_rank() {
     sed -n "s/^rank $1 is process //p" "$log"
 }
 
+# The BPF maps of the job's ranks.
+note_held_maps() {
+    local pid
+    for pid in $(process_of_rank .); do
+        sed -n 's/^map_id:\s*/map /p' "/proc/$pid"/fdinfo/*
+    done | sort -u >held
+    (($(wc -l <held) > 2)) || fail "the job holds only: $(cat held)"
+}
+
+# maps_remain COUNT: of those.
+maps_remain() {
+    "$build/tests/paths/bpf_objects" >existing || fail "cannot list BPF objects"
+    (($(grep -cFxf held existing) == $1))
+}
+
 has_ended() {
     ! kill -0 "$job" 2>/dev/null
 }

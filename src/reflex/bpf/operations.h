@@ -93,9 +93,10 @@ SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operat
         return visit->rank->accepts_messages &&
                !(operation->address & (MESSAGE_PROMPT | MESSAGE_LONG));
     case OPERATION_RELAY:
-        visit->scratch->has_messages = visit->scratch->has_relay = true;
+        visit->scratch->has_messages = true;
+        visit->scratch->has_relay = config.runs_relays;
         visit->scratch->relays =
-            !visit->skb->gso_size &&
+            config.runs_relays && !visit->skb->gso_size &&
             WIRE_HEADER_BYTES + operation_bytes(operation) == visit->scratch->packet.header.length;
         return operation->argument_bytes >= sizeof(struct relay_header) &&
                relay_is_well_formed((const struct relay_header *)(word + 1),

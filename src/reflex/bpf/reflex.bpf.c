@@ -281,7 +281,7 @@ int sinew_reflex(struct __sk_buff *skb)
     REPEAT(handle_segment, &visit, MOST_SEGMENTS);
     if (!scratch->goes_up)
         note_sighting(&visit, &scratch->arrived);
-    if (scratch->relays && !scratch->goes_up && !relay(&visit, 0))
+    if (config.runs_relays && scratch->relays && !scratch->goes_up && !relay(&visit, 0))
         return TC_ACT_SHOT;
     if (scratch->goes_up || scratch->wakes) {
         if (scratch->wakes)
