@@ -168,6 +168,14 @@ test_installing_reports_on_the_enabled_helper_and_leaves_it_alone() {
     cmp enabled older
 }
 
+test_the_checkout_is_refused_as_a_prefix() {
+    mkdir checkout
+    cp -r "$root/packaging" checkout
+    expect 1 checkout/packaging/install "$build" checkout
+    holds err "choose another PREFIX"
+    equal "$(ls -A checkout)" packaging
+}
+
 test_an_installation_that_fails_leaves_the_old_one() {
     install_older_tree
     cp -a tree before
