@@ -27,10 +27,11 @@ from ofi_rows import OFI_ROWS
 from peers import Peer, installed_peers
 from report import table
 from shmem_rows import SHMEM_ROWS
+from strided_rows import STRIDED_ROWS
 from user_rows import USER_ROWS
 
-ROWS = [*FLOOR_ROWS, *SHMEM_ROWS, *MPI_ROWS, *FILE_ROWS, *APPLICATION_ROWS, *CHESS_ROWS, *DSM_ROWS,
-        *OFI_ROWS, *USER_ROWS]
+ROWS = [*FLOOR_ROWS, *SHMEM_ROWS, *MPI_ROWS, *STRIDED_ROWS, *FILE_ROWS, *APPLICATION_ROWS,
+        *CHESS_ROWS, *DSM_ROWS, *OFI_ROWS, *USER_ROWS]
 FOOTNOTE = """Rows that end in `local` ran on one host. The others ran on test hosts, with the
 `reflex` or with the progress `thread`. Between test hosts there is no wire or interrupt, and the
 reflex runs on the sender's core: those figures show software cost, not a real NIC's latency."""

@@ -7,8 +7,8 @@
 
 #include "base/lock.h"
 #include "core/match.h"
+#include "core/payload.h"
 #include "core/profile.h"
-#include "wire/completion.h"
 
 /* While credit lasts, a send of up to this size is done when message_send returns. A longer one
  * may be. */
@@ -26,6 +26,8 @@ enum message_flags {
     MESSAGE_WAKING = 8,
     /* It carries a one-sided operation, and a profile records that instead. */
     MESSAGE_UNRECORDED = 16,
+    /* The buffer is a struct packer, which must stay until the request is done. */
+    MESSAGE_SCATTERED = 32,
 };
 
 struct message_status {
@@ -43,13 +45,15 @@ struct message_transfer {
     uint32_t handle; /* How the peer names this request. */
     uint32_t peer_handle;
     bool peer_attends;
+    bool peer_is_scattered;
     bool has_asked; /* For the sender's help. */
     size_t offset;  /* Of the first byte that has not been dealt with. */
     size_t end;
-    size_t delegated; /* Bytes after `end` that the sender has been asked to copy. */
-    char *mapped;     /* The peer's buffer, if this process can load and store it. */
-    uint64_t address; /* The same, in the peer's address space. */
-    struct completion streams;
+    size_t delegated;     /* Bytes after `end` that the sender has been asked to copy. */
+    char *mapped;         /* The peer's buffer, if this process can load and store it. */
+    uint64_t address;     /* The same, in the peer's address space. */
+    struct list segments; /* That are being streamed. */
+    unsigned segment_count;
 };
 
 /* Needs no initialization. Once it is done, `status` describes a receive; of a send it tells only
@@ -81,9 +85,10 @@ void messages_await_guests(void);
 void message_send(struct message_request *request, struct match_key to, const void *buffer,
                   size_t bytes, unsigned flags);
 
-/* Sends eagerly, with no request, or returns false. Before it gives up it makes progress, so a hook
- * must not call it. */
+/* Each sends eagerly, with no request, or returns false. Before it gives up it makes progress, so a
+ * hook must not call it. */
 bool message_try_send(struct match_key to, const void *buffer, size_t bytes);
+bool message_try_send_scattered(struct match_key to, const struct packer *packer, size_t bytes);
 
 /* The rank and the tag may each be MATCH_ANY. */
 void message_receive(struct message_request *request, struct match_key from, void *buffer,

@@ -14,8 +14,9 @@ static struct {
     struct entry *entries;
     uint32_t capacity;
     uint32_t first_free; /* `capacity` if there is none. */
-    uint32_t open;
 } handles;
+
+uint32_t open_handle_count;
 
 COLD static void grow(void)
 {
@@ -35,7 +36,7 @@ uint32_t handle_open(struct message_request *request)
     uint32_t handle = handles.first_free;
     handles.first_free = handles.entries[handle].next_free;
     handles.entries[handle].request = request;
-    handles.open++;
+    open_handle_count++;
     return handle;
 }
 
@@ -43,17 +44,12 @@ void handle_close(uint32_t handle)
 {
     handles.entries[handle] = (struct entry){NULL, handles.first_free};
     handles.first_free = handle;
-    handles.open--;
+    open_handle_count--;
 }
 
 struct message_request *handle_find(uint32_t handle)
 {
     return handle < handles.capacity ? handles.entries[handle].request : NULL;
-}
-
-bool handles_are_open(void)
-{
-    return handles.open > 0;
 }
 
 bool handles_hold_any(bool (*test)(const struct message_request *request))

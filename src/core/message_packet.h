@@ -63,7 +63,8 @@ struct packet_offer {
     uint64_t context;
     uint64_t bytes;
     uint32_t handle;
-    uint32_t attended;
+    uint16_t attended;
+    uint16_t is_scattered; /* Then it has no buffer, and streams only short segments. */
     struct packet_buffer buffer;
 };
 

@@ -12,6 +12,7 @@
 #include "core/engine.h"
 #include "core/job.h"
 #include "core/message_packet.h"
+#include "core/message_state.h"
 #include "core/progress.h"
 #include "shm/ring.h"
 
@@ -76,6 +77,7 @@ static struct {
     struct list blocked;
     _Atomic bool has_backlog;
     struct batch delivering;
+    char *gathered; /* For path_gather, once it has been needed. */
 
     /* The carrier may not wait for the message layer's lock, so its arrivals have their own. */
     struct lock arriving_lock;
@@ -88,14 +90,26 @@ static struct mailbox *mailbox_of(struct ring *ring)
     return CONTAINER_OF(ring, struct mailbox, ring);
 }
 
-ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, const void *body,
-                        size_t body_bytes)
+const void *path_gather(struct payload body)
 {
+    if (body.packer && !path.gathered)
+        path.gathered = allocate(1, MESSAGE_MOST_LONG_BYTES);
+    return payload_gather(body, path.gathered);
+}
+
+ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, struct payload body)
+{
+    if (body.packer) {
+        payload_gather(body, packet + head_bytes);
+        copy_short(packet, head, head_bytes);
+        return;
+    }
     /* The reader is polling the first line, and would take it back if it were not written last. */
-    size_t early = MIN(body_bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
-    if (body_bytes > early)
-        memcpy(packet + head_bytes + early, (const char *)body + early, body_bytes - early);
-    copy_short(packet + head_bytes, body, early);
+    const char *run = payload_start(body);
+    size_t early = MIN(body.bytes, RING_FIRST_LINE_BYTES - MIN(head_bytes, RING_FIRST_LINE_BYTES));
+    if (body.bytes > early)
+        memcpy(packet + head_bytes + early, run + early, body.bytes - early);
+    copy_short(packet + head_bytes, run, early);
     copy_short(packet, head, head_bytes);
 }
 
@@ -114,10 +128,9 @@ static size_t carried_span(size_t bytes)
     return sizeof(struct carried) + ROUND_UP(bytes, sizeof(struct carried));
 }
 
-ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, const void *body,
-                               size_t body_bytes)
+ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, struct payload body)
 {
-    size_t bytes = head_bytes + body_bytes;
+    size_t bytes = head_bytes + body.bytes;
     lock_acquire(&path.arriving_lock);
     struct batch *batch = &path.arriving;
     size_t end = batch->used + carried_span(bytes);
@@ -125,7 +138,7 @@ ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, co
         grow_batch(batch, end);
     struct carried *carried = (struct carried *)(batch->memory + batch->used);
     *carried = (struct carried){rank, (uint32_t)bytes};
-    join((char *)(carried + 1), head, head_bytes, body, body_bytes);
+    join((char *)(carried + 1), head, head_bytes, body);
     batch->used = end;
     atomic_store_explicit(&path.has_arrivals, true, memory_order_relaxed);
     lock_release(&path.arriving_lock);
@@ -133,7 +146,7 @@ ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, co
 
 static void accept_from_carrier(int rank, const void *packet, size_t bytes)
 {
-    add_arrival(rank, packet, bytes, NULL, 0);
+    add_arrival(rank, packet, bytes, payload_in_run(NULL, 0));
 }
 
 void path_start(const char *call)
@@ -174,14 +187,14 @@ const struct cross_memory_card *path_cross_memory(int rank)
 }
 
 ALWAYS_INLINE bool write_record(struct neighbour *neighbour, int rank, const void *head,
-                                size_t head_bytes, const void *body, size_t body_bytes, bool prompt)
+                                size_t head_bytes, struct payload body, bool prompt)
 {
     struct ring_writer *writer = &neighbour->writer;
     struct ring_slot slot;
-    bool fits = ring_reserve(writer, head_bytes + body_bytes, &slot);
+    bool fits = ring_reserve(writer, head_bytes + body.bytes, &slot);
     if (LIKELY(fits)) {
-        join(slot.contents, head, head_bytes, body, body_bytes);
-        ring_publish(writer, slot, head_bytes + body_bytes);
+        join(slot.contents, head, head_bytes, body);
+        ring_publish(writer, slot, head_bytes + body.bytes);
     }
     prompt = (fits && prompt) || writer->must_alert;
     writer->must_alert = false;
@@ -190,41 +203,40 @@ ALWAYS_INLINE bool write_record(struct neighbour *neighbour, int rank, const voi
     if (fits || prompt)
         progress_notify_neighbour(rank, prompt);
     if (fits)
-        ring_prepare_next(writer, head_bytes + body_bytes);
+        ring_prepare_next(writer, head_bytes + body.bytes);
     return fits;
 }
 
-ALWAYS_INLINE bool try_send(int rank, const void *head, size_t head_bytes, const void *body,
-                            size_t body_bytes, bool prompt)
+ALWAYS_INLINE bool try_send(int rank, const void *head, size_t head_bytes, struct payload body,
+                            bool prompt)
 {
     int index = engine.neighbour_index[rank];
     if (index < 0) {
-        carrier_send(rank, head, head_bytes, body, body_bytes, prompt);
+        carrier_send(rank, head, head_bytes, path_gather(body), body.bytes, prompt);
         return true;
     }
     if (UNLIKELY(rank == engine.rank)) {
-        add_arrival(rank, head, head_bytes, body, body_bytes);
+        add_arrival(rank, head, head_bytes, body);
         progress_notify_neighbour(rank, prompt);
         return true;
     }
     struct neighbour *neighbour = &path.neighbours[index];
     return list_is_empty(&neighbour->backlog) &&
-           write_record(neighbour, rank, head, head_bytes, body, body_bytes, prompt);
+           write_record(neighbour, rank, head, head_bytes, body, prompt);
 }
 
-bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
-                   size_t body_bytes, bool prompt)
+bool path_try_send(int rank, const void *head, size_t head_bytes, struct payload body, bool prompt)
 {
-    return try_send(rank, head, head_bytes, body, body_bytes, prompt);
+    return try_send(rank, head, head_bytes, body, prompt);
 }
 
-COLD static void keep(int rank, const void *head, size_t head_bytes, const void *body,
-                      size_t body_bytes, bool prompt)
+COLD static void keep(int rank, const void *head, size_t head_bytes, struct payload body,
+                      bool prompt)
 {
-    struct kept_packet *kept = allocate(1, sizeof *kept + head_bytes + body_bytes);
-    kept->bytes = head_bytes + body_bytes;
+    struct kept_packet *kept = allocate(1, sizeof *kept + head_bytes + body.bytes);
+    kept->bytes = head_bytes + body.bytes;
     kept->prompt = prompt;
-    join(kept->contents, head, head_bytes, body, body_bytes);
+    join(kept->contents, head, head_bytes, body);
 
     struct neighbour *neighbour = &path.neighbours[engine.neighbour_index[rank]];
     if (list_is_empty(&neighbour->backlog))
@@ -236,11 +248,17 @@ COLD static void keep(int rank, const void *head, size_t head_bytes, const void 
     progress_notify_neighbour(engine.rank, true);
 }
 
+ALWAYS_INLINE void send_or_keep(int rank, const void *head, size_t head_bytes, struct payload body,
+                                bool prompt)
+{
+    if (UNLIKELY(!try_send(rank, head, head_bytes, body, prompt)))
+        keep(rank, head, head_bytes, body, prompt);
+}
+
 void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
                bool prompt)
 {
-    if (UNLIKELY(!try_send(rank, head, head_bytes, body, body_bytes, prompt)))
-        keep(rank, head, head_bytes, body, body_bytes, prompt);
+    send_or_keep(rank, head, head_bytes, payload_in_run(body, body_bytes), prompt);
 }
 
 OUT_OF_LINE void send_any_short(struct match_key to, const void *body, size_t body_bytes)
@@ -290,19 +308,19 @@ bool path_has_room(int rank, size_t bytes)
            ring_has_room(&neighbour->writer, bytes);
 }
 
-void path_send_in_pieces(int rank, const void *head, size_t head_bytes, const void *body,
-                         size_t body_bytes, bool prompt)
+void path_send_in_pieces(int rank, const void *head, size_t head_bytes, struct payload body,
+                         bool prompt)
 {
     if (engine.neighbour_index[rank] < 0) {
-        carrier_send_in_pieces(rank, head, head_bytes, body, body_bytes, prompt);
+        carrier_send_in_pieces(rank, head, head_bytes, path_gather(body), body.bytes, prompt);
         return;
     }
     /* The reader copies one piece while the next is written. Longer ones are copied faster. */
-    size_t most = body_bytes <= 2 * PATH_PIECE_BYTES ? PATH_PIECE_BYTES / 2 : PATH_PIECE_BYTES;
-    for (size_t done = 0, piece; done < body_bytes; done += piece, head_bytes = 0) {
-        piece = MIN(body_bytes - done, most);
-        path_send(rank, head, head_bytes, (const char *)body + done, piece,
-                  prompt && done + piece == body_bytes);
+    size_t most = body.bytes <= 2 * PATH_PIECE_BYTES ? PATH_PIECE_BYTES / 2 : PATH_PIECE_BYTES;
+    for (size_t done = 0, piece; done < body.bytes; done += piece, head_bytes = 0) {
+        piece = MIN(body.bytes - done, most);
+        send_or_keep(rank, head, head_bytes, payload_part(body, done, piece),
+                     prompt && done + piece == body.bytes);
     }
 }
 
@@ -312,7 +330,8 @@ static bool send_backlogs(void)
     LIST_EACH (struct neighbour, neighbour, &path.blocked, link) {
         int rank = engine.neighbours[neighbour - path.neighbours];
         LIST_EACH (struct kept_packet, kept, &neighbour->backlog, link) {
-            if (!write_record(neighbour, rank, kept->contents, kept->bytes, NULL, 0, kept->prompt))
+            if (!write_record(neighbour, rank, kept->contents, kept->bytes, payload_in_run(NULL, 0),
+                              kept->prompt))
                 break;
             list_remove(&kept->link);
             free(kept);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/match.h"
+#include "core/payload.h"
 #include "shm/cross_memory.h"
 
 #include <stdbool.h>
@@ -14,6 +15,9 @@
 /* Collective among neighbours. Needs no lock. */
 void path_start(const char *call);
 
+/* The bytes of a body that may be sent eagerly, as one run. That lasts until the next call. */
+const void *path_gather(struct payload body);
+
 /* Sends `head` followed by `body`, keeping a copy if it cannot leave yet. */
 void path_send(int rank, const void *head, size_t head_bytes, const void *body, size_t body_bytes,
                bool prompt);
@@ -22,8 +26,7 @@ void path_send(int rank, const void *head, size_t head_bytes, const void *body, 
 void path_send_short(struct match_key to, const void *body, size_t body_bytes);
 
 /* Like path_send, but returns false instead of keeping a copy. */
-bool path_try_send(int rank, const void *head, size_t head_bytes, const void *body,
-                   size_t body_bytes, bool prompt);
+bool path_try_send(int rank, const void *head, size_t head_bytes, struct payload body, bool prompt);
 
 /* Like path_send, for a packet that may wait to share a frame with this rank's next. */
 void path_send_at_leisure(int rank, const void *packet, size_t bytes);
@@ -33,8 +36,8 @@ bool path_has_room(int rank, size_t bytes);
 
 /* Like path_send, for a body of any length. It arrives as a run of packets, cut where that suits
  * the path; the first holds the whole head. */
-void path_send_in_pieces(int rank, const void *head, size_t head_bytes, const void *body,
-                         size_t body_bytes, bool prompt);
+void path_send_in_pieces(int rank, const void *head, size_t head_bytes, struct payload body,
+                         bool prompt);
 
 /* Whether path_progress may have something to do. Needs no lock. */
 bool path_has_work(void);

@@ -1,5 +1,4 @@
 /* Receives, and the packets that arrive: each message goes to its receive, or is kept for one. */
-#include "base/copy.h"
 #include "base/shelf.h"
 #include "core/message_handles.h"
 #include "core/message_path.h"
@@ -30,8 +29,7 @@ struct inflow {
     struct message_request *receive;
     struct message_arrival *arrival;
     struct match_key key;
-    char *buffer;
-    size_t capacity;
+    struct payload room;
     size_t bytes;
     size_t filled;
 };
@@ -137,7 +135,8 @@ ALWAYS_INLINE void fulfil(struct message_request *receive, const struct incoming
         transfer_accept(receive, message->key.rank, message->payload);
         return;
     }
-    copy_short(receive->buffer, message->payload, MIN(message->bytes, receive->capacity));
+    payload_fill(request_payload(receive, 0, MIN(message->bytes, receive->capacity)),
+                 message->payload);
     request_finish(receive);
     credit_return(message->key.rank, message->bytes);
 }
@@ -199,9 +198,10 @@ static void deliver_piece(struct inflow *inflow, const void *piece, size_t bytes
 {
     if (bytes > inflow->bytes - inflow->filled)
         packet_reject(inflow->key.rank);
-    if (inflow->filled < inflow->capacity)
-        memcpy(inflow->buffer + inflow->filled, piece,
-               MIN(bytes, inflow->capacity - inflow->filled));
+    if (inflow->filled < inflow->room.bytes) {
+        size_t fitting = MIN(bytes, inflow->room.bytes - inflow->filled);
+        payload_fill(payload_part(inflow->room, inflow->filled, fitting), piece);
+    }
     inflow->filled += bytes;
     if (inflow->filled == inflow->bytes)
         end_inflow(inflow);
@@ -219,12 +219,11 @@ static void deliver_long(int rank, const struct packet_long *head, size_t bytes)
     list_append(open_inflows.next, &inflow->link);
     if (inflow->receive) {
         note_match(inflow->receive, &message, moment_of(&message));
-        inflow->buffer = inflow->receive->buffer;
-        inflow->capacity = inflow->receive->capacity;
+        inflow->receive->transfer.peer = rank; /* For a hang's report. */
+        inflow->room = request_payload(inflow->receive, 0, inflow->receive->capacity);
     } else {
         inflow->arrival = new_arrival(&message, moment_of(&message));
-        inflow->buffer = inflow->arrival->payload;
-        inflow->capacity = message.bytes;
+        inflow->room = payload_in_run(inflow->arrival->payload, message.bytes);
     }
     deliver_piece(inflow, head + 1, bytes - sizeof *head);
 }

@@ -32,12 +32,13 @@ OUT_OF_LINE bool send_any_eagerly(struct match_key to, const void *buffer, size_
     count_send(bytes);
     if (is_recorded(flags))
         profile_begin_send(to.rank, bytes, NULL);
+    struct payload body = message_payload(buffer, bytes, flags);
     if (bytes <= MESSAGE_EAGER_BYTES) {
         struct packet_eager head = {to.tag, to.context};
-        path_send(to.rank, &head, sizeof head, buffer, bytes, flags & MESSAGE_WAKING);
+        path_send(to.rank, &head, sizeof head, path_gather(body), bytes, flags & MESSAGE_WAKING);
     } else {
         struct packet_long head = {PACKET_LONG, to.tag, to.context, bytes};
-        path_send_in_pieces(to.rank, &head, sizeof head, buffer, bytes, flags & MESSAGE_WAKING);
+        path_send_in_pieces(to.rank, &head, sizeof head, body, flags & MESSAGE_WAKING);
     }
     if (is_recorded(flags))
         profile_end_send(to.rank, bytes, bytes, flags);
@@ -47,7 +48,8 @@ OUT_OF_LINE bool send_any_eagerly(struct match_key to, const void *buffer, size_
 ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t bytes,
                                 unsigned flags)
 {
-    if (UNLIKELY(bytes > MESSAGE_EAGER_BYTES || flags & MESSAGE_WAKING || profile.is_on ||
+    if (UNLIKELY(bytes > MESSAGE_EAGER_BYTES || flags & (MESSAGE_WAKING | MESSAGE_SCATTERED) ||
+                 profile.is_on ||
                  !credit_spend_up_to(messages.least_limit, to.rank, ACCOUNT_SHORT, bytes)))
         return send_any_eagerly(to, buffer, bytes, flags);
     count_send(bytes);
@@ -55,16 +57,23 @@ ALWAYS_INLINE bool send_eagerly(struct match_key to, const void *buffer, size_t 
     return true;
 }
 
+static bool lock_and_send_eagerly(struct match_key to, const void *buffer, size_t bytes,
+                                  unsigned flags)
+{
+    lock_acquire(&messages.lock);
+    bool sent = send_any_eagerly(to, buffer, bytes, flags);
+    lock_release(&messages.lock);
+    return sent;
+}
+
 /* Credit comes back only in a round of progress. A short message's last try follows a round in
  * which nothing moved, for another thread may have been first. */
-COLD static bool poll_and_try_again(struct match_key to, const void *buffer, size_t bytes)
+COLD static bool poll_and_try_again(struct match_key to, const void *buffer, size_t bytes,
+                                    unsigned flags)
 {
     for (bool is_last = bytes > MESSAGE_MOST_LONG_BYTES; !is_last;) {
         is_last = !progress_poll() || bytes > MESSAGE_EAGER_BYTES;
-        lock_acquire(&messages.lock);
-        bool sent = send_any_eagerly(to, buffer, bytes, 0);
-        lock_release(&messages.lock);
-        if (sent)
+        if (lock_and_send_eagerly(to, buffer, bytes, flags))
             return true;
     }
     return false;
@@ -75,7 +84,13 @@ bool message_try_send(struct match_key to, const void *buffer, size_t bytes)
     lock_acquire(&messages.lock);
     bool sent = send_eagerly(to, buffer, bytes, 0);
     lock_release(&messages.lock);
-    return LIKELY(sent) || poll_and_try_again(to, buffer, bytes);
+    return LIKELY(sent) || poll_and_try_again(to, buffer, bytes, 0);
+}
+
+bool message_try_send_scattered(struct match_key to, const struct packer *packer, size_t bytes)
+{
+    return lock_and_send_eagerly(to, packer, bytes, MESSAGE_SCATTERED) ||
+           poll_and_try_again(to, packer, bytes, MESSAGE_SCATTERED);
 }
 
 OUT_OF_LINE void offer(struct message_request *request, struct match_key to)

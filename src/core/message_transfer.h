@@ -12,6 +12,21 @@ static inline void request_finish(struct message_request *request)
     atomic_store_explicit(&request->done, true, memory_order_release);
 }
 
+/* The first `bytes` of a buffer that was given with these flags. */
+ALWAYS_INLINE struct payload message_payload(const void *buffer, size_t bytes, unsigned flags)
+{
+    if (UNLIKELY(flags & MESSAGE_SCATTERED))
+        return (struct payload){.packer = buffer, .bytes = bytes};
+    return payload_in_run(buffer, bytes);
+}
+
+ALWAYS_INLINE struct payload request_payload(const struct message_request *request, size_t offset,
+                                             size_t bytes)
+{
+    return payload_part(message_payload(request->buffer, request->capacity, request->flags), offset,
+                        bytes);
+}
+
 /* Ends the job. Packets carry the job's key, so this means a fault and not an intruder. */
 COLD _Noreturn void packet_reject(int rank);
 

@@ -24,5 +24,13 @@ ALWAYS_INLINE bool is_paged(const void *memory)
                     bytes);
 }
 
+/* Whether any of the addresses from `start` up to `end` is. */
+static inline bool has_paged_part(uintptr_t start, uintptr_t end)
+{
+    size_t bytes = atomic_load_explicit(&paged.bytes, memory_order_acquire);
+    uintptr_t base = atomic_load_explicit(&paged.base, memory_order_relaxed);
+    return bytes > 0 && start < base + bytes && end > base;
+}
+
 /* For a call that makes no copy, after the name of the argument. */
 #define PAGED_REFUSAL "is distributed shared memory, which this call cannot use; give it a copy"

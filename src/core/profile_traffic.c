@@ -173,7 +173,7 @@ static void send_stamp(int rank, enum stamp_purpose purpose, uint64_t subject, s
         stamp.steps_ns[k] = (float)(time->ns[k] - peer->told.ns[k]);
     if (engine.neighbour_index[rank] < 0)
         carrier_send_ahead(rank, ledger, &stamp, sizeof stamp);
-    else if (!path_try_send(rank, &stamp, sizeof stamp, NULL, 0, false))
+    else if (!path_try_send(rank, &stamp, sizeof stamp, payload_in_run(NULL, 0), false))
         return;
     take_steps(&peer->told, &stamp);
     peer->stamped_epoch = profile_epoch;

@@ -196,7 +196,7 @@ ALWAYS_INLINE bool collect_if_plain(MPI_Request handle, MPI_Status *status)
     if (!request || request->operations != &receive_operations || request->stage != REQUEST_ACTIVE)
         return false;
     struct message_request *message = &request->transit.message;
-    if (!message_is_done(message) || request->transit.packed ||
+    if (!message_is_done(message) || request->transit.form != TRANSIT_RUN ||
         message->status.bytes > message->capacity)
         return false;
     receive_describe(&request->transit, request->comm, request->peer, status);

@@ -69,7 +69,7 @@ static void explain(struct request *request)
 }
 
 static const struct request_operations operations = {
-    .is_done = is_done, .finish = finish, .explain = explain};
+    .is_done = is_done, .finish = finish, .explain = explain, .delivers_in_finish = true};
 
 static int exchange_with_request(struct half out, struct half in, bool replaces, struct comm *comm,
                                  struct request **request)

@@ -29,8 +29,8 @@ ALWAYS_INLINE int conclude(struct transit *transit, const struct comm *comm, int
                            MPI_Status *status)
 {
     receive_describe(transit, comm, source, status);
-    if (UNLIKELY(transit->packed))
-        TRY(transit_unpack(transit));
+    if (UNLIKELY(transit->form != TRANSIT_RUN))
+        TRY(transit_conclude_unpacking(transit));
     return transit_check_length(transit);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "calls/request.h"
+#include "core/progress.h"
 #include "core/wait.h"
 #include "mpi/checks.h"
 #include "mpi/explain.h"
@@ -54,8 +55,7 @@ static bool adopt(struct request *request)
     request->next = requests.orphans;
     requests.orphans = request;
     bool are_many = ++requests.orphan_count > requests.orphan_limit;
-    if (request->operations->delivers_in_finish ||
-        (request->transit.packed && request->transit.target.type))
+    if (request->operations->delivers_in_finish || request->transit.form == TRANSIT_STAGED)
         requests_have_staged_orphans = true;
     requests_leave();
     return are_many;
@@ -106,6 +106,12 @@ void requests_finish_orphaned_sends(void)
         }
         adopt(orphan);
     }
+}
+
+void requests_fill_orphaned_receives(void)
+{
+    while (requests.orphans && progress_poll())
+        continue;
 }
 
 void requests_await_orphans(const struct comm *comm)

@@ -100,7 +100,7 @@ ALWAYS_INLINE struct request *request_new(const struct request_operations *opera
     request->comm = comm ? comm_retain(comm) : NULL;
     request->state = state;
     request->is_orphan = false;
-    request->transit.packed = NULL;
+    request->transit.form = TRANSIT_RUN;
     return request;
 }
 
@@ -165,6 +165,9 @@ void requests_sweep(void);
 /* For MPI_Finalize, once every rank is in it: completes those of them that are sends, or withdraws
  * them if they have no receive. */
 void requests_finish_orphaned_sends(void);
+
+/* For the very end, when all that was sent has reached this rank, but may not have been read. */
+void requests_fill_orphaned_receives(void);
 
 /* Waits for the freed requests of a communicator; with NULL, for all freed sends. */
 void requests_await_orphans(const struct comm *comm);

@@ -99,10 +99,8 @@ int send_copy_nonblocking(struct items items, int dest, int tag, struct comm *co
     if (send_at_once(items, dest, tag, comm, SEND_STANDARD))
         return MPI_SUCCESS;
     struct request *request = request_new(&send_operations, comm, NULL);
-    TRY(request_hand_over(request, transit_pack(&request->transit, items), result));
-    message_send(&request->transit.message, key_for(comm, dest, tag), request->transit.packed,
-                 items_bytes(items), flags);
-    return MPI_SUCCESS;
+    int code = transit_send_copy(&request->transit, key_for(comm, dest, tag), items, flags);
+    return request_hand_over(request, code, result);
 }
 
 struct request *standing_request_new(const struct request_operations *operations, struct comm *comm,

@@ -64,6 +64,7 @@ static void stop_engine(const char *call)
     requests_sweep();
     coll_stop();
     engine_stop(call);
+    requests_fill_orphaned_receives();
     life.has_engine = false;
 }
 

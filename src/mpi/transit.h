@@ -1,5 +1,5 @@
-/* A message with a datatype, on its way out or in. Data that is not one run of bytes travels
- * through a packed copy. */
+/* A message with a datatype, on its way out or in. The engine packs and unpacks scattered data
+ * as it moves it. What the engine may not touch travels through a packed copy. */
 #pragma once
 
 #include "core/message.h"
@@ -13,10 +13,23 @@ struct items {
     struct datatype *type;
 };
 
+struct items_packer {
+    struct packer packer;
+    struct items items;
+};
+
+enum transit_form {
+    TRANSIT_RUN,       /* The engine has the program's buffer, and nothing else is held. */
+    TRANSIT_SCATTERED, /* It has `scattered`. */
+    TRANSIT_COPIED,    /* It has `copy`, which a send has packed. */
+    TRANSIT_STAGED,    /* It has `copy`, which a receive has yet to unpack. */
+};
+
 struct transit {
     struct message_request message;
-    char *packed;        /* Or NULL. */
-    struct items target; /* Where a receive's `packed` belongs. It holds a reference to the type. */
+    enum transit_form form;
+    struct items_packer scattered; /* Holds a reference to the type, unless the form is a run. */
+    char *copy;
 };
 
 static inline struct items items_of(const void *buffer, MPI_Count count, struct datatype *type)
@@ -29,18 +42,21 @@ static inline size_t items_bytes(struct items items)
     return items.count * items.type->size;
 }
 
-/* Each makes `packed`: filled from the items, or empty and bound for them. */
-int transit_pack(struct transit *transit, struct items items);
-int transit_stage(struct transit *transit, struct items items);
+/* Sends a copy, which leaves the items free to be overwritten. */
+int transit_send_copy(struct transit *transit, struct match_key to, struct items items,
+                      unsigned flags);
 
+/* The parts of the calls below that are for items which the engine cannot use as a run. */
 bool transit_pack_and_send_at_once(struct match_key to, const void *buffer, size_t count,
                                    const struct datatype *type);
+int transit_pack_and_send(struct transit *transit, struct match_key to, struct items items,
+                          unsigned flags);
+int transit_receive_and_unpack(struct transit *transit, struct match_key from,
+                               struct message_arrival *claimed, struct items items, unsigned flags);
+void transit_release(struct transit *transit);
 
-/* Frees the copy, first unpacking what a receive has brought. */
-void transit_discard_copy(struct transit *transit);
-
-/* The same for a receive. It fails if the message ended inside one of the datatype's elements. */
-int transit_unpack(struct transit *transit);
+/* Releases a receive. It fails if the message ended inside one of the datatype's elements. */
+int transit_conclude_unpacking(struct transit *transit);
 
 /* Sends eagerly if it can, with no state to keep. */
 ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
@@ -54,14 +70,22 @@ ALWAYS_INLINE bool transit_send_at_once(struct match_key to, struct items items)
 ALWAYS_INLINE int transit_send(struct transit *transit, struct match_key to, struct items items,
                                unsigned flags)
 {
-    const char *bytes = datatype_run_start(items.type, items.buffer);
-    transit->packed = NULL;
-    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer))) {
-        TRY(transit_pack(transit, items));
-        bytes = transit->packed;
-    }
-    message_send(&transit->message, to, bytes, items_bytes(items), flags);
+    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer)))
+        return transit_pack_and_send(transit, to, items, flags);
+    transit->form = TRANSIT_RUN;
+    message_send(&transit->message, to, datatype_run_start(items.type, items.buffer),
+                 items_bytes(items), flags);
     return MPI_SUCCESS;
+}
+
+ALWAYS_INLINE void transit_post(struct transit *transit, struct match_key from,
+                                struct message_arrival *claimed, void *buffer, size_t capacity,
+                                unsigned flags)
+{
+    if (claimed)
+        message_receive_claimed(&transit->message, claimed, buffer, capacity, flags);
+    else
+        message_receive(&transit->message, from, buffer, capacity, flags);
 }
 
 /* Takes the message `claimed`, unless that is NULL. */
@@ -69,23 +93,18 @@ ALWAYS_INLINE int transit_receive(struct transit *transit, struct match_key from
                                   struct message_arrival *claimed, struct items items,
                                   unsigned flags)
 {
-    char *bytes = datatype_run_start(items.type, items.buffer);
-    transit->packed = NULL;
-    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer))) {
-        TRY(transit_stage(transit, items));
-        bytes = transit->packed;
-    }
-    if (claimed)
-        message_receive_claimed(&transit->message, claimed, bytes, items_bytes(items), flags);
-    else
-        message_receive(&transit->message, from, bytes, items_bytes(items), flags);
+    if (UNLIKELY(datatype_needs_copy(items.type, items.count, items.buffer)))
+        return transit_receive_and_unpack(transit, from, claimed, items, flags);
+    transit->form = TRANSIT_RUN;
+    transit_post(transit, from, claimed, datatype_run_start(items.type, items.buffer),
+                 items_bytes(items), flags);
     return MPI_SUCCESS;
 }
 
 ALWAYS_INLINE void transit_finish(struct transit *transit)
 {
-    if (UNLIKELY(transit->packed))
-        transit_discard_copy(transit);
+    if (UNLIKELY(transit->form != TRANSIT_RUN))
+        transit_release(transit);
 }
 
 /* For a receive that is done. */

@@ -5,14 +5,10 @@
 #include "coll/trial.h"
 #include "core/message_state.h"
 #include "core/rma.h"
+#include "forbid.h"
 
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LARGE_BYTES (3 * MIB + 5)
@@ -371,26 +367,13 @@ static void a_small_message_passes_one_of_over_4_gib(void)
     }
 }
 
-static void forbid(unsigned system_call)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-                &(struct sock_fprog){COUNT_OF(rules), rules}) == 0);
-}
-
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "no-attach") == 0)
-        forbid(SYS_process_vm_readv);
+        CHECK(forbid(SYS_process_vm_readv));
     if (strcmp(mode, "no-write") == 0)
-        forbid(SYS_process_vm_writev);
+        CHECK(forbid(SYS_process_vm_writev));
     job_join(4 * MIB);
     sends = engine.rank == 0;
     receives = engine.rank == engine.size - 1;

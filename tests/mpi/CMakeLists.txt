@@ -59,6 +59,10 @@ foreach(source ${sources})
     endforeach()
 endforeach()
 
+add_test(NAME mpi/scattered_no_attach COMMAND ${PROJECT_BINARY_DIR}/bin/sinew run -n 2
+                                              $<TARGET_FILE:mpi_scattered_job> no-attach)
+set_tests_properties(mpi/scattered_no_attach PROPERTIES TIMEOUT 120 LABELS sanitize)
+
 # The layout engine is part of the front end, which unit tests do not link.
 file(GLOB layout_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/mpi/layout*.c)
 target_sources(mpi_layout_test PRIVATE ${layout_sources})

@@ -60,6 +60,12 @@ messages_stand_in_for_rma() {
     expect_paths 2 "shm=0 ofi=1 provider=psm2 device=eth0 rma=messages atomics=messages"
 }
 
+scattered_messages_are_written_in_segments() {
+    on_hardware verbs
+    expect_success testhosts hydra "${rank[@]}" "$build/tests/mpi/scattered_job"
+    expect_counter ofi_writes -gt 200
+}
+
 locked_memory_runs_short() {
     on_hardware verbs stingy
     expect_success testhosts hydra "${rank[@]}" "$memory"
@@ -138,6 +144,7 @@ scenario off "" alone_on_each_host_ranks_use_its_atomics
 scenario off "" neighbours_keep_the_processors_atomics
 scenario off "" iwarp_completes_writes_early
 scenario off "" messages_stand_in_for_rma
+scenario off "" scattered_messages_are_written_in_segments
 scenario off "" locked_memory_runs_short
 scenario off "" hardware_is_not_everywhere_or_not_wanted
 scenario off "" one_device_does_not_open
