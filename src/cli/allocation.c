@@ -129,16 +129,49 @@ static bool read_slurms(struct host_list *list, struct error *error)
     return true;
 }
 
+/* A batch system may give a domain to this host, whose own name has none. */
+static bool take_node(void *list, char *line, struct error *error)
+{
+    char *dot = line + strcspn(line, ". \t");
+    if (*dot == '.') {
+        *dot = '\0';
+        bool is_here = host_is_here(line);
+        *dot = '.';
+        const char *rest = dot + strcspn(dot, ": \t");
+        if (is_here)
+            memmove(dot, rest, strlen(rest) + 1);
+    }
+    return host_list_take_line(list, line, error);
+}
+
+/* Grid Engine's lines are HOST SLOTS QUEUE CPUS. */
+static bool take_grid_engines_node(void *list, char *line, struct error *error)
+{
+    char *blank = strchr(line, ' ');
+    if (blank) {
+        *blank = ':';
+        *strchrnul(blank, ' ') = '\0';
+    }
+    return take_node(list, line, error);
+}
+
 bool allocation_read(struct host_list *list, struct error *error)
 {
-    static const char *const files[] = {"PBS_NODEFILE", "LSB_DJOB_HOSTFILE", "HYDRA_HOST_FILE"};
+    static const struct {
+        const char *name;
+        line_reader *take;
+    } files[] = {{"PBS_NODEFILE", take_node},
+                 {"LSB_DJOB_HOSTFILE", take_node},
+                 {"PE_HOSTFILE", take_grid_engines_node},
+                 {"HYDRA_HOST_FILE", host_list_take_line}};
     if (allocation_is_slurms())
         return read_slurms(list, error);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         struct error cause;
-        if (variable(files[i]))
-            return host_list_read(list, variable(files[i]), &cause) ||
-                   error_set(error, "%s: %.480s", files[i], cause.text);
+        const char *path = variable(files[i].name);
+        if (path)
+            return host_list_read_with(list, path, files[i].take, &cause) ||
+                   error_set(error, "%s: %.480s", files[i].name, cause.text);
     }
     return true;
 }

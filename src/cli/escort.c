@@ -170,7 +170,8 @@ static void enter_directory(void)
 static bool place_rank(struct plan *plan, struct error *error)
 {
     const struct order *order = &escort.order;
-    if (!placement_plan(&plan->placement, &order->rules, order->ranks_on_host, error))
+    if (!placement_plan(&plan->placement, &order->rules, order->ranks_on_host, error) ||
+        !placement_pin(&plan->placement, order->place, escort.strings[ORDER_CORES], error))
         return false;
     char name[sizeof escort.host + 32];
     snprintf(name, sizeof name, "rank %d on %s", escort.rank, escort.host);

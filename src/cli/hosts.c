@@ -2,7 +2,6 @@
 #include "cli/hosts.h"
 
 #include "boot/pmi.h"
-#include "cli/lines.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -253,10 +252,16 @@ bool host_list_parse(struct host_list *list, const char *text, struct error *err
     return is_empty ? error_set(error, "no host is named") : is_good;
 }
 
+bool host_list_read_with(struct host_list *list, const char *path, line_reader *take,
+                         struct error *error)
+{
+    return lines_of_file("hostfile", path, take, list, error) &&
+           (list->count > 0 || error_set(error, "the hostfile %.300s names no host", path));
+}
+
 bool host_list_read(struct host_list *list, const char *path, struct error *error)
 {
-    return lines_of_file("hostfile", path, host_list_take_line, list, error) &&
-           (list->count > 0 || error_set(error, "the hostfile %.300s names no host", path));
+    return host_list_read_with(list, path, host_list_take_line, error);
 }
 
 void host_list_free(struct host_list *list)

@@ -1,7 +1,7 @@
 /* Lists of hosts, from -H or from a hostfile in the dialect of Hydra, Open MPI, PBS or LAM. */
 #pragma once
 
-#include "base/error.h"
+#include "cli/lines.h"
 
 enum {
     MAX_HOSTS = 65536,
@@ -45,5 +45,9 @@ bool host_list_parse(struct host_list *list, const char *text, struct error *err
 bool host_list_take_line(void *list, char *line, struct error *error);
 
 bool host_list_read(struct host_list *list, const char *path, struct error *error);
+
+/* The same for another dialect, whose reader calls host_list_take_line. */
+bool host_list_read_with(struct host_list *list, const char *path, line_reader *take,
+                         struct error *error);
 
 void host_list_free(struct host_list *list);

@@ -9,28 +9,68 @@
 
 enum {
     MAX_OPTIONS = 127,
+    MAX_NAME_BYTES = 32,
     FIRST_ROW_CODE = UCHAR_MAX + 1, /* Below it, getopt returns the letter of a form such as -n4. */
 };
 
-static int next_code(const struct command_syntax *syntax, int count, char **arguments)
+/* `abbreviation` is one more spelling; or NULL. */
+static int next_code(const struct command_syntax *syntax, const struct option *abbreviation,
+                     int count, char **arguments)
 {
-    struct option table[MAX_OPTIONS + 1] = {0};
+    struct option table[MAX_OPTIONS + 2] = {0};
     char letters[sizeof "+:" + 2 * MAX_OPTIONS];
     char *end = stpcpy(letters, syntax->ends_at_operand ? "+:" : ":");
-    for (int row = 0; row < MAX_OPTIONS && syntax->options[row].name; row++) {
+    int row = 0;
+    for (; row < MAX_OPTIONS && syntax->options[row].name; row++) {
         const struct command_option *option = &syntax->options[row];
         table[row] = (struct option){option->name, !!option->value, NULL, FIRST_ROW_CODE + row};
         if (strlen(option->name) == 1 && option->value)
             end = stpcpy(stpcpy(end, option->name), ":");
     }
+    if (abbreviation)
+        table[row] = *abbreviation;
     return getopt_long_only(count, arguments, letters, table, NULL);
+}
+
+static bool is_senior(const struct command_syntax *syntax, const char *name)
+{
+    const char *rest = syntax->seniors ? syntax->seniors : "";
+    for (size_t length; *rest; rest += length + (rest[length] == ' ')) {
+        length = strcspn(rest, " ");
+        if (length == strlen(name) && strncmp(rest, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Reads again the word that getopt has just refused, if it abbreviates one senior option. */
+static int settle_ambiguity(const struct command_syntax *syntax, int count, char **arguments)
+{
+    const char *word = arguments[optind - 1] + strspn(arguments[optind - 1], "-");
+    char name[MAX_NAME_BYTES];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    struct option abbreviation = {name, 0, NULL, 0};
+    int matches = 0;
+    for (int row = 0; syntax->options[row].name; row++) {
+        const struct command_option *option = &syntax->options[row];
+        if (strncmp(option->name, name, strlen(name)) == 0 && is_senior(syntax, option->name)) {
+            abbreviation = (struct option){name, !!option->value, NULL, FIRST_ROW_CODE + row};
+            matches++;
+        }
+    }
+    if (matches != 1)
+        return '?';
+    optind--;
+    return next_code(syntax, &abbreviation, count, arguments);
 }
 
 bool options_next(const struct command_syntax *syntax, int count, char **arguments,
                   const struct command_option **option, struct error *error)
 {
     *option = NULL;
-    int code = next_code(syntax, count, arguments);
+    int code = next_code(syntax, NULL, count, arguments);
+    if (code == '?')
+        code = settle_ambiguity(syntax, count, arguments);
     if (code == -1)
         return true;
     const char *word = arguments[optind - 1];

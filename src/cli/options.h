@@ -18,6 +18,8 @@ struct command_syntax {
     bool ends_at_operand; /* Otherwise options may follow operands too. */
     const char *usage;    /* A line for each form. */
     const char *about;    /* Sentences, in lines that fit a terminal. */
+    /* Options, between blanks, that keep their abbreviations when newer ones share them. */
+    const char *seniors;
 };
 
 /* Sets `option` to the next one given, with its value in optarg, or "" if it takes none. At the end

@@ -53,7 +53,8 @@ struct order {
 /* The strings that follow an order. */
 enum order_string {
     ORDER_LAUNCH_DIRECTORY,
-    ORDER_PROGRAM_DIRECTORY, /* It may be empty. */
+    ORDER_PROGRAM_DIRECTORY, /* These two may be empty. */
+    ORDER_CORES,
     ORDER_STRINGS,
     /* Then any number of NAME=VALUE, an empty string, the command, and its arguments. */
 };

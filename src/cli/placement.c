@@ -24,9 +24,10 @@ static const struct {
     {"board", HWLOC_OBJ_MACHINE},   {"node", HWLOC_OBJ_MACHINE},    {"slot", HWLOC_OBJ_MACHINE},
 };
 
-/* Open MPI's, for what Sinew always allows. */
-static const char *const idle_modifiers[] = {"oversubscribe", "overload-allowed", "if-supported",
-                                             "span"};
+/* Open MPI's, for what Sinew always does or allows. */
+static const char *const idle_modifiers[] = {"oversubscribe", "nooversubscribe", "overload-allowed",
+                                             "no-overload",   "if-supported",    "span",
+                                             "corecpus",      "inherit",         "noinherit"};
 
 static bool is_word(const char *text, const char *word)
 {
@@ -83,15 +84,17 @@ static bool read_map(struct placement_rules *rules, char *text)
     }
     if (!read_unit(head && !*head ? "slot" : head, &rules->group))
         return false;
+    bool counts_threads = text && strcasestr(text, "hwtcpus");
     for (const char *modifier; (modifier = strsep(&text, ":,"));) {
         int width;
-        if (is_idle_modifier(modifier))
+        if (is_idle_modifier(modifier) || is_word(modifier, "hwtcpus"))
             continue;
         if (strncasecmp(modifier, "pe=", strlen("pe=")) != 0 ||
             !pmi_parse_integer(modifier + strlen("pe="), 1, MAX_COUNT, &width))
             return false;
         rules->width = width;
-        rules->unit = rules->is_share ? HWLOC_OBJ_CORE : rules->unit;
+        if (rules->is_share)
+            rules->unit = counts_threads ? HWLOC_OBJ_PU : HWLOC_OBJ_CORE;
         rules->is_share = false;
     }
     if (rules->width > 1 && (rules->group == HWLOC_OBJ_CORE || rules->group == HWLOC_OBJ_PU))
@@ -244,6 +247,54 @@ bool placement_plan(struct placement *placement, const struct placement_rules *r
     placement->cpus = allocate((size_t)size, sizeof(hwloc_cpuset_t));
     return load_topology(placement, error) &&
            (rules->listed_count ? give_listed : give_groups)(placement, rules, error);
+}
+
+/* Sets `chosen` to the CPUs of the listed objects among `within`, which must all exist. */
+static bool choose_objects(hwloc_topology_t topology, hwloc_const_cpuset_t within,
+                           hwloc_obj_type_t type, char *list, hwloc_cpuset_t chosen)
+{
+    hwloc_bitmap_zero(chosen);
+    if (strcmp(list, "*") == 0)
+        return hwloc_bitmap_copy(chosen, within) == 0;
+    for (char *range; (range = strsep(&list, ","));) {
+        int first, last;
+        const char *start = strsep(&range, "-");
+        if (!pmi_parse_integer(start, 0, UINT16_MAX, &first) ||
+            !pmi_parse_integer(range ? range : start, first, UINT16_MAX, &last))
+            return false;
+        for (int index = first; index <= last; index++) {
+            hwloc_obj_t object = NULL;
+            find_objects(topology, within, type, index, &object);
+            if (!object)
+                return false;
+            hwloc_bitmap_or(chosen, chosen, object->cpuset);
+        }
+    }
+    return true;
+}
+
+bool placement_pin(struct placement *placement, int rank, const char *cores, struct error *error)
+{
+    if (!cores || !*cores)
+        return true;
+    hwloc_topology_t topology = placement->topology;
+    hwloc_cpuset_t sockets = hwloc_bitmap_alloc(), chosen = hwloc_bitmap_alloc();
+    hwloc_bitmap_zero(placement->cpus[rank]);
+    char *copy = allocate_text(cores, strlen(cores));
+    bool is_good = true;
+    for (char *rest = copy, *item; is_good && (item = strsep(&rest, ";"));) {
+        char *socket = strchr(item, ':') ? strsep(&item, ":") : "*";
+        is_good = choose_objects(topology, hwloc_topology_get_topology_cpuset(topology),
+                                 HWLOC_OBJ_PACKAGE, socket, sockets) &&
+                  choose_objects(topology, sockets, HWLOC_OBJ_CORE, item, chosen);
+        hwloc_bitmap_or(placement->cpus[rank], placement->cpus[rank], chosen);
+    }
+    free(copy);
+    hwloc_bitmap_free(sockets);
+    hwloc_bitmap_free(chosen);
+    return is_good ||
+           error_set(error, "the rankfile's slot=%.60s names no cores that this job may use",
+                     cores);
 }
 
 bool placement_count_ranks(const struct placement_rules *rules, int *count, struct error *error)

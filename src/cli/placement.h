@@ -42,6 +42,10 @@ bool placement_plan(struct placement *placement, const struct placement_rules *r
                     struct error *error);
 void placement_destroy(struct placement *placement);
 
+/* Gives a rank the cores of a rankfile's line instead: [SOCKET:]CORES;... where each of the two is
+ * * or a list such as 0,2-3, by hwloc's logical numbers. NULL or "" changes nothing. */
+bool placement_pin(struct placement *placement, int rank, const char *cores, struct error *error);
+
 /* Binds the calling process. Sets errno if it fails. */
 bool placement_bind(const struct placement *placement, int rank);
 

@@ -80,23 +80,39 @@ static bool seat_rank(struct plan *plan, int program, const struct host *host, s
     if (place < 0)
         return false;
     int ranks = plan->hosts.hosts[place].slots;
-    plan->seats[plan->size++] = (struct seat){program, place, ranks - 1};
+    plan->seats[plan->size++] = (struct seat){program, place, ranks - 1, NULL};
     return ranks <= MAX_RANKS ||
            error_set(error, "%.100s gets more ranks than the limit of %d for one host", host->name,
                      MAX_RANKS);
 }
 
+static bool seat_by_rankfile(struct plan *plan, int program, const struct host_list *hosts,
+                             struct error *error)
+{
+    struct host host;
+    const char *cores;
+    if (!rankfile_find(&plan->rankfile, plan->size, hosts, &host, &cores, error) ||
+        !seat_rank(plan, program, &host, error))
+        return false;
+    plan->seats[plan->size - 1].cores = cores;
+    return true;
+}
+
 static bool seat_program(struct plan *plan, int number, struct dealer *dealer, struct error *error)
 {
     struct program *program = &plan->programs[number];
+    bool has_rankfile = plan->rankfile.count > 0;
     if (program->size == 0) {
-        bool shares_hosts = program->hosts.count == 0;
+        bool shares_hosts = number > 0 && program->hosts.count == 0;
         for (int other = 1; number == 0 && other < plan->program_count; other++)
-            shares_hosts |= plan->programs[other].hosts.count == 0;
+            shares_hosts |= program->hosts.count == 0 && plan->programs[other].hosts.count == 0;
         program->size = shares_hosts ? 1 : MAX(count_slots(dealer), 1);
+        if (has_rankfile && plan->program_count == 1)
+            program->size = plan->rankfile.count;
     }
     for (int i = 0; i < program->size; i++)
-        if (!seat_rank(plan, number, deal(dealer), error))
+        if (has_rankfile ? !seat_by_rankfile(plan, number, dealer->list, error)
+                         : !seat_rank(plan, number, deal(dealer), error))
             return false;
     return true;
 }
@@ -104,12 +120,12 @@ static bool seat_program(struct plan *plan, int number, struct dealer *dealer, s
 bool plan_seat_ranks(struct plan *plan, int ranks_per_host, struct error *error)
 {
     plan->seats = allocate(LAUNCHER_MAX_RANKS, sizeof *plan->seats);
-    struct dealer shared = dealer_create(plan, &plan->programs->hosts, ranks_per_host);
+    struct dealer shared = dealer_create(plan, &plan->offered, ranks_per_host);
     int slots = count_slots(&shared);
     bool is_good = true;
     for (int number = 0; is_good && number < plan->program_count; number++) {
         struct dealer own = dealer_create(plan, &plan->programs[number].hosts, ranks_per_host);
-        is_good = seat_program(plan, number, number > 0 && own.list->count ? &own : &shared, error);
+        is_good = seat_program(plan, number, own.list->count ? &own : &shared, error);
         free(own.hands);
     }
     free(shared.hands);
@@ -155,6 +171,8 @@ void plan_free(struct plan *plan)
     word_list_free(&plan->variables);
     free(plan->programs);
     free(plan->seats);
+    host_list_free(&plan->offered);
+    rankfile_free(&plan->rankfile);
     host_list_free(&plan->hosts);
     placement_destroy(&plan->placement);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/hosts.h"
 #include "cli/placement.h"
+#include "cli/rankfile.h"
 #include "cli/words.h"
 
 #include <signal.h>
@@ -16,13 +17,14 @@ struct program {
     struct word_list variables; /* Each NAME=VALUE. */
     const char *directory;      /* Or NULL. */
     int size;                   /* 0 asks plan_seat_ranks to choose. */
-    struct host_list hosts;     /* If it is empty, the first program's. */
+    struct host_list hosts;     /* If it is empty, those that the plan is offered. */
 };
 
 struct seat {
     int program;
     int host;
-    int place; /* Among that host's ranks. */
+    int place;         /* Among that host's ranks. */
+    const char *cores; /* From a rankfile; or NULL. */
 };
 
 struct plan {
@@ -37,6 +39,9 @@ struct plan {
     const char *time_limit_name; /* Of the option or variable. */
     const char *label;           /* Before each line of output, with %r, %h and %s; or NULL. */
     bool has_input;
+
+    struct host_list offered; /* To the programs that name none. */
+    struct rankfile rankfile; /* It overrules the hosts' slots, unless it is empty. */
 
     struct seat *seats;     /* By rank. */
     struct host_list hosts; /* Those with ranks. Each has a slot for each of its ranks. */

@@ -49,8 +49,9 @@ static bool give_order(const struct reception *reception, int line, int rank,
     FILE *out = open_memstream(&strings, &bytes);
     if (!out)
         return false;
-    fprintf(out, "%s%c%s%c", reception->directory, '\0',
-            program->directory ? program->directory : "", '\0');
+    fprintf(out, "%s%c%s%c%s%c", reception->directory, '\0',
+            program->directory ? program->directory : "", '\0', seat->cores ? seat->cores : "",
+            '\0');
     write_strings(out, plan->handover->environment.words);
     write_strings(out, program->variables.words);
     fputc('\0', out);

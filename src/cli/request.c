@@ -5,104 +5,21 @@
 #include "cli/lines.h"
 
 #include <getopt.h>
+#include <paths.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define FOREIGN_HELP "Another library's tuning: ignored, with a notice"
-
-static const struct command_option options[] = {
-    {"c", OPTION_RANKS, "N", "The same as -n"},
-    PLACEMENT_OPTIONS("Start N ranks; by default one for each slot, or 1"),
-    {"f", OPTION_HOSTFILE, "FILE", "The same as --hostfile"},
-    {"N", OPTION_RANKS_PER_HOST, "N", "The same as --ppn"},
-    {"npernode", OPTION_RANKS_PER_HOST, "N", "The same"},
-    {"perhost", OPTION_RANKS_PER_HOST, "N", "The same"},
-    {"pernode", OPTION_ONE_PER_HOST, NULL, "Give every host one slot"},
-    {"npersocket", OPTION_RANKS_PER_SOCKET, "N", "Give every socket N slots"},
-    {"map-by", OPTION_MAP_BY, "UNIT", PLACEMENT_MAPS},
-    {"dry-run", OPTION_DRY_RUN, NULL, "Print each rank and its host, and start nothing"},
-    {"display-map", OPTION_DISPLAY_MAP, NULL, "Print that to stderr, and go on"},
-    {"configfile", OPTION_PROGRAMS_FILE, "FILE",
-     "Read a program, with its options, from each line"},
-    {"app", OPTION_PROGRAMS_FILE, "FILE", "The same"},
-    {"wdir", OPTION_DIRECTORY, "DIR", "Run this program there"},
-    {"wd", OPTION_DIRECTORY, "DIR", "The same"},
-    {"genv", OPTION_JOB_VARIABLE, "NAME VALUE", "Set a variable"},
-    {"env", OPTION_PROGRAM_VARIABLE, "NAME VALUE", "Set a variable for this program"},
-    {"x", OPTION_EXPORT, "NAME[=VALUE]", "Set a variable, or pass it on"},
-    {"genvall", OPTION_FORWARD_ALL, NULL, "Pass the environment to other hosts; the default"},
-    {"envall", OPTION_FORWARD_ALL, NULL, "The same"},
-    {"genvnone", OPTION_FORWARD_NONE, NULL, "Pass them only Sinew's settings"},
-    {"envnone", OPTION_FORWARD_NONE, NULL, "The same"},
-    {"genvlist", OPTION_FORWARD_LIST, "NAME,...", "Pass them only those, and these variables"},
-    {"envlist", OPTION_FORWARD_LIST, "NAME,...", "The same"},
-    {"l", OPTION_LABEL_RANK, NULL, "Begin each line of output with [RANK]"},
-    {"prepend-rank", OPTION_LABEL_RANK, NULL, "The same"},
-    {"tag-output", OPTION_LABEL_TAG, NULL, "Begin it with [1,RANK]<STREAM>:"},
-    {"prepend-pattern", OPTION_LABEL, "TEXT", "Begin it with TEXT: %r is the rank, %h its host"},
-    {"stdin", OPTION_INPUT, "RANK", "Who reads the input: 0, the default, or none"},
-    {"timeout", OPTION_TIMEOUT, "SECONDS", "Then make each rank say what it waits for, and end"},
-    {"iface", OPTION_INTERFACE, "NAME", "Set SINEW_INTERFACE"},
-    {"bootstrap", OPTION_LAUNCHER, "NAME", "The same as --launcher"},
-    {"launcher-exec", OPTION_SSH, "COMMAND", "Log in with this instead of ssh"},
-    {"bootstrap-exec", OPTION_SSH, "COMMAND", "The same"},
-    {"own-mpi", OPTION_OWN_MPI, NULL, "Let programs load the MPI that they were built for"},
-    {"usize", OPTION_UNIVERSE_SIZE, "N", "Give MPI_UNIVERSE_SIZE the value N"},
-    {"profile", OPTION_PROFILE, "FILE", "Record the run, for `sinew worth`"},
-    {"force", OPTION_FORCE, NULL, "Let the profile replace a file that exists"},
-    {"use-hwthread-cpus", OPTION_IGNORED, NULL, "No effect: ranks always get hardware threads"},
-    {"quiet", OPTION_IGNORED, NULL, "No effect"},
-    {"q", OPTION_IGNORED, NULL, "The same"},
-    {"mca", OPTION_PARAMETER, "NAME VALUE", FOREIGN_HELP},
-    {"gmca", OPTION_PARAMETER, "NAME VALUE", "The same"},
-    {"prtemca", OPTION_PARAMETER, "NAME VALUE", "The same"},
-    {"pmixmca", OPTION_PARAMETER, "NAME VALUE", "The same"},
-    {"tune", OPTION_FOREIGN, "FILE", FOREIGN_HELP},
-    {"prefix", OPTION_FOREIGN, "DIR", FOREIGN_HELP},
-    {"rank-by", OPTION_FOREIGN, "UNIT", FOREIGN_HELP},
-    {"membind", OPTION_FOREIGN, "POLICY", FOREIGN_HELP},
-    {"binding", OPTION_FOREIGN, "POLICY", FOREIGN_HELP},
-    {"rmk", OPTION_FOREIGN, "NAME", FOREIGN_HELP},
-    {"demux", OPTION_FOREIGN, "NAME", FOREIGN_HELP},
-    {"localhost", OPTION_FOREIGN, "NAME", FOREIGN_HELP},
-    {"display-allocation", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"get-stack-traces", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"report-state-on-timeout", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"print-all-exitcodes", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"disable-auto-cleanup", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"verbose", OPTION_FOREIGN, NULL, FOREIGN_HELP},
-    {"v", OPTION_FOREIGN, NULL, "The same"},
-    {"help", OPTION_HELP, NULL, "Print this help"},
-    {"h", OPTION_HELP, NULL, "The same"},
-    {"version", OPTION_VERSION, NULL, "Print the version"},
-    {"V", OPTION_VERSION, NULL, "The same"},
-    {0},
-};
-
-static const struct command_syntax syntax = {
-    "run",
-    options,
-    .ends_at_operand = true,
-    .usage = "sinew run [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...",
-    .about = "Runs a job on this host, on the hosts given, or on those of a batch allocation.\n"
-             "An option may have one dash or two. After --, a colon is an argument like any other.",
-};
+#include <strings.h>
 
 /* What is read so far of one program's part. */
 struct part {
     struct request *request;
     struct plan *plan;
     struct program program;
-    struct host_list listed; /* In hostfiles. */
+    struct host_list listed; /* In this part's hostfiles. */
     bool is_in_file;
 };
-
-void request_print_help(void)
-{
-    options_print_help(&syntax);
-}
 
 PRINTF_LIKE(2) static const char *keep(struct request *request, const char *format, ...)
 {
@@ -169,6 +86,29 @@ static bool take_count(const char *flag, const char *text, int most, int *count,
                      most);
 }
 
+static void take_display(struct request *request, const char *list)
+{
+    char *copy = allocate_text(list, strlen(list));
+    for (char *rest = copy, *item; (item = strtok_r(rest, ",", &rest));) {
+        if (strcasecmp(item, "map") == 0)
+            request->values[OPTION_DISPLAY_MAP] = "";
+        else if (strncasecmp(item, "bind", strlen("bind")) == 0)
+            request->values[OPTION_REPORT_BINDINGS] = "";
+        else
+            request_ignore(request, keep(request, "--display %s", item));
+    }
+    free(copy);
+}
+
+static void take_map(struct request *request, const char *map)
+{
+    static const char by_file[] = "rankfile:file=";
+    if (strncasecmp(map, by_file, strlen(by_file)) == 0) {
+        request->values[OPTION_RANKFILE] = map + strlen(by_file);
+        request->values[OPTION_MAP_BY] = "slot";
+    }
+}
+
 static bool take_option(struct part *part, const struct command_option *option, const char *value,
                         const char *second, struct error *error)
 {
@@ -188,14 +128,21 @@ static bool take_option(struct part *part, const struct command_option *option, 
         return host_list_read(&part->listed, value, error);
     case OPTION_RANKS_PER_HOST:
         return take_count(flag, value, MAX_RANKS, &request->ranks_per_host, error);
-    case OPTION_ONE_PER_HOST:
-        request->ranks_per_host = 1;
+    case OPTION_MAP_BY:
+        take_map(request, value);
         break;
+    case OPTION_CORES_PER_RANK:
+        return pmi_parse_integer(value, 1, MAX_RANKS, &(int){0}) ||
+               error_set(error, "%s is \"%.60s\"; it takes a number of cores", flag, value);
     case OPTION_RANKS_PER_SOCKET:
         request->values[OPTION_MAP_BY] = keep(request, "ppr:%s:socket", value);
         return take_count(flag, value, MAX_RANKS, &(int){0}, error);
     case OPTION_DIRECTORY:
         program->directory = value;
+        break;
+    case OPTION_SEARCH_PATH:
+        word_list_add(&program->variables, "PATH=%s:%s", value,
+                      getenv("PATH") ? getenv("PATH") : _PATH_DEFPATH);
         break;
     case OPTION_EXPORT: /* Scripts give it once, before the first program, or else for each. */
         return add_variable(part->plan->program_count ? &program->variables
@@ -212,16 +159,18 @@ static bool take_option(struct part *part, const struct command_option *option, 
     case OPTION_FORWARD_LIST:
         request->limits_environment = option->id != OPTION_FORWARD_ALL;
         return forward_list(part->plan, value, error);
-    case OPTION_LABEL_RANK:
-        request->values[OPTION_LABEL] = "[%r] ";
-        break;
-    case OPTION_LABEL_TAG:
-        request->values[OPTION_LABEL] = "[1,%r]<%s>:";
+    case OPTION_OUTPUT:
+        request->values[OPTION_LABEL] = TAG_LABEL;
+        return strcasecmp(value, "tag") == 0 ||
+               error_set(error, "--output is \"%.60s\"; it takes only tag", value);
+    case OPTION_DISPLAY:
+        take_display(request, value);
         break;
     case OPTION_PARAMETER:
         take_parameter(request, flag, value, second);
         break;
     case OPTION_FOREIGN:
+    case OPTION_VERBOSE:
         request_ignore(request, flag);
         break;
     case OPTION_PROGRAMS_FILE:
@@ -237,7 +186,7 @@ static bool take_options(struct part *part, int count, char **arguments, bool *h
     optind = 0;
     for (const struct command_option *option;;) {
         int before = MAX(optind, 1);
-        if (!options_next(&syntax, count, arguments, &option, error))
+        if (!flags_next(count, arguments, part->request->values[OPTION_PROFILE], &option, error))
             return false;
         if (!option) {
             *has_end_mark = optind > before;
@@ -255,27 +204,37 @@ static bool take_options(struct part *part, int count, char **arguments, bool *h
     }
 }
 
-/* As in Open MPI, -H chooses among the hosts of a hostfile. */
+/* Gives a host that -H names what a hostfile says of it. Returns false if that says nothing. */
+static bool complete_host(struct host *host, const struct host_list *listed)
+{
+    int place = host_list_find(listed, host->name);
+    if (place < 0)
+        return false;
+    const struct host *entry = &listed->hosts[place];
+    host->slots = host->has_count ? host->slots : entry->slots;
+    host->max_slots = entry->max_slots;
+    if (!host->user && entry->user)
+        host->user = allocate_text(entry->user, strlen(entry->user));
+    return true;
+}
+
+/* As in Open MPI, -H chooses among the hosts of a hostfile, and the first program's hostfile is the
+ * whole job's. */
 static bool settle_hosts(struct part *part, struct error *error)
 {
-    struct host_list *named = &part->program.hosts;
+    struct host_list *named = &part->program.hosts, *shared = &part->plan->offered;
     if (part->listed.ignored_key)
         request_ignore(part->request,
                        keep(part->request, "%s= in the hostfile", part->listed.ignored_key));
-    if (named->count == 0) {
-        *named = part->listed;
-        part->listed = (struct host_list){0};
-    }
-    for (int i = 0; part->listed.count > 0 && i < named->count; i++) {
-        struct host *host = &named->hosts[i];
-        int place = host_list_find(&part->listed, host->name);
-        if (place < 0)
+    bool has_file = part->listed.count > 0;
+    for (struct host *host = named->hosts; host && host < named->hosts + named->count; host++)
+        if (!complete_host(host, has_file ? &part->listed : shared) && has_file)
             return error_set(error, "-H names %.100s, which the hostfile does not", host->name);
-        struct host *listed = &part->listed.hosts[place];
-        host->slots = host->has_count ? host->slots : listed->slots;
-        host->max_slots = listed->max_slots;
-        if (!host->user && listed->user)
-            host->user = allocate_text(listed->user, strlen(listed->user));
+    struct host_list *given = has_file ? &part->listed : named;
+    struct host_list *taker = part->plan->program_count == 0 ? shared : named;
+    if (taker->count == 0 && taker != given) {
+        *taker = *given;
+        *given = (struct host_list){0};
     }
     return true;
 }
@@ -344,6 +303,8 @@ bool request_parse(struct request *request, struct plan *plan, int count, char *
     part.is_in_file = true;
     if (is_good && file)
         is_good = lines_of_file("file of programs", file, take_line, &part, error);
+    if (request->values[OPTION_VERBOSE] && plan->program_count == 0)
+        request->values[OPTION_VERSION] = "";
     /* Seeing the placement needs no program. */
     if (is_good && plan->program_count == 0 && request->values[OPTION_DRY_RUN])
         is_good = add_program(&part, error);

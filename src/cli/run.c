@@ -84,7 +84,13 @@ static bool read_values(struct plan *plan, const char *const *values, struct err
         return error_set(error, "--force is only for --profile");
     plan->label = values[OPTION_LABEL];
     plan->reports_bindings = values[OPTION_REPORT_BINDINGS];
-    return placement_parse(&plan->rules, values[OPTION_BIND_TO], values[OPTION_MAP_BY], error);
+    char map[128];
+    const char *cores = values[OPTION_CORES_PER_RANK];
+    snprintf(map, sizeof map, "%.100s%s%.8s", values[OPTION_MAP_BY], cores ? ":PE=" : "",
+             cores ? cores : "");
+    return placement_parse(&plan->rules, values[OPTION_BIND_TO], map, error) &&
+           (!values[OPTION_RANKFILE] ||
+            rankfile_read(&plan->rankfile, values[OPTION_RANKFILE], error));
 }
 
 /* A program's own variables come last, and so count. Settings are the launcher's too. */
@@ -109,7 +115,7 @@ static void share_variables(struct plan *plan)
 static bool seat_ranks(struct plan *plan, const struct request *request, bool stays_here,
                        struct error *error)
 {
-    struct host_list *hosts = &plan->programs->hosts;
+    struct host_list *hosts = &plan->offered;
     if (hosts->count == 0 && !stays_here && !allocation_read(hosts, error))
         return false;
     if (hosts->count == 0) {
@@ -144,7 +150,10 @@ static void print_seats(const struct plan *plan, FILE *out)
 static int run_here(struct plan *plan, const struct request *request)
 {
     struct error error;
-    if (!placement_plan(&plan->placement, &plan->rules, plan->size, &error))
+    bool is_placed = placement_plan(&plan->placement, &plan->rules, plan->size, &error);
+    for (int rank = 0; is_placed && rank < plan->size; rank++)
+        is_placed = placement_pin(&plan->placement, rank, plan->seats[rank].cores, &error);
+    if (!is_placed)
         return complain(STATUS_USAGE, "%s", error.text);
     for (int rank = 0; plan->reports_bindings && rank < plan->size; rank++) {
         char name[32];
@@ -207,7 +216,7 @@ int command_run(int count, char **arguments)
     if (!request_parse(&request, &plan, count, arguments, &error))
         status = complain(STATUS_USAGE, "%s", error.text);
     else if (request.values[OPTION_HELP])
-        request_print_help();
+        flags_print_help();
     else if (request.values[OPTION_VERSION])
         status = command_version(count, arguments);
     else

@@ -36,6 +36,7 @@ test_each_way_to_give_ranks_per_host() {
     done
     places "a b" -H a:2,b:2 -pernode true
     places "a b a b a" -H a:3,b:2 --map-by node true
+    places "a b a b" -H a:2,b:2 -bynode true
     HWLOC_SYNTHETIC="package:2 core:2 pu:1" places "a a b b" -H a,b --map-by ppr:1:socket true
 }
 
@@ -76,12 +77,40 @@ test_programs_share_the_hosts_or_have_their_own() {
     places "a b c c" -H a,b -n 2 x : -H c:2 y
     places "a a b" -H a:2 x : -H b y
     places "$(hostname) b" x : -host b y
+    places "a a" -H a x : y
+    printf 'a:2\nb\nc:2\n' >hosts
+    places "c a a" -f hosts -n 1 -host c x : -n 2 y
+    places "a c c" -f hosts -n 1 x : -host c y
+    places "b a a b c c" -H b x : -f hosts y
+}
+
+test_a_rankfile_places_each_rank() {
+    printf '# Three\r\nrank 1=b slot=1:0-2\r\n\r\nRANK 0 = +n1\tslot=*\r\nrank 2=b\r\n' >ranks
+    places "d b b" -H c,d --rankfile ranks true
+    places "d b" -H c,d -n 2 --map-by rankfile:file=ranks true
+    refuses "no line for rank 3" -H c,d -n 4 -rf ranks
+    refuses "names +n1, but the job's hosts end at +n0" -rf ranks
+    while IFS='|' read -r text cause; do
+        printf 'rank 0=a\n%s\n' "$text" >ranks
+        refuses "ranks:2: $cause" -rf ranks
+    done <<'CASES'
+rank 0=b|rank 0 has a line already
+rank 65536=b|a line is rank N=HOST
+rank 1|a line is rank N=HOST
+rank 1=b slot=|a line is rank N=HOST
+rank 1=b slot=one|slot takes cores
+rank 1=-b|"-b" is not a host name
+CASES
 }
 
 test_a_batch_system_gives_the_hosts() {
     printf 'a\na\nb\n' >nodes
     PBS_NODEFILE=nodes places "a a b" true
     PBS_NODEFILE=nodes places "c" -H c true
+    printf 'a.example 2 all.q@a.example UNDEFINED\nb 1 all.q@b 0,1\n' >grid
+    PE_HOSTFILE=grid places "a.example a.example b" true
+    echo "$(hostname -s).example" >nodes
+    PBS_NODEFILE=nodes expect 0 env PATH="$build/bin" mpiexec /bin/true
     export SLURM_JOB_ID=1 SLURM_JOB_NODELIST='n[09-10,7],r[1-2]x[3],gpu'
     SLURM_TASKS_PER_NODE='2(x2),1(x3),2' places "n09 n09 n10 n10 n7 r1x3 r2x3 gpu gpu" true
     SLURM_TASKS_PER_NODE=3 SLURM_JOB_CPUS_PER_NODE='2(x6)' places "n09 n09 n10" -n 3 true

@@ -56,6 +56,22 @@ test_each_program_has_its_directory() {
     holds err "cannot enter absent"
 }
 
+test_a_program_may_have_a_path_of_its_own() {
+    mkdir tools
+    ln -s /bin/echo tools/say
+    expect 0 mpiexec -path "$PWD/tools" say a : sh -c 'command -v say || echo b'
+    equal "$(sorted out)" "a|b"
+}
+
+test_the_forms_of_open_mpi_5() {
+    expect 0 mpirun -H localhost --output tag --display map,bind,allocation echo a
+    equal "$(<out)" "[1,0]<stdout>:a"
+    holds err "0 localhost"
+    holds err "rank 0 runs on CPUs"
+    holds err "another library: --display allocation"
+    expect 2 mpirun --output file=log true
+}
+
 test_lines_may_be_labelled() {
     local say='printf "a\n\nb"; sleep 0.01; echo c; echo d >&2'
     expect 0 mpiexec -l -n 2 sh -c "$say"

@@ -14,6 +14,34 @@ test_every_name_and_spelling_starts_ranks() {
     done
 }
 
+test_abbreviations_keep_their_meaning_beside_newer_options() {
+    expect 0 sinew run --bind core -b=none -r -a -u 3 --us=3 -ov --ow echo ran
+    equal "$(<out)" ran
+    holds err "runs on CPUs"
+    for flag in -v --ver; do
+        expect 0 sinew run $flag
+        equal "$(<out)" "$(sinew --version)"
+    done
+    expect 0 sinew bench -h
+    expect 2 sinew bench -o results -p moon
+    holds err '"moon"'
+    expect 2 sinew run -o true
+}
+
+test_f_still_forces_a_profile() {
+    echo localhost:2 >hosts
+    printf '#!/bin/sh\necho ran\n' >script
+    chmod +x hosts script
+    touch profile
+    expect 1 sinew run -p profile true
+    for words in "-p profile -f ./script" "-f --pro profile ./script" "-p profile -f -n 1 ./script" \
+        "-p profile -f echo ran" "-p profile -f /bin/echo ran" "-p profile -f hosts -n 1 -fo ./script"; do
+        read -ra words <<<"$words"
+        expect 0 sinew run "${words[@]}"
+        equal "$(<out)" ran
+    done
+}
+
 test_arguments_arrive_as_typed() {
     expect 0 sinew run printf '[%s]' -n "two words" '$HOME;*' "" --help
     equal "$(<out)" '[-n][two words][$HOME;*][][--help]'

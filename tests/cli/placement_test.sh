@@ -45,6 +45,17 @@ test_the_forms_of_other_launchers() {
     plans "0-5 8-13" -n 2 --map-by socket:PE=3
     plans "0-3 4-7 8-11 12-15" --map-by ppr:2:socket
     plans "0-7 8-15" -npersocket 1
+    plans "0-1 8-9" -n 2 --bind-to-core
+    plans "0-3 8-11" -n 2 -bysocket --cpus-per-proc 2
+    plans "0-2 3-5" -n 2 --map-by slot:PE=3:HWTCPUS
+}
+
+test_a_rankfile_gives_cores() {
+    printf 'rank %d=localhost slot=%s\n' 0 1:0-1 1 0,7 2 '0:*' 3 '0:3;1:3' >ranks
+    plans "8-11 0-1,14-15 0-7 6-7,14-15" --rankfile ranks
+    echo 'rank 0=localhost slot=60000' >ranks
+    expect 2 sinew run --rankfile ranks true
+    holds err "slot=60000 names no cores that this job may use"
 }
 
 test_ranks_run_where_the_report_says() {

@@ -56,6 +56,7 @@ static const struct command_syntax survey_syntax = {
              "mpiexec.hydra -hosts a,b sinew bench --out DIR [OPTION...]",
     .about = "Measures the path between two ranks: on this host, or where a launcher puts them.\n"
              "The parts: " SURVEY_PARTS ".",
+    .seniors = "help peer",
 };
 
 static const struct command_syntax report_syntax = {
