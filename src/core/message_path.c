@@ -14,6 +14,7 @@
 #include "core/message_packet.h"
 #include "core/message_state.h"
 #include "core/progress.h"
+#include "shm/long_copy.h"
 #include "shm/ring.h"
 
 #include <stdlib.h>
@@ -26,8 +27,8 @@ enum {
     MOST_RINGS_TO_PREPARE = 8,
 };
 
-/* Half a ring. Beside the copy of more, an offer costs little. */
-#define MOST_RUN_BYTES (128 * KIB)
+/* Beside the copy of more, an offer costs little. */
+#define MOST_RUN_BYTES (64 * KIB)
 
 /* What each rank shares with its neighbours. */
 struct mailbox {
@@ -44,6 +45,7 @@ enum readability {
 
 struct neighbour {
     struct ring_writer writer;
+    struct long_copier copier;
     const struct doorbell *doorbell;
     enum readability readability;
     struct list backlog; /* Packets that found its ring full. */
@@ -193,7 +195,13 @@ ALWAYS_INLINE bool write_record(struct neighbour *neighbour, int rank, const voi
     struct ring_slot slot;
     bool fits = ring_reserve(writer, head_bytes + body.bytes, &slot);
     if (LIKELY(fits)) {
-        join(slot.contents, head, head_bytes, body);
+        if (long_copy_is_needless(&neighbour->copier, body.bytes)) {
+            join(slot.contents, head, head_bytes, body);
+        } else {
+            long_copy(&neighbour->copier, slot.contents + head_bytes, path_gather(body),
+                      body.bytes);
+            copy_short(slot.contents, head, head_bytes);
+        }
         ring_publish(writer, slot, head_bytes + body.bytes);
     }
     prompt = (fits && prompt) || writer->must_alert;

@@ -13,12 +13,22 @@
 #include <stdlib.h>
 
 enum {
-    MOST_SPARES = 32
+    MOST_SPARES = 32,
+    EXCHANGE_MEMORY = 256, /* Transfers. One side of an exchange may start many before the other. */
+};
+
+enum direction {
+    GIVING,
+    TAKING,
+    DIRECTIONS
 };
 
 static struct {
     struct list queue;
     _Atomic bool has_work;
+
+    unsigned with_neighbours[DIRECTIONS]; /* Unfinished transfers. */
+    unsigned exchange_memory;             /* Counts down from when both directions had one. */
 
     /* Fresh memory would cost a fault for each page. The last is the likeliest to be in a cache. */
     char *spares[MOST_SPARES];
@@ -61,6 +71,28 @@ static struct message_request *find_in_stage(int rank, uint32_t handle, enum tra
 static bool is_neighbour(int rank)
 {
     return engine.neighbour_index[rank] >= 0;
+}
+
+static void note_beginning(int rank, enum direction direction)
+{
+    if (!is_neighbour(rank))
+        return;
+    transfers.with_neighbours[direction]++;
+    if (transfers.with_neighbours[GIVING] > 0 && transfers.with_neighbours[TAKING] > 0)
+        transfers.exchange_memory = EXCHANGE_MEMORY;
+    else if (transfers.exchange_memory > 0)
+        transfers.exchange_memory--;
+}
+
+static void finish(struct message_request *request, enum direction direction)
+{
+    transfers.with_neighbours[direction] -= is_neighbour(request->transfer.peer);
+    request_finish(request);
+}
+
+bool transfers_go_both_ways(void)
+{
+    return transfers.exchange_memory > 0;
 }
 
 void transfer_enqueue(struct message_request *request, enum transfer_stage stage)
@@ -123,6 +155,7 @@ void transfer_offer(struct message_request *send, struct match_key to)
     send->match.link.key = to;
     send->transfer = (struct message_transfer){.peer = to.rank};
     transfer_open_handle(send, STAGE_OFFERED);
+    note_beginning(to.rank, GIVING);
 
     struct packet_offer offer = describe(send, PACKET_OFFER);
     if (is_neighbour(to.rank) && !is_scattered(send))
@@ -159,7 +192,7 @@ void transfer_ask_for_fragments(struct message_request *receive)
 void transfer_finish_taking(struct message_request *receive)
 {
     transfer_reply(receive, (struct packet_control){.kind = PACKET_TAKEN});
-    request_finish(receive);
+    finish(receive, TAKING);
 }
 
 void transfer_accept(struct message_request *receive, int rank, const struct packet_offer *offer)
@@ -170,6 +203,7 @@ void transfer_accept(struct message_request *receive, int rank, const struct pac
                                           .peer_attends = offer->attended,
                                           .peer_is_scattered = offer->is_scattered,
                                           .end = MIN(offer->bytes, receive->capacity)};
+    note_beginning(rank, TAKING);
     if (transfer->end == 0)
         transfer_finish_taking(receive);
     else if (is_neighbour(rank))
@@ -190,7 +224,7 @@ static void collect_fragment(int rank, const struct packet_control *fragment, si
     transfer->offset += bytes;
     if (transfer->offset == transfer->end) {
         handle_close(transfer->handle);
-        request_finish(receive);
+        finish(receive, TAKING);
     }
 }
 
@@ -220,7 +254,7 @@ static void end_offer(struct message_request *send, bool is_cancelled)
     send->status.cancelled = is_cancelled;
     handle_close(send->transfer.handle);
     send->transfer.stage = STAGE_NONE;
-    request_finish(send);
+    finish(send, GIVING);
 }
 
 /* The offer that a packet answers; or NULL if a guest that was leaving has answered too late. */
@@ -283,7 +317,7 @@ static bool push(struct message_request *send)
     if (transfer->offset < transfer->end)
         return transfer->offset > began;
     list_remove(&transfer->link);
-    request_finish(send);
+    finish(send, GIVING);
     return true;
 }
 

@@ -1,16 +1,18 @@
 /* Transfers between neighbours take the cheapest route that is open. A neighbour that is waiting
- * pushes fragments through the ring, so that two cores copy at once. Otherwise the receiver pulls
- * by cross-memory attach, which is slower but needs nothing of the sender. A symmetric buffer is
- * always pulled, by loads, and a sender with nothing else to do copies half of a large one itself.
+ * pushes fragments through the ring, so that two cores copy at once. Otherwise, and in an exchange,
+ * the receiver pulls by cross-memory attach, which needs nothing of the sender. A symmetric buffer
+ * is always pulled, by loads, and a sender with nothing else to do copies half of a large one.
  *
  * Only its owner can reach scattered data. So a sender always pushes that, packing each fragment,
  * and a receiver unpacks each piece that it is given or pulls. */
+#include "base/clock.h"
 #include "base/valgrind.h"
 #include "core/doorbell.h"
 #include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/message_transfer_parts.h"
 #include "core/symmetric.h"
+#include "shm/trial.h"
 
 #include <string.h>
 
@@ -20,7 +22,16 @@
 /* A shorter message is better off wholly in its receiver's cache. */
 #define LEAST_SHARED_BYTES (384 * KIB)
 
+/* The progress thread may take a receive that nobody waits for, and hold up this rank's own sends.
+ * In an exchange, pulling less than this then loses more than it saves. */
+#define LEAST_UNATTENDED_PULL_BYTES (512 * KIB)
+
+/* Pulling is this slow from a distant cache, whose owner has just written the message. */
+static const struct trial_terms pull_terms = {
+    .fixed_ns = 3 * MICROSECOND_NS, .ns_per_kib = 300, .patience = 4, .avoided_bytes = 512 * MIB};
+
 static bool takes_help;
+static struct trial pulling;
 
 void copies_start(void)
 {
@@ -88,9 +99,13 @@ static bool copy_piece(struct message_request *request, bool writes, struct lock
 
     if (lock)
         lock_release(lock);
+    uint64_t began_ns = clock_now_ns();
     bool copied = copy_across(transfer, card, mine, spare, writes);
+    uint64_t elapsed_ns = clock_now_ns() - began_ns;
     if (lock)
         lock_acquire(lock);
+    if (card && !spare && mine.offset == 0)
+        trial_learn(&pulling, &pull_terms, bytes, elapsed_ns);
     if (spare)
         transfer_give_spare(spare, bytes);
     transfer->offset += copied ? bytes : 0;
@@ -108,9 +123,17 @@ static bool could_use_help(const struct message_transfer *transfer)
     return atomic_load_explicit(&sender->attention, memory_order_relaxed) & ATTENTION_GIVEN;
 }
 
-static bool is_best_pushed(const struct message_transfer *transfer)
+static bool is_best_pushed(const struct message_request *receive)
 {
-    return !transfer->mapped && (transfer->peer_is_scattered || could_use_help(transfer));
+    const struct message_transfer *transfer = &receive->transfer;
+    if (transfer->peer_is_scattered)
+        return true;
+    if (transfer->mapped || !could_use_help(transfer))
+        return false;
+    /* In an exchange both cores are busy, and one copy on each is better than two. */
+    bool suits_pulling = transfers_go_both_ways() &&
+                         (is_attended(receive) || transfer->end >= LEAST_UNATTENDED_PULL_BYTES);
+    return !suits_pulling || trial_avoids(&pulling, transfer->end - transfer->offset);
 }
 
 static void ask_for_help(struct message_request *receive)
@@ -131,12 +154,12 @@ static void ask_for_help(struct message_request *receive)
 static void pull(struct message_request *receive, struct lock *lock)
 {
     struct message_transfer *transfer = &receive->transfer;
-    if (is_best_pushed(transfer)) {
+    if (is_best_pushed(receive)) {
         transfer_ask_for_fragments(receive);
         return;
     }
-    if (transfer->end - transfer->offset >= LEAST_SHARED_BYTES && !is_scattered(receive) &&
-        could_use_help(transfer))
+    if (transfer->mapped && transfer->end - transfer->offset >= LEAST_SHARED_BYTES &&
+        !is_scattered(receive) && could_use_help(transfer))
         ask_for_help(receive);
     bool copied = copy_piece(receive, false, lock);
     if (copied && transfer->offset < transfer->end)
@@ -209,7 +232,9 @@ void copy_accept(struct message_request *receive, const struct packet_offer *off
     transfer->address = offer->buffer.address;
     if (!offer->is_scattered)
         transfer->mapped = find_mapped(transfer->peer, offer->buffer, transfer->end);
-    if (transfer->end <= IMMEDIATE_PULL_BYTES || is_best_pushed(transfer))
+    if (is_best_pushed(receive))
+        transfer_ask_for_fragments(receive);
+    else if (transfer->end <= IMMEDIATE_PULL_BYTES)
         pull(receive, NULL);
     else
         enqueue_copy(receive, STAGE_PULLING);

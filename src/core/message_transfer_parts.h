@@ -47,6 +47,9 @@ void transfer_enqueue(struct message_request *request, enum transfer_stage stage
 /* The transfer that joined the queue last, or NULL. */
 const struct message_transfer *transfer_last_in_queue(void);
 
+/* Whether this rank has lately sent to neighbours and received from them at the same time. */
+bool transfers_go_both_ways(void);
+
 /* For work that no packet will prompt. The thread that is here now may be about to compute. */
 void transfer_ask_for_round(const struct message_request *request);
 

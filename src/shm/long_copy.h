@@ -1,0 +1,27 @@
+/* Copies kilobytes into memory that another core is about to read: by plain stores, or where those
+ * are slow by streaming ones, which go by way of memory and take no line from the reader. */
+#pragma once
+
+#include "shm/trial.h"
+
+#define LONG_COPY_LEAST_BYTES (3 * KIB)
+
+/* One for each reader. Zeroed, it is ready. */
+struct long_copier {
+    struct trial trial;
+    size_t untimed_bytes; /* Plain stores were fast, and are trusted for so many more. */
+};
+
+/* Whether the caller should write these bytes in any plain way, and not by long_copy. */
+ALWAYS_INLINE bool long_copy_is_needless(struct long_copier *copier, size_t bytes)
+{
+    if (LIKELY(bytes < LONG_COPY_LEAST_BYTES))
+        return true;
+    if (copier->untimed_bytes < bytes)
+        return false;
+    copier->untimed_bytes -= bytes;
+    return true;
+}
+
+/* As memcpy. A release store that follows publishes the bytes. */
+void long_copy(struct long_copier *copier, char *to, const char *from, size_t bytes);
