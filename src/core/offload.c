@@ -48,7 +48,8 @@ static void plan_interfaces(struct reflex_shape *shape)
     }
 }
 
-/* The reflex sends only by each peer's first route. */
+/* The reflex sends only by each peer's first route, and only if its interface is certain. Where the
+ * kernel would pick another source for a routed peer, the way may lead through a VPN. */
 static struct reflex_peer *plan_peers(void)
 {
     struct reflex_peer *peers = allocate((size_t)engine.size, sizeof *peers);
@@ -56,6 +57,8 @@ static struct reflex_peer *plan_peers(void)
         if (directory_route_count(&network.directory, rank) == 0)
             continue;
         const struct route *route = directory_routes(&network.directory, rank);
+        if (route->is_pinned && !route->is_direct)
+            continue;
         peers[rank] = (struct reflex_peer){
             .interface = network.directory.locals[route->local].interface_index,
             .port = htons(job.ports[rank][URGENT_FLOW]),

@@ -40,13 +40,16 @@ is_up() {
     [[ $(testhosts on "$1" ip link show "$2") == *"state UP"* ]]
 }
 
-# add_vpn MTU: between hosts 0 and 1.
+# add_vpn MTU [HOST]: between host 0 and that one, or else host 1.
 add_vpn() {
-    local host
+    local end hosts=(0 "${2-1}")
     "$build/tests/tunnel"
-    for host in 0 1; do
-        ip link set tun$host netns host$host name vpn
-        configure $host <<<$'address add 10.8.0.'$((host + 1))$'/24 dev vpn\nlink set vpn up mtu '"$1"
+    for end in 0 1; do
+        ip link set tun$end netns "host${hosts[end]}" name vpn
+        configure "${hosts[end]}" <<END
+address add 10.8.0.$((end + 1))/24 dev vpn
+link set vpn up mtu $1
+END
     done
 }
 
@@ -128,6 +131,19 @@ a_vpn_lies_beside_a_lan() {
     runs_on 10.77.0.1 10.77.0.2
     each_host put_behind_router 0
     runs_on 10.90.0.1 10.90.1.1
+}
+
+# In a barrier host 0 hears from another host by Ethernet, and must then tell host 2.
+the_reflex_does_not_pass_a_vpn_by() {
+    add_vpn 1500 2
+    each_host put_behind_router 0
+    configure 0 <<<'route add 10.90.2.1 dev vpn'
+    configure 2 <<<'route add 10.90.0.1 dev vpn'
+    filter_on_switch 'ip daddr 10.90.2.1 meta l4proto udp counter'
+    expect_success testhosts hydra "$programs/mixed" 10 light
+    expect_addresses 10.90.0.1
+    testhosts on switch nft list table netdev test >seen
+    grep -q 'packets 0 ' seen || fail_with_log "packets went beside the VPN: $(cat seen)"
 }
 
 some_subnets_are_dead_or_firewalled() {
@@ -258,6 +274,7 @@ scenario on "--hosts 3 --links 2" a_stranger_has_the_address
 scenario off --switch a_vpn_is_the_only_way 1280
 scenario off --switch a_vpn_is_the_only_way 1000
 scenario "off on" --switch a_vpn_lies_beside_a_lan
+scenario on "--hosts 4" the_reflex_does_not_pass_a_vpn_by
 scenario "off on" "--switch --links 5" some_subnets_are_dead_or_firewalled
 scenario off "" hosts_have_too_many_addresses
 scenario off "" names_resolve_to_loopback
