@@ -21,8 +21,9 @@ set(release ${CMAKE_CURRENT_BINARY_DIR}/release.c)
 add_custom_command(
     OUTPUT ${release}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${release} -DVERSION=${PROJECT_VERSION} "-DSOURCES=${formats}"
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/release.cmake
-    DEPENDS release.cmake ${formats}
+            -DDIGITS=8 -DTEMPLATE=release.c.in -P ../base/digest.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ../base/digest.cmake release.c.in ${formats}
     VERBATIM)
 
 add_library(sinew_boot OBJECT ${client} ${release})

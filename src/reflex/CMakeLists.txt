@@ -45,9 +45,9 @@ set(shared bpf/reflex.bpf.c ${headers} sighting.h plan.h reflex.h request.h)
 add_custom_command(
     OUTPUT ${version}
     COMMAND ${CMAKE_COMMAND} "-DSOURCES=${shared}" -DVERSION=${PROJECT_VERSION} -DOUTPUT=${version}
-            -P version.cmake
+            -DDIGITS=12 -DTEMPLATE=version.h.in -P ../base/digest.cmake
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    DEPENDS version.cmake ${shared} VERBATIM)
+    DEPENDS ../base/digest.cmake version.h.in ${shared} VERBATIM)
 
 # sinew_loader is what the library and the helper share, and sinew_reflex the library's own part.
 add_library(sinew_loader OBJECT attach.c filters.c ipsec.c loader.c netlink.c plan.c proof.c
