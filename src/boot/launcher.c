@@ -7,6 +7,7 @@
 #include "boot/release.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -29,6 +30,9 @@ static const char taken_namespace_variable[] = "PMIX_NAMESPACE_TAKEN_BY_SINEW";
 
 /* Whether this process has taken the connection, and so changed its own environment. */
 static bool taken_here;
+
+/* Keeps an abort from writing to a descriptor that another thread has closed. */
+static pthread_mutex_t closing = PTHREAD_MUTEX_INITIALIZER;
 
 static int variable_or(const char *name, int fallback)
 {
@@ -247,8 +251,10 @@ void launcher_close(struct launcher *launcher)
     escort_tell("cmd=finalize\n");
     if (launcher->client)
         launcher->client->finalize(launcher);
+    pthread_mutex_lock(&closing);
     close(launcher->fd);
     launcher->fd = -1;
+    pthread_mutex_unlock(&closing);
 }
 
 static bool has_unread_output(int fd)
@@ -257,10 +263,8 @@ static bool has_unread_output(int fd)
     return is_pipe(fd) && ioctl(fd, FIONREAD, &unread) == 0 && unread > 0;
 }
 
-void launcher_abort(struct launcher *launcher, int status)
+static void send_abort(struct launcher *launcher, int status)
 {
-    if (!launcher->client || launcher->fd < 0)
-        return;
     char line[48];
     snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
     if (escort_tell(line))
@@ -272,4 +276,12 @@ void launcher_abort(struct launcher *launcher, int status)
            clock_now_ns() < deadline_ns)
         nanosleep(&interval, NULL);
     launcher->client->abort(launcher, status);
+}
+
+void launcher_abort(struct launcher *launcher, int status)
+{
+    pthread_mutex_lock(&closing);
+    if (launcher->client && launcher->fd >= 0)
+        send_abort(launcher, status);
+    pthread_mutex_unlock(&closing);
 }

@@ -16,17 +16,19 @@ enum {
 };
 
 static struct object *_Atomic first_slots[FIRST_CAPACITY];
+static uint8_t first_kinds[FIRST_CAPACITY];
 
 struct object_table object_table = {.slots = first_slots, .capacity = FIRST_CAPACITY};
 
 static struct {
     struct lock lock; /* Guards these, changes to the table, and every name. */
     unsigned never_used;
+    uint8_t *kinds;   /* By slot, since a request's handle changes without the lock. */
     unsigned *vacant; /* A stack of slots. */
     unsigned vacant_count;
     void *outgrown[HANDLE_KIND_SHIFT];
     int outgrown_count;
-} handles = {.never_used = FIRST_FREE_SLOT};
+} handles = {.never_used = FIRST_FREE_SLOT, .kinds = first_kinds};
 
 COLD static void grow_table(void)
 {
@@ -38,6 +40,10 @@ COLD static void grow_table(void)
     handles.outgrown[handles.outgrown_count++] = (void *)object_table.slots;
     object_table.slots = slots;
     object_table.capacity = 2 * capacity;
+    uint8_t *kinds = memcpy(allocate(2, capacity), handles.kinds, capacity);
+    if (handles.kinds != first_kinds)
+        free(handles.kinds);
+    handles.kinds = kinds;
     free(handles.vacant);
     handles.vacant = NULL;
 }
@@ -51,6 +57,7 @@ void object_register(struct object *object, enum object_kind kind)
         grow_table();
     object->handle = (int)(3U << 30 | (unsigned)kind << HANDLE_KIND_SHIFT | slot);
     object->references = 1;
+    handles.kinds[slot] = (uint8_t)kind;
     object_table.slots[slot] = object;
     lock_release(&handles.lock);
 }
@@ -85,12 +92,13 @@ bool objects_search(enum object_kind kind,
     if (!hang_try_lock(&handles.lock))
         return false;
     bool is_found = false;
-    /* A request's handle changes without the lock, but never its kind. */
-    for (unsigned slot = 0; slot < BUILT_IN_SLOTS + handles.never_used && !is_found; slot++) {
-        const struct object *object = slot < BUILT_IN_SLOTS
-                                          ? object_table.built_in[slot]
-                                          : object_table.slots[slot - BUILT_IN_SLOTS];
-        is_found = object && handle_kind(object->handle) == kind && visit(object, argument);
+    for (int low_byte = 0; low_byte <= UINT8_MAX && !is_found; low_byte++) {
+        const struct object *object = *object_slot(low_byte, kind);
+        is_found = object && visit(object, argument);
+    }
+    for (unsigned slot = FIRST_FREE_SLOT; slot < handles.never_used && !is_found; slot++) {
+        const struct object *object = object_table.slots[slot];
+        is_found = object && handles.kinds[slot] == kind && visit(object, argument);
     }
     lock_release(&handles.lock);
     return is_found;
