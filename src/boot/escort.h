@@ -8,6 +8,9 @@
 /* Holds the line's descriptor, its inode, the program's number and the size of the universe. */
 #define ESCORT_VARIABLE "_SINEW_ESCORT"
 
+/* Names the variables that are for spawned processes too, each with its "=". */
+#define ESCORT_SHARED_VARIABLE "_SINEW_SHARED"
+
 struct escort_facts {
     int line;           /* -1 if there is no escort, or if something between has closed the line. */
     int program_number; /* These two are -1 if there is no escort. */

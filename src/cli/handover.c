@@ -2,14 +2,14 @@
  * both through the keeper's /proc, by paths that have no blank and that leave nothing behind. */
 #include "cli/handover.h"
 
+#include "boot/escort.h"
 #include "cli/allocation.h"
 #include "cli/commands.h"
 #include "cli/order.h"
+#include "cli/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,8 +137,8 @@ static void describe_for_hydra(struct invocation *invocation)
     add_words(invocation, "-localhost 127.0.0.1 -rmk user -launcher rsh -wdir / -launcher-exec");
     word_list_extend(&invocation->command,
                      (char *[]){invocation->self_path, "-f", invocation->hosts_path, NULL});
-    add_words(invocation,
-              invocation->handover->limits_environment ? "-genvlist " KEEPER_VARIABLE : "-genvall");
+    /* The escort brings the rest. With -genvlist or -genvall, Hydra 5 crashes at a spawn. */
+    add_words(invocation, "-envlist " KEEPER_VARIABLE);
     word_list_add(&invocation->environment, "HYDRA_LAUNCHER_EXTRA_ARGS=login");
     struct port_range ports = invocation->handover->settings.ports;
     if (ports.first)
@@ -283,6 +283,26 @@ static const char *first_variable(const char *const *names)
     return NULL;
 }
 
+static void add_names(FILE *out, const struct word_list *variables)
+{
+    for (size_t i = 0; i < variables->count; i++)
+        fwrite(variables->words[i], 1, strcspn(variables->words[i], "=") + 1, out);
+}
+
+/* The launcher knows nothing of the job's variables, so a rank that spawns must pass them on. */
+static void list_shared_variables(struct handover *handover, const struct plan *plan)
+{
+    char *names;
+    FILE *out = open_memstream(&names, &(size_t){0});
+    if (!out)
+        fatal(NULL, "out of memory for the environment");
+    add_names(out, &handover->environment);
+    add_names(out, &plan->variables);
+    fclose(out);
+    word_list_add(&handover->environment, ESCORT_SHARED_VARIABLE "=%s", names);
+    free(names);
+}
+
 bool handover_prepare(struct handover *handover, const struct plan *plan, const char *wanted,
                       const char *ssh, bool limits_environment, struct error *error)
 {
@@ -295,7 +315,6 @@ bool handover_prepare(struct handover *handover, const struct plan *plan, const 
         .ssh = ssh                              ? ssh
                : strcasecmp(wanted, "rsh") == 0 ? "rsh"
                                                 : "ssh",
-        .limits_environment = limits_environment,
     };
     if (!settings_load(&handover->settings, error) || !find_launcher(handover, wanted, error))
         return false;
@@ -306,6 +325,7 @@ bool handover_prepare(struct handover *handover, const struct plan *plan, const 
             (takes_all && strchr(*variable, '=') && !is_among(*variable, outer_variables) &&
              !is_among(*variable, local_variables)))
             word_list_add(&handover->environment, "%s", *variable);
+    list_shared_variables(handover, plan);
     return handover->kind != &slurm || fit_allocation(handover, plan, error);
 }
 
@@ -324,24 +344,11 @@ static void inherit_environment(struct invocation *invocation)
     }
 }
 
-static int spawn_launcher(const struct invocation *invocation, const int outputs[2], pid_t *process)
+static void prepare_launcher(const void *argument)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, outputs[0], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, outputs[1], STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    int failure = posix_spawn(process, invocation->handover->path, &actions, &attributes,
-                              invocation->command.words, invocation->environment.words);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
+    const struct invocation *invocation = argument;
+    setsid();
+    environ = invocation->environment.words;
 }
 
 /* The file outlasts the stream, for others to read at `path`. */
@@ -402,11 +409,13 @@ pid_t handover_start(const struct plan *plan, const char *port, const int output
     word_list_free(&login);
     inherit_environment(&invocation);
 
-    pid_t process = -1;
-    if (fclose(invocation.hosts) != 0 || (errno = spawn_launcher(&invocation, outputs, &process))) {
-        error_set_errno(error, "cannot run %.300s", handover->path);
-        process = -1;
-    }
+    struct process_order order = {invocation.command.words,
+                                  {PROCESS_NO_INPUT, outputs[0], outputs[1]},
+                                  prepare_launcher,
+                                  &invocation};
+    bool is_written =
+        fclose(invocation.hosts) == 0 || error_set_errno(error, "cannot write the list of hosts");
+    pid_t process = is_written ? process_start(&order, error) : -1;
     word_list_free(&invocation.command);
     word_list_free(&invocation.environment);
     return process;

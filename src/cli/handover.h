@@ -17,7 +17,6 @@ struct handover {
     const struct launcher_kind *kind;
     char path[PATH_MAX];
     const char *ssh;
-    bool limits_environment;
     bool overcommits;             /* A host has more ranks than Slurm gave it slots. */
     struct word_list node_names;  /* Slurm's for the plan's hosts, inside an allocation. */
     struct word_list environment; /* What the ranks get, over that of their hosts. */

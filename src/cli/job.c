@@ -7,6 +7,7 @@
 #include "cli/descendants.h"
 #include "cli/job_parts.h"
 #include "cli/output.h"
+#include "cli/process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -254,15 +255,6 @@ static void pass_deadline(struct job *job)
     job_advance(job, PHASE_OVER, 0);
 }
 
-static int time_left_ms(uint64_t deadline_ns)
-{
-    if (deadline_ns == NEVER_NS)
-        return -1;
-    uint64_t now_ns = clock_now_ns();
-    uint64_t left_ns = deadline_ns - MIN(now_ns, deadline_ns);
-    return (int)MIN((left_ns + MILLISECOND_NS - 1) / MILLISECOND_NS, INT32_MAX);
-}
-
 /* Between batches of events, so that none names a rank that has been freed. Returns the world's
  * deadline. */
 static uint64_t review(struct job *job, struct world *world)
@@ -278,7 +270,7 @@ static uint64_t review(struct job *job, struct world *world)
     if (deserter >= 0)
         job_conclude(job, world, SYMPTOM, EXIT_FAILURE, "%s left while other ranks waited for it",
                      world->ranks[deserter].name);
-    if (time_left_ms(world->deadline_ns) == 0)
+    if (milliseconds_until(world->deadline_ns) == 0)
         world_kill(world);
     if (world->running > 0)
         return world->deadline_ns;
@@ -291,7 +283,7 @@ static void supervise(struct job *job)
     for (uint64_t review_ns = 0; job->phase != PHASE_OVER;) {
         struct epoll_event events[EVENTS_PER_WAIT];
         int count = epoll_wait(job->universe.epoll, events, EVENTS_PER_WAIT,
-                               time_left_ms(MIN(job->deadline_ns, review_ns)));
+                               milliseconds_until(MIN(job->deadline_ns, review_ns)));
         for (int i = 0; i < count; i++) {
             if (events[i].data.ptr == &job->control)
                 obey_launcher(job);
@@ -309,7 +301,7 @@ static void supervise(struct job *job)
             uint64_t deadline_ns = review(job, world);
             review_ns = MIN(review_ns, deadline_ns);
         }
-        if (job->phase != PHASE_OVER && time_left_ms(job->deadline_ns) == 0)
+        if (job->phase != PHASE_OVER && milliseconds_until(job->deadline_ns) == 0)
             pass_deadline(job);
     }
 }
@@ -320,7 +312,7 @@ bool job_pause(struct job *job, uint64_t deadline_ns)
         {.fd = job->child_signals, .events = POLLIN},
         {.fd = job->is_abandoned ? -1 : job->control, .events = POLLIN},
     };
-    if (poll(waits, COUNT_OF(waits), time_left_ms(deadline_ns)) == 0)
+    if (poll(waits, COUNT_OF(waits), milliseconds_until(deadline_ns)) == 0)
         return false;
     if (waits[0].revents)
         reap(job);

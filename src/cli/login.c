@@ -1,9 +1,11 @@
 /* `sinew login`: what another launcher runs in place of ssh. It runs ssh so that it can neither
  * prompt nor hang, and tells the keeper which host has failed, and why. */
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/handover.h"
 #include "cli/lines.h"
 #include "cli/order.h"
+#include "cli/process.h"
 #include "udp/port.h"
 
 #include <arpa/inet.h>
@@ -11,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,11 +20,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define CROWD_PATIENCE_NS (8 * SECOND_NS)
+#define CROWD_PAUSE_NS (200 * MILLISECOND_NS)
+
 enum {
     STATUS_SSH_FAILED = 255,
     QUOTED_BYTES = 240,
     CALLBACK_BYTES = HOST_NAME_MAX + 1,
-    KNOCK_SECONDS = 8,
 };
 
 static const char ssh_options[] = "-x -T -oBatchMode=yes -oConnectTimeout=8";
@@ -137,11 +140,19 @@ static bool write_command(struct login *login, struct error *error)
     return add_words(login, error);
 }
 
-/* The last line that has any text. */
-static const char *read_last_line(int file, char text[QUOTED_BYTES])
+/* The end of what the command has printed. Returns its length. */
+static ssize_t read_end(int file, char text[QUOTED_BYTES])
 {
     off_t start = MAX(lseek(file, 0, SEEK_END) - (QUOTED_BYTES - 1), 0);
     ssize_t length = pread(file, text, QUOTED_BYTES - 1, start);
+    text[MAX(length, 0)] = '\0';
+    return length;
+}
+
+/* The last line that has any text. */
+static const char *read_last_line(int file, char text[QUOTED_BYTES])
+{
+    ssize_t length = read_end(file, text);
     while (length > 0 && (isspace((unsigned char)text[length - 1]) || text[length - 1] == '.'))
         length--;
     text[MAX(length, 0)] = '\0';
@@ -169,26 +180,37 @@ static void explain(const struct login *login, int status, int messages, struct 
         error_set(error, "the login to %.100s ended with status %d", login->host, status);
 }
 
+/* With ten logins under way, sshd hangs up on others before it has said a word. Hydra logs in once
+ * for each run of ranks on a host, and other jobs may be starting too. */
+static bool was_turned_away(int status, int messages)
+{
+    char text[QUOTED_BYTES];
+    read_end(messages, text);
+    return status == STATUS_SSH_FAILED && strstr(text, "_exchange_identification: ");
+}
+
 static int run_command(const struct login *login, struct error *error)
 {
-    int messages = memfd_create("messages", MFD_CLOEXEC), how = 0;
-    pid_t process;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, messages, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-    char **words = login->command.words;
-    signal(SIGCHLD, SIG_DFL);
-    errno = posix_spawnp(&process, words[0], &actions, NULL, words, environ);
-    if (errno != 0 || TEMP_FAILURE_RETRY(waitpid(process, &how, 0)) < 0) {
-        error_set_errno(error, "cannot run %.200s to log in to %.100s", words[0], login->host);
-        posix_spawn_file_actions_destroy(&actions);
-        return EXIT_FAILURE;
+    for (uint64_t give_up_ns = clock_now_ns() + CROWD_PATIENCE_NS;;) {
+        int messages = memfd_create("messages", MFD_CLOEXEC), how = 0;
+        struct process_order order = {login->command.words,
+                                      .streams = {PROCESS_NO_INPUT, messages, messages}};
+        struct error cause;
+        pid_t process = process_start(&order, &cause);
+        if (process < 0) {
+            error_set(error, "cannot log in to %.100s: %.380s", login->host, cause.text);
+            return EXIT_FAILURE;
+        }
+        TEMP_FAILURE_RETRY(waitpid(process, &how, 0));
+        int status = status_of_ending(how);
+        bool tries_again = was_turned_away(status, messages) && clock_now_ns() < give_up_ns;
+        explain(login, status, messages, error);
+        close(messages);
+        if (!tries_again)
+            return status;
+        struct timespec pause = clock_timespec(CROWD_PAUSE_NS);
+        nanosleep(&pause, NULL);
     }
-    posix_spawn_file_actions_destroy(&actions);
-    int status = status_of_ending(how);
-    explain(login, status, messages, error);
-    return status;
 }
 
 int command_login(int count, char **arguments)
@@ -208,29 +230,4 @@ int command_login(int count, char **arguments)
     if (line < 0 || read(line, &(char){0}, 1) < 0)
         complain(status, "%s", error.text);
     return status;
-}
-
-/* `sinew knock PORT [ADDRESS]`, on the other host: tries the keeper's port. Behind a firewall,
- * Hydra's proxy would wait for minutes, and outlive the job. */
-int command_knock(int count, char **arguments)
-{
-    if (count < 3)
-        return count == 2 ? EXIT_SUCCESS
-                          : complain(STATUS_USAGE, "knock is only for a login to start");
-    struct addrinfo *found, hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-    int code = getaddrinfo(arguments[2], arguments[1], &hints, &found);
-    if (code != 0)
-        return complain(EXIT_FAILURE, "cannot find %.64s: %s", arguments[2], gai_strerror(code));
-    struct timeval patience = {KNOCK_SECONDS, 0};
-    int probe = socket(AF_INET, SOCK_STREAM, 0);
-    bool is_open = setsockopt(probe, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-                   connect(probe, found->ai_addr, found->ai_addrlen) == 0;
-    const char *cause = strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
-    freeaddrinfo(found);
-    close(probe);
-    return is_open ? EXIT_SUCCESS
-                   : complain(EXIT_FAILURE,
-                              "cannot call back to TCP port %.8s of %.64s: %s; if a firewall is "
-                              "there, set SINEW_PORTS to ports that it admits",
-                              arguments[1], arguments[2], cause);
 }

@@ -330,8 +330,8 @@ static uint64_t review_start(struct job *job)
         listen_to_launcher(job, false);
     if (clock_now_ns() >= give_up_ns) {
         job_conclude(job, NULL, CAUSE, EXIT_FAILURE,
-                     "%s did not start the ranks on %s within SINEW_CONNECT_TIMEOUT; if a firewall "
-                     "guards this host, set SINEW_PORTS to ports that it admits",
+                     "%s did not start the ranks on %s within SINEW_CONNECT_TIMEOUT; `sinew doctor "
+                     "-H HOST,...` looks for a firewall or a wrong MTU",
                      handover_name(handover), list_awaited(job, hosts));
     } else if (clock_now_ns() >= speak_ns) {
         remote->has_shown_impatience = true;

@@ -2,6 +2,7 @@
 #include "mpi/spawn.h"
 
 #include "base/clock.h"
+#include "boot/escort.h"
 #include "boot/services.h"
 #include "boot/usher.h"
 #include "calls/process.h"
@@ -61,10 +62,22 @@ static void write_hint(FILE *out, struct info *info, const char *key)
     write_string(out, info_get(info, key, value) ? value : "");
 }
 
-/* A launcher gives a new job its own environment, which lacks what `sinew exec` has added. */
+static void write_shared_variables(FILE *out)
+{
+    const char *names = getenv(ESCORT_SHARED_VARIABLE);
+    char *copy = names ? allocate_text(names, strlen(names)) : NULL;
+    for (char *rest = copy, *name; rest && (name = strtok_r(rest, "=", &rest));)
+        if (getenv(name))
+            fprintf(out, "%s=%s%c", name, getenv(name), '\0');
+    free(copy);
+}
+
+/* A launcher gives a new job its own environment, which lacks what `sinew exec` or an escort has
+ * added. */
 static void write_variables(FILE *out, struct info *info)
 {
-    static const char *const inherited[] = {"SINEW_", "LD_AUDIT="};
+    static const char *const inherited[] = {"SINEW_", "LD_AUDIT=", ESCORT_SHARED_VARIABLE "="};
+    write_shared_variables(out);
     for (char **variable = environ; *variable; variable++)
         for (size_t i = 0; i < COUNT_OF(inherited); i++)
             if (strncmp(*variable, inherited[i], strlen(inherited[i])) == 0)

@@ -114,7 +114,11 @@ jobs_survive_the_loss_of_jumbo_frames() {
 }
 
 a_black_hole_stops_jobs() {
+    log=job run_job testhosts on 0 "$sinew" run -H host0,host1 true &
     doctor_gives 1
+    wait $! && fail "a job has run"
+    grep -q 'failed on host1: TCP segments of 14.. bytes do not get through' job || fail "$(<job)"
+    ! pgrep -x hydra_pmi_proxy || fail "a process is left"
     says 'ERROR on host\[0-1\]: eth0 has an MTU of 1500, but packets of more than 100[04] bytes'
     cure 'ip link' 0 1
     doctor_gives 0
@@ -236,11 +240,13 @@ logins_fail() {
     sshd_start "$build"
     unset HYDRA_LAUNCHER_EXEC
     firewall 2 input 'tcp dport 22 reject with tcp reset'
-    status_is 1 "$sinew" doctor -H "host0,host1,stranger,host2,$(seq -s , -f nowhere%02g 1 6)"
+    status_is 1 "$sinew" doctor --host "host0,host1,stranger,host2,$(seq -s , -f nowhere%02g 1 6)"
     says 'ERROR on nowhere\[01-06\]: no host has that name'
     says 'ERROR on stranger: it refuses a login without a password.* ssh-copy-id stranger'
     says 'ERROR on host2: it runs no ssh server'
     says '1 of 1 are joined.* 3 errors'
+    status_is 1 "$sinew" doctor -H ann@nowhere
+    says 'echo ADDRESS nowhere '
     ! pgrep -x 'sinew|ssh' || fail "a process is left"
 }
 

@@ -25,9 +25,10 @@ check_ranks_get_their_places_arguments_environment_and_input() {
     mkdir 'a b'
     printf '%q ' "${words[@]}" >expected
     head -c 300000 /dev/urandom >input
-    local show='printf "%q " "$@" | cmp - ../expected && cat >input$PMI_RANK &&
+    local show='[ "${SSH_AUTH_SOCK-}" != here ] || [ $(hostname) = host0 ] || [ "${SLURM_JOB_ID-}" ] &&
+        printf "%q " "$@" | cmp - ../expected && cat >input$PMI_RANK &&
         echo $(hostname) $MPI_LOCALRANKID/$MPI_LOCALNRANKS "$A" $B $SINEW_SPIN && echo end >&2'
-    A='1  $2' SINEW_SPIN=7us expect 0 "${run[@]}" -H host1:2,host0,host2 --map-by node -l \
+    SSH_AUTH_SOCK=here A='1  $2' SINEW_SPIN=7us expect 0 "${run[@]}" -H host1:2,host0,host2 --map-by node -l \
         -x B=3 -wdir 'a b' -- bash -c "$show" - "${words[@]}" <input
     equal "$(sorted out)" '[0] host1 0/2 1  $2 3 7us|[1] host0 0/1 1  $2 3 7us|'\
 '[2] host2 0/1 1  $2 3 7us|[3] host1 1/2 1  $2 3 7us'
@@ -46,6 +47,14 @@ check_programs_communicate_and_an_abort_sets_the_status() {
     equal "$(sorted out)" "0 of 2|1 of 2|last words"
     equal "$(<err)" "sinew: rank 1 on host1 ended the job with status 7"
     eventually none_is_left
+}
+
+check_a_spawned_job_gets_the_variables() {
+    printf '#!/bin/bash\necho $A $B >>variables\nexec -a $0 %q "$@"\n' "$launched" >program
+    chmod +x program
+    A=1 expect 0 "${run[@]}" -H host1,host2 -x B=2 ./program spawn
+    equal "$(grep -c '^[01] of 2' out) $(grep -c '^done' out)" "4 1"
+    equal "$(sorted variables)" "1 2|1 2|1 2|1 2"
 }
 
 check_signals_reach_the_ranks() {

@@ -15,6 +15,7 @@ source "$root/tests/cluster/handover.sh"
 test_what_holds_for_every_launcher() {
     check_ranks_get_their_places_arguments_environment_and_input
     check_programs_communicate_and_an_abort_sets_the_status
+    check_a_spawned_job_gets_the_variables
     check_signals_reach_the_ranks
 }
 

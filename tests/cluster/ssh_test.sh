@@ -18,6 +18,7 @@ family='sleep 100 & (setsid sleep 100 &); echo ready'
 test_what_holds_for_every_launcher() {
     check_ranks_get_their_places_arguments_environment_and_input
     check_programs_communicate_and_an_abort_sets_the_status
+    check_a_spawned_job_gets_the_variables
     check_signals_reach_the_ranks
 }
 
@@ -28,11 +29,6 @@ test_a_program_built_for_mpich_loads_sinew_whatever_is_withheld() {
         sh -c 'echo $(./which_mpi) ${A-none} $B'
     equal "$(sorted out)" "Sinew 2 none 2|Sinew 2 none 2"
     holds err "sinew: rank 1"
-}
-
-test_a_job_may_spawn_another() {
-    expect 0 "${run[@]}" -H host0,host1 "$launched" spawn
-    equal "$(grep -c '^[01] of 2' out) $(grep -c '^done' out)" "4 1"
 }
 
 test_the_first_failure_ends_the_job_and_leaves_nothing() {
@@ -96,6 +92,13 @@ test_a_failed_login_names_the_host_and_the_cause() {
     fails 1 "cannot log in to host1: Host key verification failed; log in once" -H host1 \
         -launcher-exec "ssh -oUserKnownHostsFile=/dev/null" true
     fails 1 "Connection refused" -H host1 --mca plm_rsh_agent "ssh -p 23" true
+}
+
+test_a_crowded_sshd_is_tried_again() {
+    testhosts on 1 "$(command -v sshd)" -f "$sshd/sshd_config" -E "$PWD/log" -p 23000 -oMaxStartups=1
+    eventually testhosts on 1 sh -c 'ss -Hltn | grep -q :23000'
+    expect 0 "${run[@]}" -launcher-exec "ssh -p 23000" -H host1 true : -H host0 true : \
+        -H host1:2 true
 }
 
 test_what_is_missing_or_different_on_one_host_is_named() {

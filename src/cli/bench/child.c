@@ -2,7 +2,6 @@
 #include "cli/bench/child.h"
 
 #include "base/clock.h"
-#include "cli/commands.h"
 #include "cli/descendants.h"
 
 #include <errno.h>
@@ -13,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,26 +26,11 @@ enum {
     QUOTED_END_BYTES = 170,
 };
 
-int milliseconds_until(uint64_t deadline_ns)
-{
-    uint64_t now_ns = clock_now_ns();
-    return (int)((deadline_ns - MIN(now_ns, deadline_ns) + MILLISECOND_NS - 1) / MILLISECOND_NS);
-}
-
 static void close_files(struct child *child)
 {
     close(child->endings);
     close(child->files[OUT]);
     close(child->files[ERR]);
-}
-
-static bool take_streams(const struct child *child)
-{
-    return dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-           dup2(child->files[OUT], STDOUT_FILENO) >= 0 &&
-           dup2(child->files[ERR], STDERR_FILENO) >= 0 &&
-           fcntl(STDOUT_FILENO, F_SETFL, O_APPEND) == 0 &&
-           fcntl(STDERR_FILENO, F_SETFL, O_APPEND) == 0;
 }
 
 bool child_start(struct child *child, char **arguments, void (*prepare)(const void *argument),
@@ -56,31 +39,22 @@ bool child_start(struct child *child, char **arguments, void (*prepare)(const vo
     sigset_t endings;
     sigemptyset(&endings);
     sigaddset(&endings, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &endings, NULL);
     descendants_adopt();
     *child = (struct child){
         .endings = signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC),
         .files = {memfd_create("stdout", MFD_CLOEXEC), memfd_create("stderr", MFD_CLOEXEC)},
     };
-    pid_t parent = getpid();
-    bool has_files = child->endings >= 0 && child->files[OUT] >= 0 && child->files[ERR] >= 0;
-    pid_t process = has_files ? fork() : -1;
-    if (process < 0) {
-        error_set_errno(error, "cannot start %.300s", arguments[0]);
+    struct process_order order = {
+        arguments, {PROCESS_NO_INPUT, child->files[OUT], child->files[ERR]}, prepare, argument};
+    bool has_files = (child->endings >= 0 && fcntl(child->files[OUT], F_SETFL, O_APPEND) == 0 &&
+                      fcntl(child->files[ERR], F_SETFL, O_APPEND) == 0) ||
+                     error_set_errno(error, "cannot start %.300s", arguments[0]);
+    pid_t process = has_files ? process_start(&order, error) : -1;
+    if (process < 0)
         close_files(child);
-        return false;
-    }
-    child->process = process;
-    if (process > 0)
-        return true;
-
-    sigprocmask(SIG_UNBLOCK, &endings, NULL);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent || !take_streams(child))
-        _exit(EXIT_FAILURE);
-    prepare(argument);
-    int status = become_program(arguments, error);
-    _exit(complain(status, "%s", error->text));
+    child->process = MAX(process, 0);
+    return process > 0;
 }
 
 /* Returns whether this process still has any child, adopted ones included. */

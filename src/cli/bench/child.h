@@ -1,7 +1,7 @@
 /* A program that this process starts, whose output it keeps, and of which it leaves nothing. */
 #pragma once
 
-#include "base/error.h"
+#include "cli/process.h"
 #include "cli/words.h"
 
 #include <stdint.h>
@@ -38,6 +38,3 @@ bool child_run(char **arguments, void (*prepare)(const void *argument), const vo
                struct child_output *output, struct error *error);
 
 void child_output_free(struct child_output *output);
-
-/* The timeout of poll for a deadline. */
-int milliseconds_until(uint64_t deadline_ns);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#define PACKAGES_TREE "/usr/lib/sinew"
 #define CHECK_HOST "Check that it is up, and that no firewall drops the login:"
 
 /* OpenSSH's words, and the C library's. They name the host, so they are not repeated. */
@@ -19,13 +20,13 @@ static const struct {
 } refusals[] = {
     {"Could not resolve hostname", "no host has that name",
      "Correct the name; or else say which address it has:",
-     "echo ADDRESS " DOCTOR_HOST " | sudo tee -a /etc/hosts"},
+     "echo ADDRESS " DOCTOR_NAME " | sudo tee -a /etc/hosts"},
     {"HAS CHANGED", "its ssh key is not the one that this host remembers",
      "Make sure why. If it has been installed anew, forget the old key and check the new one:",
-     "ssh-keygen -R " DOCTOR_HOST "\nssh " DOCTOR_HOST " true"},
+     "ssh-keygen -R " DOCTOR_NAME "\nssh " DOCTOR_HOST " true"},
     {"has changed", "its ssh key is not the one that this host remembers",
      "Make sure why. If it has been installed anew, forget the old key and check the new one:",
-     "ssh-keygen -R " DOCTOR_HOST "\nssh " DOCTOR_HOST " true"},
+     "ssh-keygen -R " DOCTOR_NAME "\nssh " DOCTOR_HOST " true"},
     {"Host key verification failed", "ssh does not know its key, and a job cannot ask about it",
      "Log in once, and check the fingerprint:", "ssh " DOCTOR_HOST " true"},
     {"Permission denied (", "it refuses a login without a password",
@@ -35,7 +36,7 @@ static const struct {
     {"timed out", "it does not answer", CHECK_HOST, "ssh -v " DOCTOR_HOST " true"},
     {"No route to host", "it does not answer", CHECK_HOST, "ssh -v " DOCTOR_HOST " true"},
     {"Network is unreachable", "this host has no route to it",
-     "Check its address, and the routes:", "getent hosts " DOCTOR_HOST "\nip route"},
+     "Check its address, and the routes:", "getent hosts " DOCTOR_NAME "\nip route"},
 };
 
 static void advise_installing(json_t *chart, const char *topic, const char *text, const char *tree)
@@ -54,7 +55,7 @@ static void advise_installing(json_t *chart, const char *topic, const char *text
     if (strcmp(tree, "/usr/local") == 0) {
         finding.cure = "Install the same source there:";
         finding.commands = install.text;
-    } else if (strcmp(tree, "/usr") != 0) {
+    } else if (strcmp(tree, PACKAGES_TREE) != 0) {
         finding.cure = "Copy this tree there, unless a shared file system should hold it:";
         finding.commands = copy.text;
     }

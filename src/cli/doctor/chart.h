@@ -13,7 +13,7 @@ enum severity {
 };
 
 /* Hosts with the same finding are listed together, so its texts should not name its own host. In
- * the commands, DOCTOR_HOST stands for that. */
+ * the commands, DOCTOR_NAME stands for that, and DOCTOR_HOST for [USER@]NAME. */
 struct finding {
     enum severity severity;
     const char *topic;
@@ -24,6 +24,7 @@ struct finding {
 };
 
 #define DOCTOR_HOST "{host}"
+#define DOCTOR_NAME "{name}"
 
 /* Text by value, which lasts to the end of the expression. */
 struct phrase {

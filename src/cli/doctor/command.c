@@ -29,11 +29,16 @@ enum option_id {
 
 static const struct command_option options[] = {
     {"H", OPTION_HOSTS, "HOST,...", "Check these hosts, and every pair of them"},
+    {"host", OPTION_HOSTS, "HOST,...", "The same"},
+    {"hosts", OPTION_HOSTS, "HOST,...", "The same"},
     {"hostfile", OPTION_HOSTFILE, "FILE", "The same, for the hosts of a file"},
+    {"machinefile", OPTION_HOSTFILE, "FILE", "The same"},
+    {"f", OPTION_HOSTFILE, "FILE", "The same"},
     {"launcher", OPTION_LAUNCHER, "NAME", "As for `sinew run`"},
     {"launcher-exec", OPTION_SSH, "COMMAND", "Log in with this instead of ssh"},
     {"all", OPTION_ALL, NULL, "List every finding, however many are alike"},
     {"help", OPTION_HELP, NULL, "Print this help"},
+    {"h", OPTION_HELP, NULL, "The same"},
     {0},
 };
 

@@ -120,19 +120,28 @@ static void print_facts(const struct report *report)
     json_decref(names);
 }
 
-static void print_commands(const char *commands, const char *host)
+static bool pass_mark(const char **text, const char *mark)
 {
-    while (*commands) {
-        const char *end = strchrnul(commands, '\n');
+    bool is_there = strncmp(*text, mark, strlen(mark)) == 0;
+    *text += is_there ? strlen(mark) : 0;
+    return is_there;
+}
+
+/* `host` is NULL if they are for several. */
+static void print_commands(const char *commands, const struct host *host)
+{
+    for (; *commands; commands += *commands == '\n') {
         fputs("      ", stdout);
-        for (const char *name; (name = strstr(commands, DOCTOR_HOST)) && name < end;) {
-            print_safely(commands, (size_t)(name - commands));
-            fputs(host, stdout);
-            commands = name + strlen(DOCTOR_HOST);
+        while (*commands && *commands != '\n') {
+            bool is_login = pass_mark(&commands, DOCTOR_HOST);
+            if (is_login && host && host->user)
+                printf("%s@", host->user);
+            if (is_login || pass_mark(&commands, DOCTOR_NAME))
+                fputs(host ? host->name : "HOST", stdout);
+            else
+                print_safely(commands++, 1);
         }
-        print_safely(commands, (size_t)(end - commands));
         putchar('\n');
-        commands = *end ? end + 1 : end;
     }
 }
 
@@ -157,11 +166,8 @@ static void print_finding(const struct report *report, const struct group *group
                               : "No job can run."
                         : finding->cost);
     print_wrapped("  Cure:", (int)strlen("  Cure: "), finding->cure);
-    const struct host *host = group->size == 1 ? &report->hosts->hosts[group->first] : NULL;
-    struct phrase login = {"HOST"};
-    if (host)
-        login = phrase("%s%s%s", host->user ? host->user : "", host->user ? "@" : "", host->name);
-    print_commands(finding->commands, login.text);
+    print_commands(finding->commands,
+                   group->size == 1 ? &report->hosts->hosts[group->first] : NULL);
 }
 
 /* Prints those that stop jobs, or the others. Returns how many there are. */

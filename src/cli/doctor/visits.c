@@ -2,9 +2,9 @@
 #include "cli/doctor/visits.h"
 
 #include "base/clock.h"
-#include "cli/bench/child.h"
 #include "cli/commands.h"
 #include "cli/doctor/agent.h"
+#include "cli/process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,29 +24,19 @@ enum {
 static const uint64_t parting_ns = SECOND_NS;
 static const uint64_t parting_step_ns = 2 * MILLISECOND_NS;
 
-static _Noreturn void become_agent(char **command, int line, int complaints, pid_t doctor)
-{
-    struct error error;
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != doctor ||
-        dup2(line, STDIN_FILENO) < 0 || dup2(line, STDOUT_FILENO) < 0 ||
-        dup2(complaints, STDERR_FILENO) < 0)
-        _exit(EXIT_FAILURE);
-    int status = become_program(command, &error);
-    _exit(complain(status, "%s", error.text));
-}
-
 void visit_start(struct visit *visit, char **command)
 {
     int ends[2] = {-1, -1};
-    pid_t doctor = getpid();
+    struct error error;
     *visit = (struct visit){.line = -1, .complaints = memfd_create("stderr", MFD_CLOEXEC)};
     bool has_files =
-        visit->complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
-    pid_t process = has_files ? fork() : -1;
-    if (process == 0)
-        become_agent(command, ends[1], visit->complaints, doctor);
+        (visit->complaints >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) ||
+        error_set_errno(&error, "cannot start %.300s", command[0]);
+    struct process_order order = {command, .streams = {ends[1], ends[1], visit->complaints}};
+    pid_t process = has_files ? process_start(&order, &error) : -1;
     if (process < 0) {
-        visit->complaint = phrase("cannot start %s: %s", command[0], strerror(errno));
+        visit->complaint = phrase("%s", error.text);
+        visit->how = W_EXITCODE(STATUS_NOT_RUNNABLE, 0);
         close(ends[0]);
     } else {
         visit->process = process;
