@@ -19,8 +19,6 @@ enum {
     RUN_THAT_EARNS_BIAS = 128, /* Long enough to repay one membarrier. */
 };
 
-THREAD_LOCAL char lock_thread;
-static THREAD_LOCAL bool never_favoured;
 static bool bias_allowed;
 
 /* Registering is instant while the process has one thread, and takes a grace period later. */
@@ -41,11 +39,6 @@ void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns)
 void futex_wake(_Atomic uint32_t *word, int sleepers)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers);
-}
-
-void lock_never_favour_me(void)
-{
-    never_favoured = true;
 }
 
 static bool try_mutex(struct lock *lock)
@@ -107,15 +100,15 @@ bool lock_acquire_mutex(struct lock *lock, bool wait)
 
 static void consider_bias(struct lock *lock)
 {
-    lock->run_length = lock->last_holder == &lock_thread ? lock->run_length + 1 : 0;
-    lock->last_holder = &lock_thread;
-    if (lock->run_length < RUN_THAT_EARNS_BIAS || !bias_allowed || never_favoured)
+    lock->run_length = lock->last_holder == &this_thread ? lock->run_length + 1 : 0;
+    lock->last_holder = &this_thread;
+    if (lock->run_length < RUN_THAT_EARNS_BIAS || !bias_allowed || this_thread.is_internal)
         return;
     const void *favourite = atomic_load_explicit(&lock->favourite, memory_order_relaxed);
-    if (favourite && favourite != &lock_thread)
+    if (favourite && favourite != &this_thread)
         return;
-    atomic_store_explicit(&lock->favourite, &lock_thread, memory_order_relaxed);
-    atomic_store_explicit(&lock->biased, &lock_thread, memory_order_relaxed);
+    atomic_store_explicit(&lock->favourite, &this_thread, memory_order_relaxed);
+    atomic_store_explicit(&lock->biased, &this_thread, memory_order_relaxed);
 }
 
 void lock_release_mutex(struct lock *lock)

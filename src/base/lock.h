@@ -3,10 +3,11 @@
  * Most of the library's state is used by one thread of the program and, now and then, by the
  * progress thread. After a run of acquisitions by one thread the lock is biased to it: that
  * thread then enters with plain loads and stores. Any other thread takes the mutex and revokes
- * the bias, paying for both sides with membarrier(2). A zeroed lock is unlocked. */
+ * the bias, paying for both sides with membarrier(2). Internal threads never get the bias. A
+ * zeroed lock is unlocked. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/thread.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -25,12 +26,6 @@ struct lock {
     uint32_t run_length;
 };
 
-/* Its address identifies a thread. */
-extern INTERNAL THREAD_LOCAL char lock_thread;
-
-/* Keeps locks from being biased to the calling thread, which is not one of the program's. */
-void lock_never_favour_me(void);
-
 bool lock_acquire_mutex(struct lock *lock, bool wait);
 void lock_release_mutex(struct lock *lock);
 void lock_wake_revoker(struct lock *lock);
@@ -46,12 +41,12 @@ ALWAYS_INLINE void lock_leave_biased(struct lock *lock)
 
 ALWAYS_INLINE bool lock_enter_biased(struct lock *lock)
 {
-    if (atomic_load_explicit(&lock->biased, memory_order_relaxed) != &lock_thread)
+    if (atomic_load_explicit(&lock->biased, memory_order_relaxed) != &this_thread)
         return false;
     atomic_store_explicit(&lock->inside, 1, memory_order_relaxed);
     /* The membarrier in revoke_bias makes this a full fence when it matters. */
     atomic_signal_fence(memory_order_seq_cst);
-    if (LIKELY(atomic_load_explicit(&lock->biased, memory_order_relaxed) == &lock_thread))
+    if (LIKELY(atomic_load_explicit(&lock->biased, memory_order_relaxed) == &this_thread))
         return true;
     lock_leave_biased(lock);
     return false;
@@ -71,7 +66,7 @@ ALWAYS_INLINE bool lock_try(struct lock *lock)
 
 ALWAYS_INLINE void lock_release(struct lock *lock)
 {
-    if (atomic_load_explicit(&lock->favourite, memory_order_relaxed) == &lock_thread &&
+    if (atomic_load_explicit(&lock->favourite, memory_order_relaxed) == &this_thread &&
         atomic_load_explicit(&lock->inside, memory_order_relaxed))
         lock_leave_biased(lock);
     else

@@ -159,7 +159,7 @@ static void advance_request(struct coll_request *request)
 static bool may_advance_here(const struct coll_request *request)
 {
     const struct coll_reduction *reduction = request->call.reduction;
-    return !reduction || !reduction->needs_program_thread || !progress_is_own_thread();
+    return !reduction || !reduction->needs_program_thread || !this_thread.is_internal;
 }
 
 /* The program's operators run under the lock. */

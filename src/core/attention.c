@@ -6,7 +6,7 @@
 #include "core/attention.h"
 
 #include "base/clock.h"
-#include "base/lock.h"
+#include "base/thread.h"
 #include "core/doorbell.h"
 #include "core/ending.h"
 #include "core/engine.h"
@@ -19,12 +19,8 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -32,7 +28,6 @@ static const uint64_t tick_ns = MILLISECOND_NS;
 static const uint64_t shortest_timer_ns = 50 * MICROSECOND_NS;
 static const uint64_t short_absence_ns = 100 * MICROSECOND_NS;
 static const uint64_t neglect_ns = 10 * MILLISECOND_NS;
-static const uint64_t thread_slice_ns = 100 * MICROSECOND_NS;
 
 enum {
     SHORT_ABSENCES_TO_KEEP_SOCKETS = 8,
@@ -194,7 +189,7 @@ void attention_leave(uint64_t now_ns)
 void attention_stay(uint64_t began_ns, uint64_t now_ns)
 {
     if (began_ns < atomic_load_explicit(&state.left_ns, memory_order_relaxed) + short_absence_ns &&
-        !progress_is_own_thread())
+        !this_thread.is_internal)
         atomic_store_explicit(&state.left_ns, now_ns, memory_order_relaxed);
 }
 
@@ -241,24 +236,6 @@ static void hasten_tick(void)
         return;
     atomic_store(&state.ticking, true);
     set_timer_for(resume_ns);
-}
-
-/* Since Linux 6.12 a thread that asks for short slices preempts a computing one when it wakes.
- * Earlier kernels ignore the request. */
-void progress_ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {.size = sizeof attributes,
-                    .policy = SCHED_OTHER,
-                    .nice = getpriority(PRIO_PROCESS, 0),
-                    .runtime_ns = thread_slice_ns};
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 /* Returns a bit for each source that is ready. */
@@ -315,24 +292,10 @@ static void stand_in_if_neglected(void)
         run_rounds();
 }
 
-static THREAD_LOCAL bool is_own_thread;
-
-bool progress_is_own_thread(void)
+static void serve_forever(void *unused)
 {
-    return is_own_thread;
-}
-
-void progress_own_this_thread(void)
-{
-    is_own_thread = true;
-    lock_never_favour_me();
-}
-
-static void *thread_main(void *unused)
-{
-    progress_own_this_thread();
-    prctl(PR_SET_NAME, "sinew-progress");
-    progress_ask_for_short_slices();
+    (void)unused;
+    thread_ask_for_short_slices();
     for (uint64_t guard_ns = 0;;) {
         unsigned ready = sleep_until(progress.has_network ? guard_ns : NEVER_NS);
         serve(ready);
@@ -341,22 +304,6 @@ static void *thread_main(void *unused)
             guard_ns = liveness_check(clock_now_ns());
         }
     }
-    return unused;
-}
-
-/* The program's signals must go to the program's threads. */
-void progress_start_thread(const char *call, void *(*run)(void *unused))
-{
-    sigset_t all;
-    sigset_t earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-    if (failure)
-        fatal(call, "cannot start a thread: %s", strerror(failure));
-    pthread_detach(thread);
 }
 
 static void watch_network(void)
@@ -384,7 +331,7 @@ static void watch_ranks_here(void)
             watch(EPOLL_CTL_ADD, job.group.links[i], EPOLLRDHUP | EPOLLONESHOT, SOURCE_RANK_HERE);
 }
 
-void progress_start(const char *call)
+void attention_start(const char *call)
 {
     doorbells_open(call);
     state.events = epoll_create1(EPOLL_CLOEXEC);
@@ -402,5 +349,5 @@ void progress_start(const char *call)
         watch_network();
     if (fabric.is_up)
         attention_expect_tick(); /* Some providers can only be polled. */
-    progress_start_thread(call, thread_main);
+    pthread_detach(thread_start(call, "sinew-progress", serve_forever, NULL));
 }

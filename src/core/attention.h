@@ -6,14 +6,10 @@
 #include <stdint.h>
 
 /* Collective among neighbours. Starts the progress thread. */
-void progress_start(const char *call);
+void attention_start(const char *call);
 
 /* After network_start_late: sets progress.has_network, while threads may be making progress. */
 void attention_add_network(void);
-
-/* One round of the network and the hooks; `now_ns` is needed only with a network. Returns whether
- * anything moved. */
-bool progress_round(uint64_t now_ns, bool thorough);
 
 /* Makes the caller the attending thread, unless another is. */
 bool attention_take(uint64_t now_ns);
@@ -31,6 +27,3 @@ void attention_expect_tick(void);
 
 /* The same, when the progress thread must also hear of every packet from now on. */
 void attention_hand_over(void);
-
-/* Starts a thread of the library, which gets none of the program's signals. */
-void progress_start_thread(const char *call, void *(*run)(void *unused));

@@ -2,7 +2,6 @@
 #include "core/ending.h"
 
 #include "base/clock.h"
-#include "core/attention.h"
 #include "core/doorbell.h"
 #include "core/guests.h"
 #include "core/liveness.h"
@@ -47,20 +46,20 @@ void ending_lose_launcher(void)
 }
 
 /* A rank that has finalized may exit a moment before the launcher lets this one go on. */
-static void *await_orderly_end(void *unused)
+static void await_orderly_end(void *unused)
 {
+    (void)unused;
     struct timespec patience = clock_timespec(2 * patience_ns);
     nanosleep(&patience, NULL);
     if (!ending_has_left_launcher() && !ending_has_begun())
         fatal(NULL, "another rank on this host has died, so the job ends");
-    return unused;
 }
 
 void ending_lose_rank_here(void)
 {
     static bool is_awaited;
     if (!is_awaited && !ending_has_left_launcher())
-        progress_start_thread(NULL, await_orderly_end);
+        pthread_detach(thread_start(NULL, "sinew-ending", await_orderly_end, NULL));
     is_awaited = true;
 }
 

@@ -62,7 +62,7 @@ void engine_start(const char *call)
         if (!join_job(&error))
             fatal(call, "%s", error.text);
         hang_withdraw_note(&note);
-        progress_start(call);
+        attention_start(call);
         pthread_atfork(NULL, NULL, become_forked_child);
         has_joined = true;
     }

@@ -345,7 +345,7 @@ static bool poll_side(enum lane_id id, uint64_t now_ns, bool thorough)
 bool fabric_run(enum lane_id id, uint64_t now_ns, bool polls, bool thorough)
 {
     bool moved = polls && poll_side(id, now_ns, thorough);
-    if (moved && is_polled_by_clock && progress_is_own_thread())
+    if (moved && is_polled_by_clock && this_thread.is_internal)
         atomic_store_explicit(&served_ns, now_ns, memory_order_relaxed);
     bool reads_sockets = thorough || (polls && engine_has_guests());
     return lane_run(&network.lanes[id], now_ns, reads_sockets, thorough) || moved;

@@ -3,7 +3,6 @@
 
 #include "base/hang_signals.h"
 #include "boot/launcher.h"
-#include "core/attention.h"
 #include "core/doorbell.h"
 #include "core/engine.h"
 #include "core/hang_places.h"
@@ -18,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -112,7 +110,7 @@ bool hang_begin_answer(uint64_t began_ns)
     last_question = question;
     struct answer *answer = my_answer = allocate(1, sizeof *answer);
     *answer = (struct answer){.question = question, .thread = my_thread(), .began_ns = began_ns};
-    answer->is_own_thread = progress_is_own_thread();
+    answer->is_own_thread = this_thread.is_internal;
     answer->frame_count = backtrace(answer->frames, MOST_FRAMES);
     hang_speak_into(answer->sentence);
     if (!my_note)
@@ -286,16 +284,14 @@ static void report(uint32_t question)
     free(text);
 }
 
-static void *report_when_asked(void *unused)
+static void report_when_asked(void *unused)
 {
-    progress_own_this_thread();
-    prctl(PR_SET_NAME, "sinew-explain");
+    (void)unused;
     for (uint32_t served = 0;;) {
         futex_wait(&state.requests, served, NEVER_NS);
         if (state.requests != served)
             report(served = state.requests);
     }
-    return unused;
 }
 
 static void take_signal(int number)
@@ -347,7 +343,7 @@ __attribute__((constructor)) static void answer_before_start(void)
 
 void hang_start(const char *call)
 {
-    progress_start_thread(call, report_when_asked);
+    pthread_detach(thread_start(call, "sinew-explain", report_when_asked, NULL));
     state.has_reporter = true;
     take_signals();
 }

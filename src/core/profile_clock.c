@@ -26,7 +26,6 @@ static struct {
 
 static THREAD_LOCAL struct timeline *mine;
 static THREAD_LOCAL struct moment *background;
-static THREAD_LOCAL bool is_disowned;
 
 static void retire(void *timeline)
 {
@@ -60,7 +59,7 @@ static void take_over(const struct timeline *other)
 COLD static void create_timeline(void)
 {
     mine = allocate(1, sizeof *mine);
-    mine->is_passive = is_disowned || progress_is_own_thread();
+    mine->is_passive = this_thread.is_internal;
     if (!mine->is_passive)
         take_over(timelines.latest);
     pthread_setspecific(timelines.exits, mine);
@@ -81,11 +80,6 @@ void timelines_start(void)
     timelines.latest = &timelines.retired;
     timeline_enter();
     timeline_leave();
-}
-
-void timeline_disown(void)
-{
-    is_disowned = true;
 }
 
 /* The library cannot see a join. But a thread that slept while another was communicating was most

@@ -75,9 +75,6 @@ extern INTERNAL uint64_t profile_epoch;
 
 void timelines_start(void);
 
-/* Keeps the calling thread, which is not the program's, out of the profile. Needs no lock. */
-void timeline_disown(void);
-
 struct timeline *timeline_enter(void);
 
 /* Returns the real time since the enter, or 0 if that was nested or its time is not the thread's.

@@ -2,7 +2,6 @@
  * killed leaves a file; when a rank is about to abort; and at the end. So no file system need be
  * shared. A thread does it, since the program may be computing, or dying in a signal handler. */
 #include "base/clock.h"
-#include "core/attention.h"
 #include "core/engine.h"
 #include "core/message_path.h"
 #include "core/message_transfer.h"
@@ -15,7 +14,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 /* The period doubles from the first to the longest, which a large job stretches. */
@@ -203,11 +201,9 @@ static void write_until_abort(void)
     }
 }
 
-static void *thread_main(void *unused)
+static void record_until_saved(void *unused)
 {
-    prctl(PR_SET_NAME, "sinew-profile");
-    lock_never_favour_me();
-    timeline_disown();
+    (void)unused;
     write_until_abort();
 
     lock_acquire(message_lock());
@@ -223,7 +219,6 @@ static void *thread_main(void *unused)
     for (uint64_t end_ns = clock_now_ns() + saving_ns;
          !recorder.is_saved && clock_now_ns() < end_ns;)
         pause_briefly();
-    return unused;
 }
 
 void profile_save(int signal_number)
@@ -287,7 +282,7 @@ void profile_start(const char *call, const struct profile_links *links)
     recorder.process = getpid();
     symmetric_hide_views();
     catch_fatal_signals();
-    progress_start_thread(call, thread_main);
+    pthread_detach(thread_start(call, "sinew-profile", record_until_saved, NULL));
     lock_acquire(message_lock());
     traffic_start(links);
     timelines_start();

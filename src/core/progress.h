@@ -2,10 +2,11 @@
  * thread does, woken by packets, by neighbours and by a lazy tick. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/thread.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct progress {
     _Atomic bool has_network; /* Some peer is not a neighbour. Once set, it stays. */
@@ -21,11 +22,6 @@ void progress_add_hook(bool (*hook)(void));
 /* For a rank that is ending, perhaps from inside a hook. */
 void progress_drop_hooks(void);
 
-/* Whether the caller is one of the library's threads, and not one of the program's. Each of those
- * begins by calling the second. */
-bool progress_is_own_thread(void);
-void progress_own_this_thread(void);
-
 /* Between these two the caller has what a page fault in distributed shared memory needs. The
  * program's code may fault, so the caller must not run it, or wait for a thread that does. */
 void progress_begin_paging(void);
@@ -34,8 +30,9 @@ void progress_end_paging(void);
 /* For a hook that may do either. If it is true the hook must return, and will run again later. */
 bool progress_must_defer(void);
 
-/* For one of the library's threads whose work is brief: lets it preempt a thread that computes. */
-void progress_ask_for_short_slices(void);
+/* One round of the network and the hooks; `now_ns` is needed only with a network. Returns whether
+ * anything moved. */
+bool progress_round(uint64_t now_ns, bool thorough);
 
 /* One round, for calls that test without waiting. Sends whatever is held back for batching.
  * Returns whether anything moved. */

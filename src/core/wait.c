@@ -52,7 +52,7 @@ static void announce_sleep(struct waiter *waiter)
         offload_watch(alone ? waiter->watched : NULL, alone ? waiter->watched_bytes : SIZE_MAX);
     pthread_mutex_unlock(&sleepers.lock);
     waiter->events_seen = atomic_load(&sleepers.events);
-    if (waiter->leads)
+    if (waiter->attends)
         atomic_store(&doorbells.mine->asleep, 1);
     atomic_thread_fence(memory_order_seq_cst);
 }
@@ -60,7 +60,7 @@ static void announce_sleep(struct waiter *waiter)
 static void retract_sleep(struct waiter *waiter)
 {
     waiter->stage = STAGE_DROWSY;
-    if (waiter->leads)
+    if (waiter->attends)
         atomic_store(&doorbells.mine->asleep, 0);
     pthread_mutex_lock(&sleepers.lock);
     if (atomic_fetch_sub(&sleepers.count, 1) == 1 && progress.has_network)
@@ -101,7 +101,7 @@ static void sleep_now(struct waiter *waiter)
     uint64_t now_ns = clock_now_ns();
     uint64_t duration_ns = MIN((now_ns - waiter->began_ns) / SLEEP_DIVISOR, longest_sleep_ns);
     bool arrived = false;
-    if (waiter->leads)
+    if (waiter->attends)
         arrived = sleep_on_descriptors(now_ns, duration_ns);
     else
         futex_wait(&sleepers.events, waiter->events_seen, duration_ns);
@@ -117,8 +117,8 @@ static bool is_crowded(void)
     static _Atomic(const void *) first_waiter;
     const void *first = atomic_load_explicit(&first_waiter, memory_order_relaxed);
     if (!first)
-        atomic_store_explicit(&first_waiter, &lock_thread, memory_order_relaxed);
-    else if (first != &lock_thread)
+        atomic_store_explicit(&first_waiter, &this_thread, memory_order_relaxed);
+    else if (first != &this_thread)
         atomic_store_explicit(&has_other_waiters, true, memory_order_relaxed);
     return engine.oversubscribed || atomic_load_explicit(&has_other_waiters, memory_order_relaxed);
 }
@@ -168,8 +168,8 @@ void wait_pause(struct waiter *waiter)
         waiter->began_ns = waiter->moved_ns = waiter->now_ns;
 
     /* The first round may find that the answer has come already. */
-    if (!waiter->leads && (waiter->rounds > 1 || attention_is_free_to_take()))
-        waiter->leads = attention_take(waiter->now_ns);
+    if (!waiter->attends && (waiter->rounds > 1 || attention_is_free_to_take()))
+        waiter->attends = attention_take(waiter->now_ns);
     if (progress_round(waiter->now_ns, false)) {
         waiter->moved_ns = waiter->now_ns;
         return;
@@ -188,7 +188,7 @@ void wait_end(struct waiter *waiter)
 {
     if (waiter->stage == STAGE_ANNOUNCED)
         retract_sleep(waiter);
-    if (waiter->leads) {
+    if (waiter->attends) {
         attention_leave(waiter->now_ns);
         if (atomic_load(&sleepers.count) > 0)
             wake_followers(); /* One of them attends next. */
@@ -219,7 +219,7 @@ void wait_wake_neighbour(int rank)
 void wait_wake_threads(void)
 {
     /* Pairs with the fence in announce_sleep. A program's only waiter has nobody to wake. */
-    if (progress_is_own_thread() || atomic_load_explicit(&has_other_waiters, memory_order_relaxed))
+    if (this_thread.is_internal || atomic_load_explicit(&has_other_waiters, memory_order_relaxed))
         atomic_thread_fence(memory_order_seq_cst);
     if (LIKELY(atomic_load_explicit(&sleepers.count, memory_order_relaxed) == 0))
         return;

@@ -16,7 +16,7 @@ struct waiter {
     uint32_t rounds;
     uint32_t stage;
     uint32_t events_seen;
-    bool leads;
+    bool attends;
     bool is_profiled;
     uint64_t began_ns;
     uint64_t moved_ns;

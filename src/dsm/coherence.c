@@ -3,7 +3,6 @@
 #include "dsm/coherence.h"
 
 #include "base/clock.h"
-#include "core/attention.h"
 #include "core/job.h"
 #include "core/wait.h"
 #include "dsm/cache.h"
@@ -14,7 +13,6 @@
 
 #include <pthread.h>
 #include <search.h>
-#include <sys/prctl.h>
 
 enum {
     MEMORY_DIVISOR = 4, /* The cache's part of a rank's memory, at most. */
@@ -114,11 +112,10 @@ static void explain_fault(const void *page)
 /* The lock's holder may be in userfault_cover_at_once, waiting for this thread to read. So it gives
  * up after a while, and the faults come again. Threads are woken without the lock, since one may
  * take this thread's processor at once. */
-static void *serve_faults(void *unused)
+static void serve_faults(void *unused)
 {
-    progress_own_this_thread();
-    progress_ask_for_short_slices();
-    prctl(PR_SET_NAME, "sinew-faults");
+    (void)unused;
+    thread_ask_for_short_slices();
     for (;;) {
         struct fault faults[FAULTS_AT_ONCE];
         int count = userfault_read(faults);
@@ -132,7 +129,6 @@ static void *serve_faults(void *unused)
         for (int i = 0; i < count; i++)
             userfault_wake(faults[i].page);
     }
-    return unused;
 }
 
 bool coherence_open(const char *call, struct error *error)
@@ -146,7 +142,7 @@ bool coherence_open(const char *call, struct error *error)
     directory_open();
     writes_open(bytes / TWIN_DIVISOR);
     cache_open(bytes - bytes / TWIN_DIVISOR);
-    progress_start_thread(call, serve_faults);
+    pthread_detach(thread_start(call, "sinew-faults", serve_faults, NULL));
     state.is_paging = true;
     return true;
 }

@@ -2,12 +2,8 @@
  * lock may hold it up for long, and a collective call waits for other ranks. */
 #include "mpi/file_worker.h"
 
-#include "base/error.h"
+#include "base/thread.h"
 #include "core/wait.h"
-
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
 
 /* NULL if it is time to stop. */
 static struct worker_task *take_task(struct worker *worker)
@@ -22,33 +18,15 @@ static struct worker_task *take_task(struct worker *worker)
     return task;
 }
 
-static void *work(void *argument)
+static void work(void *argument)
 {
     struct worker *worker = argument;
-    prctl(PR_SET_NAME, "sinew-file");
-    progress_own_this_thread();
     for (struct worker_task *task; (task = take_task(worker));) {
         task->run(task);
         task->is_done = true;
         worker->unfinished--;
         wait_wake_threads();
     }
-    return NULL;
-}
-
-/* The program's signals must go to the program's threads. */
-static void start_thread(struct worker *worker)
-{
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    worker->is_running = true;
-    int failure = pthread_create(&worker->thread, &attributes, work, worker);
-    pthread_attr_destroy(&attributes);
-    if (failure)
-        fatal(NULL, "cannot start a thread for a file's nonblocking calls: %s", strerror(failure));
 }
 
 void worker_submit(struct worker *worker, struct worker_task *task)
@@ -56,7 +34,8 @@ void worker_submit(struct worker *worker, struct worker_task *task)
     worker->unfinished++;
     pthread_mutex_lock(&worker->mutex);
     if (!worker->is_running)
-        start_thread(worker);
+        worker->thread = thread_start(NULL, "sinew-file", work, worker);
+    worker->is_running = true;
     *(worker->first ? &worker->last->next : &worker->first) = task;
     worker->last = task;
     pthread_mutex_unlock(&worker->mutex);

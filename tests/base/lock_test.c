@@ -101,7 +101,7 @@ static void trying_fails_only_while_the_lock_is_held(void **state)
 
 static void *use_without_favour(void *lock)
 {
-    lock_never_favour_me();
+    this_thread.is_internal = true;
     use(lock, LONG_RUN);
     return NULL;
 }

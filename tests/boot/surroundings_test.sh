@@ -3,10 +3,10 @@
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
-# program BODY: builds ./program.
+# program BODY [DEFINITIONS]: builds ./program.
 program() {
-    printf '#include <%s.h>\n' errno shmem stdio unistd >program.c
-    echo "long word = 1; int main(void) { $1 return 0; }" >>program.c
+    printf '#include <%s.h>\n' errno pthread shmem stdio stdlib unistd >program.c
+    echo "long word = 1; ${2-} int main(void) { $1 return 0; }" >>program.c
     expect 0 oshcc program.c -o program
 }
 
@@ -41,6 +41,28 @@ test_a_call_before_the_start_names_its_rank() {
     # shellcheck disable=SC2016 # The ranks' shells expand it.
     expect 1 sinew run -n 3 sh -c '[ $PMI_RANK != 2 ] || exec ./program'
     holds err "sinew: rank 2 on "
+}
+
+test_main_may_end_with_pthread_exit() {
+    program 'shmem_init(); shmem_finalize(); printf("ended"); pthread_exit(NULL);'
+    SINEW_TRANSPORT=udp expect 0 sinew run -n 2 ./program
+    holds out ended
+}
+
+test_a_thread_may_outlive_main_and_leave_finalizing_to_exit() {
+    program 'static pthread_t first, second;
+        shmem_init();
+        first = pthread_self();
+        pthread_create(&second, NULL, outlive, &first);
+        pthread_exit(NULL);' 'void *outlive(void *first) {
+            pthread_join(*(pthread_t *)first, NULL);
+            usleep(100000);
+            shmem_barrier_all();
+            printf("outlived");
+            return NULL;
+        }'
+    expect 0 sinew run -n 2 ./program
+    holds out outlived
 }
 
 test_a_limit_on_file_size_is_named() {
