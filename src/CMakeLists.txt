@@ -6,7 +6,8 @@ target_include_directories(sinew_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(sinew_options INTERFACE _GNU_SOURCE SINEW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sinew_options INTERFACE Threads::Threads)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.c boot/*.c wire/*.c shm/*.c udp/*.c core/*.c coll/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.c boot/*.c wire/*.c shm/*.c udp/*.c core/*.c
+     core/*/*.c coll/*.c)
 list(FILTER engine_sources EXCLUDE REGEX "boot/pmix_[a-z]+\\.c$")
 add_library(sinew_engine STATIC ${engine_sources})
 target_link_libraries(sinew_engine PUBLIC sinew_options m ${CMAKE_DL_LIBS})

@@ -10,8 +10,8 @@
 #include "core/liveness.h"
 #include "core/offload.h"
 #include "core/outbox.h"
-#include "core/path_choice.h"
 #include "core/progress.h"
+#include "core/transport.h"
 
 #include <stdlib.h>
 
@@ -103,7 +103,7 @@ bool network_start(struct error *error)
             sockets_close(&network.sockets);
         return true;
     }
-    if (!path_choose(error) || (!fabric.is_up && !offload_start(error)) || !start_lanes(error))
+    if (!transport_choose(error) || (!fabric.is_up && !offload_start(error)) || !start_lanes(error))
         return false;
     liveness_start();
     progress.has_network = true;

@@ -2,7 +2,7 @@
 #include "cli/worth/recording.h"
 
 #include "base/clock.h"
-#include "core/profile_format.h"
+#include "core/profile/format.h"
 
 #include <stdlib.h>
 #include <string.h>

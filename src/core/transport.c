@@ -1,5 +1,5 @@
 /* Tries RDMA hardware, then UDP, then libfabric's TCP; or only what SINEW_TRANSPORT names. */
-#include "core/path_choice.h"
+#include "core/transport.h"
 
 #include "core/engine.h"
 #include "core/fabric.h"
@@ -64,7 +64,7 @@ static bool fall_back_on_tcp(struct error *error)
     return is_up && list_every_route(error);
 }
 
-bool path_choose(struct error *error)
+bool transport_choose(struct error *error)
 {
     if (engine.settings.transport == TRANSPORT_OFI)
         return insist_on_fabric(error);

@@ -3,13 +3,13 @@
  * On each network a rank's link sends one byte at a time, and takes in one at a time; small
  * messages pass large ones, as they do on the real lanes. The times of arrival travel in a stamp,
  * just ahead of the operation and in the same frame. */
-#include "core/profile_traffic.h"
+#include "core/profile/traffic.h"
 
 #include "base/clock.h"
 #include "core/carrier.h"
 #include "core/message_path.h"
 #include "core/message_transfer.h"
-#include "core/profile_access.h"
+#include "core/profile/access.h"
 #include "core/progress.h"
 
 enum {

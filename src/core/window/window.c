@@ -1,5 +1,5 @@
 /* Makes and ends windows: what the members tell each other, and what those on one host map. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include "base/valgrind.h"
 #include "core/engine.h"

@@ -3,12 +3,12 @@
  *
  * Reading the clock costs more than a small put. So in a quick run of small operations most are
  * only counted, and move the clocks together when the thread next reads one. */
-#include "core/profile_access.h"
+#include "core/profile/access.h"
 
 #include "base/clock.h"
 #include "core/message.h"
 #include "core/paged.h"
-#include "core/profile_traffic.h"
+#include "core/profile/traffic.h"
 #include "core/rma.h"
 
 enum {

@@ -3,7 +3,7 @@
  * An aligned word changes by an atomic instruction, as it does in the reflex. Any other element
  * changes under the guard in the target's control words. Both depend only on the element's type and
  * place, so all who may race for it agree. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include <sched.h>
 

@@ -1,10 +1,10 @@
 /* Each thread's shadow clocks, and how real time moves them. */
-#include "core/profile_clock.h"
+#include "core/profile/clock.h"
 
 #include "base/clock.h"
 #include "base/pool.h"
 #include "core/message.h"
-#include "core/profile_access.h"
+#include "core/profile/access.h"
 #include "core/progress.h"
 
 #include <pthread.h>

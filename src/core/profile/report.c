@@ -5,8 +5,8 @@
 #include "core/engine.h"
 #include "core/message_path.h"
 #include "core/message_transfer.h"
-#include "core/profile_file.h"
-#include "core/profile_probe.h"
+#include "core/profile/file.h"
+#include "core/profile/probe.h"
 #include "core/symmetric.h"
 #include "core/wait.h"
 

@@ -5,4 +5,4 @@
 
 /* Collective, between job_gather and job_forget_addresses. Builds the network's directory, and
  * brings the fabric up if that is the choice. */
-bool path_choose(struct error *error);
+bool transport_choose(struct error *error);

@@ -1,5 +1,5 @@
 /* Rank 0 sends messages of its choosing, and a partner answers each with an empty one. */
-#include "core/profile_probe.h"
+#include "core/profile/probe.h"
 
 #include "base/clock.h"
 #include "core/engine.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/engine.h"
-#include "core/profile_clock.h"
+#include "core/profile/clock.h"
 
 /* Class 0 holds empty calls, and class N the sizes from 2^(N-1) bytes. The last has no end. */
 #define PROFILE_SIZE_CLASSES 32

@@ -4,7 +4,7 @@
  * The lock is Mellor-Crummey and Scott's fair one. `tickets` counts those who have asked, and
  * `releases` those who have finished, with writers in the low half and readers in the high. A
  * writer waits for all who asked before it, and a reader only for the writers. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include "base/clock.h"
 #include "core/engine.h"

@@ -2,7 +2,7 @@
  * lock. */
 #pragma once
 
-#include "core/profile_clock.h"
+#include "core/profile/clock.h"
 
 /* Adds what the calling thread has counted by itself to the rank's tallies. */
 void accesses_close_run(struct timeline *timeline);

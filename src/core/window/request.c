@@ -1,6 +1,6 @@
 /* The origin's side of an access that the target must serve: sends the request, and keeps it until
  * its messages have left and its reply has come. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include "base/lock.h"
 

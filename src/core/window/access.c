@@ -1,5 +1,5 @@
 /* Chooses the route of each access to a window, and completes accesses. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include "core/engine.h"
 #include "core/paged.h"

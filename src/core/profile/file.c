@@ -2,14 +2,14 @@
  *
  * Jansson is loaded here, privately. Linking it would make every program need it, and its names
  * clash with those of json-c, which programs use. */
-#include "core/profile_file.h"
+#include "core/profile/file.h"
 
 #include "base/clock.h"
 #include "base/whole_file.h"
 #include "core/engine.h"
 #include "core/fabric.h"
 #include "core/job.h"
-#include "core/profile_format.h"
+#include "core/profile/format.h"
 #include "core/progress.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "core/profile_traffic.h"
+#include "core/profile/traffic.h"
 
 #define PROFILE_LISTED_PEERS 64
 

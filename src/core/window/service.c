@@ -1,6 +1,6 @@
 /* The target's side of a window: a progress hook that takes requests and carries them out, and the
  * record of which memory they may touch. */
-#include "core/window_parts.h"
+#include "core/window/parts.h"
 
 #include "base/lock.h"
 #include "core/engine.h"
