@@ -1,142 +1,12 @@
 /* One-sided operations over the network: choosing a lane for each, and keeping the order that
- * fences promise across the two.
- *
- * The urgent lane applies everything in order, so a fence within it is free. A fence only marks the
- * context's ledgers. If a later small operation finds bulk from before the mark still on its way to
- * the same rank, it follows that bulk down the bulk lane; every other operation passes.
- *
- * A fabric's own atomics keep no order with the urgent lane, so beside them a fence waits. */
+ * fences promise across the two. If a small operation finds bulk from before the last fence still
+ * on its way to the same rank, it follows that bulk down the bulk lane; every other one passes. */
 #include "core/rma.h"
 
 #include "base/copy.h"
 #include "core/fabric.h"
-#include "core/outbox.h"
 #include "core/paged.h"
-
-struct rma_context {
-    struct ledger ledgers[LANES];
-    _Atomic uint64_t fences[LANES]; /* Each ledger's mark at the last fence. */
-    struct outbox *outbox;          /* NULL if threads may use it at once. */
-};
-
-#define EMPTY_LEDGER(ledger)                                                                       \
-    {                                                                                              \
-        .entries = { &(ledger).entries, &(ledger).entries }                                        \
-    }
-
-struct rma_context rma_default_context = {
-    .ledgers = {EMPTY_LEDGER(rma_default_context.ledgers[LANE_URGENT]),
-                EMPTY_LEDGER(rma_default_context.ledgers[LANE_BULK])},
-};
-
-struct rma_context *rma_context_create(void)
-{
-    struct rma_context *context = allocate(1, sizeof *context);
-    for (int id = 0; id < LANES; id++)
-        ledger_init(&context->ledgers[id]);
-    return context;
-}
-
-void rma_context_make_private(struct rma_context *context)
-{
-    if (progress.has_network)
-        context->outbox = outbox_create(&context->ledgers[LANE_URGENT]);
-}
-
-void rma_context_destroy(struct rma_context *context)
-{
-    rma_quiet(context, RMA_ALL_RANKS);
-    if (context->outbox)
-        outbox_destroy(context->outbox);
-    free(context);
-}
-
-static void empty_outbox(struct rma_context *context)
-{
-    if (context->outbox)
-        outbox_empty(context->outbox);
-}
-
-static bool owes(struct rma_context *context, enum lane_id id, uint64_t mark, int rank,
-                 bool only_writes)
-{
-    if (LIKELY(ledger_has_reached(&context->ledgers[id], mark)))
-        return false;
-    if (rank == RMA_ALL_RANKS)
-        return true;
-    struct lane *lane = network_lock(id);
-    bool owed = ledger_owes(&context->ledgers[id], mark, (uint32_t)rank, only_writes);
-    lock_release(&lane->lock);
-    return owed;
-}
-
-static bool owes_before_fence(struct rma_context *context, enum lane_id id, int rank)
-{
-    return owes(context, id, atomic_load_explicit(&context->fences[id], memory_order_relaxed), rank,
-                true);
-}
-
-static void await_before_fence(struct rma_context *context, enum lane_id id, int rank)
-{
-    uint64_t mark = atomic_load_explicit(&context->fences[id], memory_order_relaxed);
-    if (!owes(context, id, mark, rank, true))
-        return;
-    if (id == LANE_URGENT)
-        network_solicit(&context->ledgers[id]);
-    WAIT_UNTIL(!owes(context, id, mark, rank, true), NULL, 0);
-}
-
-void rma_network_fence(struct rma_context *context)
-{
-    if (UNLIKELY(profile.is_on))
-        profile_fence();
-    empty_outbox(context);
-    for (int id = 0; id < LANES; id++) {
-        /* Threads may fence one context at once; its marks only rise. */
-        uint64_t mark = ledger_mark(&context->ledgers[id]);
-        uint64_t earlier = atomic_load_explicit(&context->fences[id], memory_order_relaxed);
-        while (earlier < mark &&
-               !atomic_compare_exchange_weak(&context->fences[id], &earlier, mark))
-            continue;
-    }
-    if (UNLIKELY(fabric.atomics))
-        await_before_fence(context, LANE_URGENT, RMA_ALL_RANKS);
-}
-
-void rma_network_quiet(struct rma_context *context, int rank)
-{
-    empty_outbox(context);
-    uint64_t urgent = ledger_mark(&context->ledgers[LANE_URGENT]);
-    uint64_t bulk = ledger_mark(&context->ledgers[LANE_BULK]);
-    if (owes(context, LANE_URGENT, urgent, rank, false))
-        network_solicit(&context->ledgers[LANE_URGENT]);
-    WAIT_UNTIL(!owes(context, LANE_URGENT, urgent, rank, false) &&
-                   !owes(context, LANE_BULK, bulk, rank, false),
-               NULL, 0);
-    if (UNLIKELY(profile.is_on))
-        profile_complete(true);
-}
-
-struct rma_mark rma_mark(struct rma_context *context)
-{
-    empty_outbox(context);
-    return (struct rma_mark){ledger_mark(&context->ledgers[LANE_URGENT]),
-                             ledger_mark(&context->ledgers[LANE_BULK])};
-}
-
-bool rma_has_reached(struct rma_context *context, struct rma_mark mark, int rank)
-{
-    bool has_reached = !owes(context, LANE_URGENT, mark.small, rank, false) &&
-                       !owes(context, LANE_BULK, mark.streams, rank, false);
-    if (UNLIKELY(profile.is_on) && has_reached)
-        profile_complete(false);
-    return has_reached;
-}
-
-void rma_solicit(struct rma_context *context)
-{
-    network_solicit(&context->ledgers[LANE_URGENT]);
-}
+#include "core/rma_context.h"
 
 static bool is_backed_up(struct lane *lane, int rank)
 {
@@ -187,8 +57,8 @@ static void put_stream(struct rma_context *context, int rank, uint64_t address, 
                        size_t length, uint64_t signal_address, const struct atomic *update,
                        enum rma_return when)
 {
-    await_before_fence(context, LANE_URGENT, rank);
-    bool ordered = owes_before_fence(context, LANE_BULK, rank);
+    context_await_before_fence(context, LANE_URGENT, rank);
+    bool ordered = context_owes_before_fence(context, LANE_BULK, rank);
     struct completion done = {0};
     struct completion *delivered = when == RMA_REUSABLE ? &done : NULL;
     struct ledger *ledger = &context->ledgers[LANE_BULK];
@@ -213,18 +83,18 @@ ALWAYS_INLINE void put_signal(struct rma_context *context, int rank, uint64_t ad
                               const struct atomic *update, enum rma_return when)
 {
     bool is_one_word = update ? length == 0 : length > 0 && length <= WIRE_WORD_BYTES;
-    if (context->outbox && is_one_word && !owes_before_fence(context, LANE_BULK, rank) &&
+    if (context->outbox && is_one_word && !context_owes_before_fence(context, LANE_BULK, rank) &&
         outbox_add(context->outbox, rank, update ? signal_address : address, source, length,
                    update))
         return;
-    empty_outbox(context);
+    context_empty_outbox(context);
     if (UNLIKELY(length > RMA_LONGEST_SMALL_BYTES)) {
         put_stream(context, rank, address, source, length, signal_address, update, when);
         return;
     }
     enum lane_id id = LANE_URGENT;
-    if (UNLIKELY(owes_before_fence(context, LANE_BULK, rank))) {
-        await_before_fence(context, LANE_URGENT, rank);
+    if (UNLIKELY(context_owes_before_fence(context, LANE_BULK, rank))) {
+        context_await_before_fence(context, LANE_URGENT, rank);
         id = LANE_BULK;
     }
     struct ledger *ledger = &context->ledgers[id];
@@ -269,15 +139,15 @@ ALWAYS_INLINE void get(struct rma_context *context, int rank, uint64_t address, 
 {
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
-    empty_outbox(context);
-    await_before_fence(context, LANE_BULK, rank);
+    context_empty_outbox(context);
+    context_await_before_fence(context, LANE_BULK, rank);
     if (length <= RMA_LONGEST_SMALL_BYTES) {
         struct ledger *ledger = &context->ledgers[LANE_URGENT];
         struct lane *lane = network_lock(LANE_URGENT);
         wire_get(&lane->wire, ledger, (uint32_t)rank, address, destination, length, arrived);
         commit(lane, arrived ? NULL : ledger, rank);
     } else {
-        await_before_fence(context, LANE_URGENT, rank);
+        context_await_before_fence(context, LANE_URGENT, rank);
         for (size_t offset = 0; offset < length; offset += WIRE_MAX_LANDING_BYTES)
             WAIT_UNTIL(try_request_stream(context, rank, address + offset,
                                           (char *)destination + offset,
@@ -293,8 +163,8 @@ void rma_network_get_after(struct rma_context *context, struct remote word, stru
 {
     bool is_small = length <= RMA_LONGEST_SMALL_BYTES;
     struct ledger *ledger = &context->ledgers[LANE_URGENT];
-    empty_outbox(context);
-    await_before_fence(context, LANE_BULK, word.rank);
+    context_empty_outbox(context);
+    context_await_before_fence(context, LANE_BULK, word.rank);
     struct lane *lane = network_lock(LANE_URGENT);
     wire_update(&lane->wire, ledger, (uint32_t)word.rank, word.address, &update);
     if (is_small)
@@ -324,8 +194,8 @@ ALWAYS_INLINE void fetch(struct rma_context *context, int rank, uint64_t address
 {
     struct completion done = {0};
     struct completion *arrived = when == RMA_REUSABLE ? &done : NULL;
-    empty_outbox(context);
-    await_before_fence(context, LANE_BULK, rank);
+    context_empty_outbox(context);
+    context_await_before_fence(context, LANE_BULK, rank);
     if (!try_fetch(context, rank, address, atomic, result, arrived))
         WAIT_UNTIL(try_fetch(context, rank, address, atomic, result, arrived), NULL, 0);
     if (arrived)
@@ -347,7 +217,7 @@ OUT_OF_LINE void fabric_atomic(struct rma_context *context, int rank, uint64_t a
     bool waits = rank == engine.rank || (result && when == RMA_REUSABLE);
     struct ofi_order order = {&context->ledgers[LANE_URGENT], waits ? &done : NULL, (uint32_t)rank,
                               address};
-    await_before_fence(context, LANE_BULK, rank);
+    context_await_before_fence(context, LANE_BULK, rank);
     struct lane *lane = network_lock(LANE_URGENT);
     ofi_atomic(fabric.atomics, order, atomic, result);
     send_and_await(lane, order.completion);
