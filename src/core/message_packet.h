@@ -29,9 +29,9 @@ enum packet_kind {
     PACKET_HELPED = -10,
     PACKET_DECLINED = -11,
     PACKET_LONG = -14,
-    /* These two are a profile's, and have forms of their own. */
+    /* These two have forms of their own: see core/profile.h and core/memo.h. */
     PACKET_STAMP = -12,
-    PACKET_REPORT = -13,
+    PACKET_MEMO = -13,
 };
 
 /* The message's bytes follow. */

@@ -1,5 +1,6 @@
 /* Receives, and the packets that arrive: each message goes to its receive, or is kept for one. */
 #include "base/shelf.h"
+#include "core/memo.h"
 #include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/message_state.h"
@@ -304,8 +305,8 @@ OUT_OF_LINE bool deliver_any(int rank, const void *packet, size_t bytes)
         deliver_offer(rank, packet, bytes);
     else if (kind == PACKET_STAMP)
         profile_deliver_stamp(rank, packet, bytes);
-    else if (kind == PACKET_REPORT)
-        profile_deliver_report(rank, packet, bytes);
+    else if (kind == PACKET_MEMO)
+        memo_deliver(rank, packet, bytes);
     else
         deliver_control(rank, packet, bytes);
     return awaits_packet() || kind == PACKET_STAMP;

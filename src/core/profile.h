@@ -104,9 +104,8 @@ void profile_reach(const struct moment *moment);
 void profile_match(struct message_request *receive, const struct moment *arrival, int rank,
                    size_t bytes, const struct packet_offer *offer);
 
-/* These two take packets that may come before the profile is on. */
+/* The packet may come before the profile is on. */
 void profile_deliver_stamp(int rank, const void *packet, size_t bytes);
-void profile_deliver_report(int rank, const void *packet, size_t bytes);
 
 /* One-sided operations */
 

@@ -34,6 +34,8 @@ enum {
 };
 
 static const uint64_t longest_sleep_ns = MILLISECOND_NS;
+static const uint64_t first_review_ns = 400 * MILLISECOND_NS;
+static const uint64_t review_interval_ns = 100 * MILLISECOND_NS;
 
 static struct {
     pthread_mutex_t lock; /* Makes a change of `count` and of the reflex's watch one step. */
@@ -42,6 +44,8 @@ static struct {
 } sleepers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Atomic bool has_other_waiters; /* More than one thread has waited at length. */
+
+static _Atomic(void (*)(void)) reviewer;
 
 static void announce_sleep(struct waiter *waiter)
 {
@@ -96,9 +100,27 @@ static bool sleep_on_descriptors(uint64_t now_ns, uint64_t duration_ns)
     return ready > 0;
 }
 
-static void sleep_now(struct waiter *waiter)
+void wait_set_review(void (*review)(void))
+{
+    reviewer = review;
+}
+
+COLD static void review_if_due(uint64_t now_ns)
+{
+    static THREAD_LOCAL uint64_t reviewed_ns;
+    void (*review)(void) = reviewer;
+    if (!review || this_thread.is_internal || now_ns - reviewed_ns < review_interval_ns)
+        return;
+    reviewed_ns = now_ns;
+    review();
+    progress_flush();
+}
+
+OUT_OF_LINE void sleep_now(struct waiter *waiter)
 {
     uint64_t now_ns = clock_now_ns();
+    if (now_ns - waiter->began_ns >= first_review_ns)
+        review_if_due(now_ns);
     uint64_t duration_ns = MIN((now_ns - waiter->began_ns) / SLEEP_DIVISOR, longest_sleep_ns);
     bool arrived = false;
     if (waiter->attends)

@@ -47,6 +47,10 @@ void wait_end(struct waiter *waiter);
 /* The same, for a wait that the network's unanswered traffic explains. */
 #define WAIT_UNTIL(condition, memory, bytes) WAIT_FOR(condition, memory, bytes, hang_say_network())
 
+/* Names a function that a thread of the program calls now and then, once its wait has been long.
+ * It is called between two looks at the condition, and must not wait. */
+void wait_set_review(void (*review)(void));
+
 /* For a call that tested a condition in vain, and that its caller may be repeating in a loop:
  * makes progress, and gives up the CPU if ranks outnumber CPUs. Returns whether anything moved. */
 bool wait_tested_in_vain(void);

@@ -3,8 +3,8 @@
  * shared. A thread does it, since the program may be computing, or dying in a signal handler. */
 #include "base/clock.h"
 #include "core/engine.h"
-#include "core/message_path.h"
-#include "core/message_transfer.h"
+#include "core/memo.h"
+#include "core/message.h"
 #include "core/profile/file.h"
 #include "core/profile/probe.h"
 #include "core/symmetric.h"
@@ -33,13 +33,13 @@ enum purpose {
     SAVED,
 };
 
-struct packet_report {
-    int32_t kind;
-    int32_t purpose;
-    int64_t number; /* Of rank 0's question, or of the signal that ends the sender. */
+struct report {
+    int64_t purpose;
+    int64_t number;            /* Of rank 0's question, or of the signal that ends the sender. */
+    struct rank_record record; /* Only those that have it are this long. */
 };
 
-_Static_assert(sizeof(struct rank_record) <= MESSAGE_EAGER_BYTES, "a record is one packet");
+_Static_assert(sizeof(struct report) <= MESSAGE_EAGER_BYTES, "a report is one memo");
 
 static struct {
     pid_t process;
@@ -77,22 +77,22 @@ static void list_peer(struct rank_record *record, struct listed_peer peer)
     record->other_peers.bytes += peer.tally.bytes;
 }
 
-/* Packets. These need the message layer's lock. */
+/* Memos. These need the message layer's lock. */
 
 static void tell(int rank, enum purpose purpose, int64_t number)
 {
-    struct packet_report packet = {PACKET_REPORT, purpose, number};
-    path_send(rank, &packet, sizeof packet, NULL, 0, true);
+    struct report report = {.purpose = purpose, .number = number};
+    memo_send(rank, MEMO_PROFILE, &report, offsetof(struct report, record), true);
 }
 
 static void send_record(enum purpose purpose, int64_t question)
 {
-    struct rank_record record = {.calls = *traffic_calls()};
-    timelines_summarize(&record.elapsed_ns, &record.computing_ns, &record.clocks);
+    struct report report = {purpose, question, {.calls = *traffic_calls()}};
+    struct rank_record *record = &report.record;
+    timelines_summarize(&record->elapsed_ns, &record->computing_ns, &record->clocks);
     for (int rank = 0; rank < engine.size; rank++)
-        list_peer(&record, (struct listed_peer){rank, traffic_with(rank)});
-    struct packet_report packet = {PACKET_REPORT, purpose, question};
-    path_send(0, &packet, sizeof packet, &record, sizeof record, true);
+        list_peer(record, (struct listed_peer){rank, traffic_with(rank)});
+    memo_send(0, MEMO_PROFILE, &report, sizeof report, true);
 }
 
 static void raise_flag(_Atomic uint32_t *flag)
@@ -108,12 +108,12 @@ static void note_abort(int rank, int signal_number)
     raise_flag(&recorder.is_aborting);
 }
 
-void profile_deliver_report(int rank, const void *packet, size_t bytes)
+static bool read_report(int rank, const void *body, size_t bytes)
 {
-    struct packet_report report;
-    if (bytes < sizeof report)
-        packet_reject(rank);
-    memcpy(&report, packet, sizeof report);
+    struct report report;
+    if (bytes != offsetof(struct report, record) && bytes != sizeof report)
+        return false;
+    memcpy(&report, body, bytes);
     if (report.purpose == RECORD_WANTED) {
         if (recorder.is_running && !recorder.has_sent_final)
             send_record(RECORD_SO_FAR, report.number);
@@ -121,15 +121,14 @@ void profile_deliver_report(int rank, const void *packet, size_t bytes)
         raise_flag(&recorder.is_saved);
     } else if (report.purpose == ABORTING) {
         note_abort(rank, (int)report.number);
-    } else if (recorder.records && rank < engine.size &&
-               bytes == sizeof report + sizeof(struct rank_record)) {
-        memcpy(&recorder.records[rank], (const char *)packet + sizeof report,
-               sizeof(struct rank_record));
+    } else if (recorder.records && rank < engine.size && bytes == sizeof report) {
+        recorder.records[rank] = report.record;
         recorder.finals += report.purpose == RECORD_FINAL;
         recorder.answers += report.number == recorder.question;
     } else {
-        packet_reject(rank);
+        return false;
     }
+    return true;
 }
 
 /* Rank 0 */
@@ -266,6 +265,7 @@ struct profile_links profile_prepare(const char *call, uint64_t context)
     if (engine.rank == 0 && !profile_file_open(&error))
         fatal(call, "%s", error.text);
     lock_acquire(message_lock());
+    memo_listen(MEMO_PROFILE, read_report);
     traffic_prepare();
     if (engine.rank == 0)
         recorder.records = allocate((size_t)engine.size, sizeof *recorder.records);
