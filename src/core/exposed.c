@@ -2,6 +2,7 @@
  * it is filled with the reflex's chunks while their budget lasts, and then with a memory file. */
 #include "core/exposed.h"
 
+#include "base/address_space.h"
 #include "base/arena.h"
 #include "core/fabric.h"
 #include "core/offload.h"
@@ -42,28 +43,28 @@ static size_t page_bytes(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* Takes room for all of the host's memory, or what `ulimit -v` or valgrind allows. */
+/* Takes room for all of the host's memory, or what the limits or valgrind allow. */
 static bool reserve(struct error *error)
 {
-    size_t limit =
-        MIN((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(), (size_t)1 << (ADDRESS_OFFSET_BITS - 1));
-    for (; limit > REFLEX_CHUNK_BYTES; limit /= 2) {
-        limit = ROUND_UP(limit, REFLEX_CHUNK_BYTES);
-        char *room = mmap(NULL, limit + REFLEX_CHUNK_BYTES, PROT_NONE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (room == MAP_FAILED)
+    size_t spare = address_space_spare_bytes();
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * page_bytes();
+    size_t most = MIN(MIN(memory, spare), (size_t)1 << (ADDRESS_OFFSET_BITS - 1));
+    for (size_t chunks = MAX(most / REFLEX_CHUNK_BYTES, 1); chunks > 0; chunks /= 2) {
+        size_t limit = chunks * REFLEX_CHUNK_BYTES;
+        char *room = address_space_reserve(limit, REFLEX_CHUNK_BYTES, error);
+        if (!room)
             continue;
         exposed.file = mapping_create("sinew-windows", limit, error);
         if (exposed.file < 0) {
-            munmap(room, limit + REFLEX_CHUNK_BYTES);
+            munmap(room, limit);
             return false;
         }
-        exposed.base = room + -(uintptr_t)room % REFLEX_CHUNK_BYTES;
+        exposed.base = room;
         exposed.chunks = allocate(offload_heap_chunk_budget() + 1, sizeof *exposed.chunks);
         arena_init(&exposed.arena, limit);
         return true;
     }
-    return error_set_errno(error, "cannot reserve address space for windows");
+    return false;
 }
 
 /* Lays chunks towards `bytes`, unless the file has begun. Returns whether it laid any. */
@@ -230,16 +231,9 @@ bool exposed_share(struct host_group *group, int root, uint64_t address, size_t 
 {
     size_t lead = address_offset(address) % page_bytes();
     size_t span = ROUND_UP(lead + bytes, page_bytes());
-    char *view = NULL;
-    if (group->index != root) {
-        char *room = mmap(NULL, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (room == MAP_FAILED) {
-            error_set_errno(error, "cannot reserve %zu bytes of address space", bytes);
-        } else {
-            view = room;
-            *mapped = view + lead;
-        }
-    }
+    char *view = group->index != root ? address_space_reserve(span, 0, error) : NULL;
+    if (view)
+        *mapped = view + lead;
     return exposed_place(group, root, address - lead, span, view, error);
 }
 

@@ -1,6 +1,7 @@
 /* Exchanges a card for each rank, and works out the job's hosts and neighbours from the cards. */
 #include "core/job.h"
 
+#include "base/address_space.h"
 #include "boot/memory.h"
 #include "core/engine.h"
 #include "core/hang.h"
@@ -19,6 +20,7 @@ struct card {
     uint64_t key; /* Rank 0's becomes the job's. */
     uint64_t group_name;
     uint64_t memory_bytes;
+    uint64_t spare_address_bytes;
     uint64_t cpus[CPU_MASK_WORDS];
     uint16_t ports[PORTS_PER_RANK];
     uint16_t transport;
@@ -31,6 +33,7 @@ struct host_tally {
     int first_rank;
     int ranks;
     uint64_t memory_bytes;
+    uint64_t spare_address_bytes; /* The least that one of its ranks has. */
 };
 
 struct gathering {
@@ -70,6 +73,7 @@ static bool write_card(struct card *card, const uint16_t *ports, struct error *e
         getentropy(&card->group_name, sizeof card->group_name) != 0)
         return error_set_errno(error, "cannot draw the job's random key");
     card->memory_bytes = memory_available_bytes();
+    card->spare_address_bytes = address_space_spare_bytes();
 
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
@@ -92,7 +96,8 @@ static int find_or_add_host(struct gathering *gathering, int rank, const struct 
         if (network_is_same_host(&job.hosts[host], &card->host))
             return host;
     job.hosts[job.host_count] = card->host;
-    gathering->tallies[job.host_count] = (struct host_tally){rank, 0, card->memory_bytes};
+    gathering->tallies[job.host_count] =
+        (struct host_tally){rank, 0, card->memory_bytes, UINT64_MAX};
     if (network_is_same_host(&card->host, &gathering->mine->host))
         gathering->first_group_name = card->group_name;
     return job.host_count++;
@@ -140,7 +145,9 @@ static void read_card(void *argument, int rank, const void *bytes, size_t length
     if (card.has_other_helper && job.first_with_other_helper < 0)
         job.first_with_other_helper = rank;
     int host = find_or_add_host(gathering, rank, &card);
-    gathering->tallies[host].ranks++;
+    struct host_tally *tally = &gathering->tallies[host];
+    tally->ranks++;
+    tally->spare_address_bytes = MIN(tally->spare_address_bytes, card.spare_address_bytes);
     job.has_rdma &= card.has_rdma;
     job.host_of[rank] = (uint16_t)host;
     memcpy(job.ports[rank], card.ports, sizeof card.ports);
@@ -176,10 +183,12 @@ static bool conclude(const struct gathering *gathering, struct error *error)
     job.spare_cpus = cpus - gathering->rivals;
     engine.oversubscribed = job.spare_cpus < 0;
 
-    job.memory_per_rank = SIZE_MAX;
+    job.memory_per_rank = job.addresses_per_rank = SIZE_MAX;
     for (int host = 0; host < job.host_count; host++) {
         const struct host_tally *tally = &gathering->tallies[host];
         job.memory_per_rank = MIN(job.memory_per_rank, tally->memory_bytes / (size_t)tally->ranks);
+        job.addresses_per_rank =
+            MIN(job.addresses_per_rank, tally->spare_address_bytes / (size_t)tally->ranks);
     }
 
     int here = job.host_of[engine.rank];
@@ -255,9 +264,11 @@ char *job_map_together(const char *call, size_t stride, size_t alignment, struct
     job_tell_neighbours(call, 0, &parcel);
     char *memory = NULL;
     if (parcel.words[0] == bytes)
-        memory = mapping_open(parcel.descriptors[0], bytes, alignment, error);
+        memory = address_space_reserve(bytes, alignment, error);
     else
         error_set(error, "rank %d asks for a different size", engine.neighbours[0]);
+    if (memory && !mapping_place(memory, bytes, parcel.descriptors[0], 0, error))
+        memory = NULL;
     parcel_close(&parcel);
     return memory;
 }

@@ -27,6 +27,7 @@ struct job {
     uint16_t *host_of;                 /* By peer. */
     uint16_t (*ports)[PORTS_PER_RANK]; /* By peer. */
     size_t memory_per_rank;            /* The least, over hosts, of memory divided by ranks. */
+    size_t addresses_per_rank;         /* The same of address_space_spare_bytes. */
     bool has_rdma;                     /* Every rank has an active RDMA port, and may use it. */
     int first_with_other_helper;       /* The first rank for which offload_helper_differs; or -1. */
 

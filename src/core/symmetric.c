@@ -12,8 +12,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The default limit is a rank's share of its host's memory, but never less than this. */
+/* The default limit is a rank's share of its host's memory, but at least this. */
 static const size_t least_default_heap_bytes = 2 * GIB;
+static const size_t most_heap_bytes = (size_t)1 << ADDRESS_OFFSET_BITS;
+static const size_t most_heap_alignment = GIB;
 
 /* Adding chunks has a fixed cost, so a heap that keeps growing takes a few ahead of need. */
 enum {
@@ -113,18 +115,35 @@ static void open_globals(const char *call)
     parcel_close(&state.globals_chunks);
 }
 
+/* A small heap needs no more than its own size, and so takes little address space. */
+static size_t alignment_for(size_t heap_bytes)
+{
+    size_t alignment = REFLEX_CHUNK_BYTES;
+    while (alignment < MIN(heap_bytes, most_heap_alignment))
+        alignment *= 2;
+    return alignment;
+}
+
+/* Each rank maps the heaps of all on its host, and must be able to. */
+static size_t default_heap_bytes(void)
+{
+    size_t share = job.memory_per_rank / MIB * MIB;
+    size_t wanted = CLAMP(share, least_default_heap_bytes, most_heap_bytes);
+    size_t unit = alignment_for(job.addresses_per_rank / 2 + 1);
+    return MIN(wanted, MAX(job.addresses_per_rank / unit, 1) * unit);
+}
+
 static void open_heap(const char *call, size_t limit)
 {
-    const size_t most = (size_t)1 << ADDRESS_OFFSET_BITS;
-    if (limit > most)
-        fatal(call, "a symmetric heap of %zu bytes is past the limit of %zu", limit, most);
-    if (limit == 0)
-        limit = MIN(MAX(job.memory_per_rank / MIB * MIB, least_default_heap_bytes), most);
-    symmetric.heap_limit = limit;
+    if (limit > most_heap_bytes)
+        fatal(call, "a symmetric heap of %zu bytes is past the limit of %zu", limit,
+              most_heap_bytes);
+    symmetric.heap_limit = limit > 0 ? limit : default_heap_bytes();
+    symmetric.heap_alignment = alignment_for(symmetric.heap_limit);
 
     struct error error;
-    size_t stride = ROUND_UP(limit, SYMMETRIC_HEAP_ALIGNMENT);
-    char *heaps = job_map_together(call, stride, SYMMETRIC_HEAP_ALIGNMENT, &error);
+    size_t stride = ROUND_UP(symmetric.heap_limit, symmetric.heap_alignment);
+    char *heaps = job_map_together(call, stride, symmetric.heap_alignment, &error);
     if (!heaps)
         fatal(call, "symmetric heap: %s; check `ulimit -v` and SHMEM_SYMMETRIC_SIZE", error.text);
     /* Writing a core file, mlockall and valgrind's search for leaks would commit every page. */

@@ -18,7 +18,8 @@ struct symmetric {
     unsigned ranks;     /* The job's size while open, otherwise 0, which fails every look-up. */
     const int *view_of; /* By rank: its place in a region's `mapped`. */
     struct symmetric_region regions[SYMMETRIC_REGIONS];
-    size_t heap_limit; /* The same on every rank. */
+    size_t heap_limit;     /* These two are the same on every rank. */
+    size_t heap_alignment; /* Its base is a multiple of this. */
 };
 
 extern INTERNAL struct symmetric symmetric;
@@ -30,16 +31,13 @@ struct remote {
     uint64_t address; /* Its name on the wire. */
 };
 
-/* The heap's base is a multiple of this on every rank. */
-#define SYMMETRIC_HEAP_ALIGNMENT GIB
-
 /* Gives the executable's globals to memory that can be shared. Best called before the program has
  * threads, from a constructor; symmetric_open calls it otherwise. */
 void symmetric_prepare(void);
 
-/* Collective, after engine_start. A `heap_limit` of 0 picks one from the hosts' memory. A later
- * call, after symmetric_close, finds the heap as it was left, with its first limit. No rank may
- * be addressed until a barrier has followed. */
+/* Collective, after engine_start. A `heap_limit` of 0 picks one from the hosts' memory and the
+ * ranks' limits. A later call, after symmetric_close, finds the heap as it was left, with its first
+ * limit. No rank may be addressed until a barrier has followed. */
 void symmetric_open(const char *call, size_t heap_limit);
 void symmetric_close(void);
 

@@ -1,6 +1,7 @@
 /* Finds addresses that are free in every rank's process, and divides them. */
 #include "dsm/space.h"
 
+#include "base/address_space.h"
 #include "core/engine.h"
 #include "core/job.h"
 #include "core/paged.h"
@@ -41,10 +42,12 @@ static uintptr_t map_nothing(uintptr_t address, size_t bytes, int flags)
     return room == MAP_FAILED ? 0 : (uintptr_t)room;
 }
 
-/* Room for the job's memory and as much in holes, or what `ulimit -v` allows. */
+/* Room for the job's memory and as much in holes, or what the limits or valgrind allow. */
 static void propose(uint64_t *address, uint64_t *bytes)
 {
     *bytes = MIN(2 * job.memory_per_rank * (size_t)engine.size, MOST_SPACE_BYTES);
+    size_t spare = address_space_spare_bytes();
+    *bytes = MIN(*bytes, MAX(spare, LEAST_SPACE_BYTES));
     for (; *bytes >= LEAST_SPACE_BYTES; *bytes /= 2) {
         *bytes = ROUND_UP(*bytes, space.page_bytes);
         if ((*address = map_nothing(0, *bytes, 0))) {

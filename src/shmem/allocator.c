@@ -89,7 +89,7 @@ static void *obtain(const char *call, size_t bytes, size_t alignment, bool zeroe
     if (bytes == 0)
         return NULL;
     bool can_align = alignment != 0 && (alignment & (alignment - 1)) == 0 &&
-                     alignment <= SYMMETRIC_HEAP_ALIGNMENT;
+                     alignment <= symmetric.heap_alignment;
     size_t offset = can_align ? arena_allocate(&allocator.arena, bytes, alignment) : ARENA_FULL;
     if (zeroed && offset < allocator.used_bytes)
         memset(address_at(offset), 0, MIN(bytes, allocator.used_bytes - offset));

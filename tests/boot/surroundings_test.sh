@@ -65,12 +65,25 @@ test_a_thread_may_outlive_main_and_leave_finalizing_to_exit() {
     holds out outlived
 }
 
-test_a_limit_on_file_size_is_named() {
-    program 'shmem_init(); shmem_finalize();'
+test_the_heap_fits_a_limit_on_file_size() {
+    program 'shmem_init(); if (!shmem_malloc(1 << 20)) return 3; shmem_finalize();'
     ulimit -f $((3 << 20))
-    expect 1 sinew run -n 2 ./program
+    expect 0 sinew run -n 2 ./program
+    SHMEM_SYMMETRIC_SIZE=2G expect 1 sinew run -n 2 ./program
     holds err "ulimit -f"
-    SHMEM_SYMMETRIC_SIZE=64M expect 0 sinew run -n 2 ./program
+}
+
+test_the_heap_fits_a_limit_on_address_space_and_leaves_room() {
+    program 'shmem_init();
+        long *block = shmem_align(1 << 25, 1 << 20);
+        if (!block || (size_t)block % (1 << 25) || shmem_malloc(1 << 30) || !malloc(1 << 29))
+            return 3;
+        shmem_long_p(block, 1, 0);
+        shmem_finalize();'
+    # shellcheck disable=SC2016 # The ranks' shells expand it.
+    expect 0 sinew run -n 5 sh -c 'ulimit -v $((PMI_RANK == 3 ? 1 << 21 : 1 << 24)); exec ./program'
+    SHMEM_SYMMETRIC_SIZE=2G expect 1 sinew run -n 2 sh -c 'ulimit -v 2097152; exec ./program'
+    holds err "ulimit -v"
 }
 
 run_tests

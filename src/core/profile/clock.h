@@ -19,7 +19,7 @@ struct moment {
     double ns[PROFILE_SHADOWS];
 };
 
-/* What profile_access.c remembers of a thread's last one-sided operations. */
+/* What access.c remembers of a thread's last one-sided operations. */
 struct access_history {
     uint64_t timed_ns; /* The computing time when one was last timed, and the epoch. */
     uint64_t epoch;

@@ -5,7 +5,7 @@
 #include "core/window.h"
 
 struct window_control {
-    /* A fair lock for readers and writers: see window_sync.c. */
+    /* A fair lock for readers and writers: see sync.c. */
     _Atomic uint64_t tickets;
     _Atomic uint64_t releases;
 
@@ -19,7 +19,7 @@ static inline size_t window_source_bytes(const struct window_operation *operatio
     return operation->element_bytes && operation->kind == ATOMIC_COMPARE_SWAP ? 2 * bytes : bytes;
 }
 
-/* window_apply.c: carries out an access, but for its `result`, on memory that is mapped at `base`.
+/* apply.c: carries out an access, but for its `result`, on memory that is mapped at `base`.
  * The target's earlier contents go to `fetched`, packed, unless that is NULL. */
 extern INTERNAL _Atomic(window_arithmetic *) window_combine;
 void window_apply(const struct window_access *access, char *base, struct window_control *control,
@@ -72,14 +72,14 @@ static inline struct window_parts window_parts_of(const struct window_packet *pa
     return parts;
 }
 
-/* window_request.c: the origin's side. */
+/* request.c: the origin's side. */
 void window_request(struct window *window, const struct window_access *access);
 void window_request_flush(struct window *window, int member);
 uint64_t window_requests_mark(void);
 bool window_requests_have_reached(struct window *window, int member, uint64_t mark);
 bool window_requests_progress(void);
 
-/* window_service.c: the target's side. Returns the window's id. */
+/* service.c: the target's side. Returns the window's id. */
 uint32_t window_serve(struct window *window);
 void window_stop_serving(struct window *window);
 
