@@ -43,6 +43,7 @@ enum coll_kind {
     COLL_REDUCE_ACROSS,
     COLL_ALLREDUCE_ACROSS,
     COLL_REDUCE_SCATTER_ACROSS,
+    COLL_KINDS
 };
 
 /* Where one member's share of a buffer lies. */
@@ -59,12 +60,9 @@ struct coll_links {
     bool crosses; /* They are taken in the order 1, 0, 3, 2... */
 };
 
-/* A message of a collective whose size was not the one expected. */
+/* Why a call has failed: its ranks disagreed about it. */
 struct coll_mismatch {
-    bool has_occurred;
-    int rank;
-    size_t sent_bytes;
-    size_t expected_bytes;
+    char *cause; /* NULL if they did not. Whoever reads it frees it. */
 };
 
 /* Fields that a kind does not read must be zero. */

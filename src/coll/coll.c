@@ -2,6 +2,7 @@
  * whichever thread makes progress, once or many times. */
 #include "coll/coll.h"
 #include "coll/explain.h"
+#include "coll/inquiry.h"
 #include "coll/relay.h"
 #include "coll/state.h"
 
@@ -17,10 +18,10 @@ enum {
 
 struct coll_request {
     _Atomic bool is_active;
-    struct list link;        /* In `background.requests` while it is active. */
     struct coll_group group; /* A copy, whose context may be the request's own. */
-    uint32_t *calls;         /* Numbers the calls in that context. */
-    uint32_t own_calls;
+    struct series *series;   /* Of that context. */
+    struct series own_series;
+    enum parity parity;
     struct coll_call call;
     struct schedule schedule;
     struct execution execution;
@@ -28,12 +29,12 @@ struct coll_request {
 };
 
 static struct {
-    struct lock lock; /* Guards the list, and the executions in it. */
-    struct list requests;
+    struct lock lock; /* Guards the list, the executions in it, and the taking of their tags. */
+    struct list executions; /* Of the active requests. */
     _Atomic bool has_requests;
-} background = {.requests = {&background.requests, &background.requests}};
+} background = {.executions = {&background.executions, &background.executions}};
 
-static int starts;
+static _Atomic int starts;
 static bool has_started_before;
 
 /* Neighbours must choose alike, but each has its own view of whether CPUs are short. */
@@ -46,22 +47,15 @@ static bool job_is_profiled;
 static void build(struct schedule *schedule, const struct coll_group *group,
                   const struct coll_call *call, bool blocks)
 {
-    struct setting setting = {.shape = &group->state->shape,
-                              .thresholds = &coll_thresholds,
-                              .member = group->member,
-                              .crowded = host_is_crowded,
-                              .reproducible = job_is_reproducible || group->spans_jobs};
-    schedule_build(schedule, &setting, call);
+    struct situation situation = {.shape = &group->state->shape,
+                                  .thresholds = &coll_thresholds,
+                                  .member = group->member,
+                                  .crowded = host_is_crowded,
+                                  .reproducible = job_is_reproducible || group->spans_jobs};
+    schedule_build(schedule, &situation, call);
     /* A relay carries no times, and names the ranks of one job. */
     if (!job_is_profiled && !group->spans_jobs)
         relay_substitute(schedule, group, call, blocks);
-}
-
-static int next_tag(uint32_t *calls)
-{
-    int tag = (int)(*calls & INT32_MAX);
-    *calls += 2;
-    return tag;
 }
 
 static uint64_t traits_of(const struct coll_call *call)
@@ -102,7 +96,7 @@ static void pace_broadcasts(struct coll_group *group)
         return;
     if (!state->pacer) {
         state->pacer = coll_prepare(group, &(struct coll_call){.kind = COLL_BARRIER});
-        state->pacer->calls = &state->calls; /* It begins among the blocking calls. */
+        state->pacer->parity = EVEN_TAGS; /* It begins among the blocking calls. */
     }
     coll_wait(state->pacer);
     coll_begin(state->pacer);
@@ -111,28 +105,32 @@ static void pace_broadcasts(struct coll_group *group)
 void coll_run(struct coll_group *group, const struct coll_call *call)
 {
     struct coll_state *state = group->state;
-    if (UNLIKELY(atomic_exchange_explicit(&state->is_running, true, memory_order_acquire)))
+    if (UNLIKELY(
+            atomic_exchange_explicit(&state->series.runner, &this_thread, memory_order_acquire)))
         fatal(NULL, "two threads are in collectives on the same team, active set or communicator; "
                     "give each thread its own");
     if (UNLIKELY(profile.is_on))
         profile_count_collective(call->bytes);
-    else if (relay_suits_broadcast(&state->shape, call) && !group->spans_jobs)
+    else if (call->kind == COLL_BROADCAST && relay_suits_broadcast(&state->shape, call) &&
+             !group->spans_jobs)
         pace_broadcasts(group);
     struct execution *execution = &state->execution;
-    execution_begin(execution, find_schedule(group, call), group, call, next_tag(&state->calls),
+    execution_begin(execution, find_schedule(group, call), group, call,
+                    series_take_tag(&state->series, EVEN_TAGS),
                     MESSAGE_ATTENDED | MESSAGE_EXPECTED);
     while (!execution_advance(execution))
         WAIT_FOR(execution_can_advance(execution), NULL, 0, execution_explain(execution));
     if (progress.has_network)
         progress_flush();
-    atomic_store_explicit(&state->is_running, false, memory_order_release);
+    atomic_store_explicit(&state->series.runner, NULL, memory_order_release);
 }
 
 struct coll_request *coll_prepare(struct coll_group *group, const struct coll_call *call)
 {
     struct coll_request *request = allocate(1, sizeof *request);
     request->group = *group;
-    request->calls = &group->state->background_calls;
+    request->series = &group->state->series;
+    request->parity = ODD_TAGS;
     request->call = *call;
     build(&request->schedule, group, call, false);
     return request;
@@ -141,7 +139,9 @@ struct coll_request *coll_prepare(struct coll_group *group, const struct coll_ca
 void coll_set_apart(struct coll_request *request, struct coll_group *group)
 {
     request->group.context = coll_fresh_context(group);
-    request->calls = &request->own_calls;
+    series_open(&request->own_series, request->group.context, NULL);
+    request->series = &request->own_series;
+    request->parity = EVEN_TAGS;
 }
 
 /* Called with the lock, for a request that is in the list. */
@@ -149,8 +149,8 @@ static void advance_request(struct coll_request *request)
 {
     if (!execution_advance(&request->execution))
         return;
-    list_remove(&request->link);
-    atomic_store(&background.has_requests, !list_is_empty(&background.requests));
+    list_remove(&request->execution.link);
+    atomic_store(&background.has_requests, !list_is_empty(&background.executions));
     progress_background_end();
     /* Pairs with the acquire load in coll_is_done. */
     atomic_store_explicit(&request->is_active, false, memory_order_release);
@@ -170,7 +170,7 @@ static bool advance_requests(void)
         return false;
     bool moved = false;
     lock_acquire(&background.lock);
-    LIST_EACH (struct coll_request, request, &background.requests, link) {
+    LIST_EACH (struct coll_request, request, &background.executions, execution.link) {
         if (UNLIKELY(profile.is_on))
             profile_stand_in(request->moment);
         if (may_advance_here(request) && execution_can_advance(&request->execution)) {
@@ -186,13 +186,13 @@ static bool advance_requests(void)
 
 void coll_begin(struct coll_request *request)
 {
-    execution_begin(&request->execution, &request->schedule, &request->group, &request->call,
-                    next_tag(request->calls), MESSAGE_EXPECTED);
     atomic_store_explicit(&request->is_active, true, memory_order_relaxed);
     progress_background_begin();
 
     lock_acquire(&background.lock);
-    list_append(&background.requests, &request->link);
+    execution_begin(&request->execution, &request->schedule, &request->group, &request->call,
+                    series_take_tag(request->series, request->parity), MESSAGE_EXPECTED);
+    list_append(&background.executions, &request->execution.link);
     atomic_store(&background.has_requests, true);
     if (UNLIKELY(profile.is_on)) {
         profile_count_collective(request->call.bytes);
@@ -235,9 +235,20 @@ void coll_wait(struct coll_request *request)
 
 void coll_free(struct coll_request *request)
 {
+    if (request->series == &request->own_series)
+        series_close(request->series);
     execution_destroy(&request->execution);
     schedule_destroy(&request->schedule);
     free(request);
+}
+
+/* The holder of the lock may be in one of the program's operators, and need this thread. */
+static void review_stalled_calls(void)
+{
+    if (starts == 0 || !engine_is_intact() || !lock_try(&background.lock))
+        return;
+    inquiries_review(&background.executions);
+    lock_release(&background.lock);
 }
 
 /* The bits that any member sets. Destroys the group, so no schedule from before the answer is kept.
@@ -275,11 +286,13 @@ void coll_start(const char *call)
 {
     if (starts++ > 0)
         return;
+    inquiries_start();
     if (!has_started_before) {
         has_started_before = true;
         messages_start(call);
         progress_add_hook(advance_requests);
         agree_on_settings();
+        wait_set_review(review_stalled_calls);
     }
     groups_open();
     if (profile.is_on)
@@ -295,6 +308,9 @@ void coll_stop(void)
     if (profile.is_on)
         profile_stop();
     messages_drain();
+    lock_acquire(&background.lock);
+    inquiries_report_stray(&background.executions);
+    lock_release(&background.lock);
     groups_close();
     execution_trim();
 }

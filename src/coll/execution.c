@@ -103,24 +103,35 @@ static struct match_key key_for(const struct execution *execution, const struct 
     return (struct match_key){group->context, coll_group_rank(group, step->member), execution->tag};
 }
 
-static struct message_request *request_at(struct traffic *traffic, uint32_t number)
+static struct message_request *request_at(const struct traffic *traffic, uint32_t number)
 {
     return &traffic->requests[number & (traffic->capacity - 1)];
+}
+
+/* The first cause is the one to tell. */
+static void note_mismatch(const struct execution *execution, const char *cause, bool can_go_on)
+{
+    if (!execution->mismatch || !can_go_on)
+        fatal(NULL, "%s; " COLL_CURE, cause);
+    if (!execution->mismatch->cause)
+        execution->mismatch->cause = allocate_text(cause, strlen(cause));
+}
+
+COLD static void note_wrong_size(const struct execution *execution, int rank, size_t bytes,
+                                 size_t expected_bytes, bool can_go_on)
+{
+    struct error cause;
+    error_set(&cause, "rank %d sent %zu bytes in a collective where %zu were expected", rank, bytes,
+              expected_bytes);
+    note_mismatch(execution, cause.text, can_go_on);
 }
 
 static void check_length(const struct execution *execution, const struct message_request *receive)
 {
     size_t bytes = receive->status.bytes;
-    if (LIKELY(bytes == receive->capacity) ||
-        (bytes < receive->capacity && execution->schedule->allows_room))
-        return;
-    if (!execution->mismatch)
-        fatal(NULL,
-              "rank %d sent %zu bytes in a collective where %zu were expected; every rank must "
-              "make the same call, with sizes that agree",
-              receive->status.rank, bytes, receive->capacity);
-    *execution->mismatch =
-        (struct coll_mismatch){true, receive->status.rank, bytes, receive->capacity};
+    if (UNLIKELY(bytes != receive->capacity) &&
+        (bytes > receive->capacity || !execution->schedule->allows_room))
+        note_wrong_size(execution, receive->status.rank, bytes, receive->capacity, true);
 }
 
 ALWAYS_INLINE bool has_finished(struct execution *execution, uint32_t count, bool receives)
@@ -173,13 +184,13 @@ static void skip_traffic(struct traffic *traffic, uint32_t count)
 COLD static void report_disagreement(const struct execution *execution)
 {
     const struct relay *relay = &execution->relay;
-    if (!execution->mismatch || execution->schedule->relay->role != RELAY_CATCHES)
-        fatal(NULL,
-              "rank %d is in a different collective from this one of %u bytes; every rank must "
-              "make the same call, with sizes that agree",
-              relay->disagreeing_rank, relay->bytes);
-    *execution->mismatch = (struct coll_mismatch){true, relay->disagreeing_rank,
-                                                  relay->disagreeing_bytes, relay->bytes};
+    if (relay->disagreeing_bytes != relay->bytes) {
+        note_wrong_size(execution, relay->disagreeing_rank, relay->disagreeing_bytes, relay->bytes,
+                        execution->schedule->relay->role == RELAY_CATCHES);
+        return;
+    }
+    fatal(NULL, "rank %d is in a different collective from this one of %u bytes; " COLL_CURE,
+          relay->disagreeing_rank, relay->bytes);
 }
 
 /* Once the relay is done, moves to the last of the steps that it stood for. */
@@ -238,4 +249,48 @@ bool execution_advance(struct execution *execution)
     if (UNLIKELY(execution->scratch->bytes > PRIVATE_SCRATCH_BYTES))
         give_up_scratch(execution);
     return true;
+}
+
+/* Steps begin in order, so the nth of a kind has the nth request. */
+static void visit_unfinished(const struct execution *execution, bool receives,
+                             awaited_visitor *visit, void *argument)
+{
+    const struct traffic *traffic = receives ? &execution->receives : &execution->sends;
+    const struct step *step = execution->next;
+    uint32_t awaited = receives ? step->receives : step->sends;
+    for (uint32_t number = traffic->begun;
+         step > execution->schedule->steps && number > traffic->finished;) {
+        if ((--step)->kind != (receives ? STEP_RECEIVE : STEP_SEND) || --number >= awaited)
+            continue;
+        struct message_request *request = request_at(traffic, number);
+        if (!message_seems_done(request))
+            visit(argument, &(struct awaited){key_for(execution, step).rank, receives, request});
+    }
+}
+
+void execution_each_awaited(const struct execution *execution, awaited_visitor *visit,
+                            void *argument)
+{
+    if (execution->next == &execution->last_await)
+        return;
+    visit_unfinished(execution, true, visit, argument);
+    visit_unfinished(execution, false, visit, argument);
+}
+
+static void withdraw(const struct traffic *traffic)
+{
+    for (uint32_t number = traffic->finished; number < traffic->begun; number++)
+        if (!message_is_done(request_at(traffic, number)))
+            message_cancel(request_at(traffic, number));
+}
+
+void execution_abandon(struct execution *execution, const char *cause)
+{
+    note_mismatch(execution, cause, !execution->is_relaying);
+    withdraw(&execution->sends);
+    withdraw(&execution->receives);
+    execution->last_await = (struct step){
+        .kind = STEP_AWAIT, .sends = execution->sends.begun, .receives = execution->receives.begun};
+    execution->next = &execution->last_await;
+    execution->end = execution->next + 1;
 }

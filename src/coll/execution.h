@@ -7,6 +7,8 @@
 #include "core/carrier.h"
 #include "core/message.h"
 
+#define COLL_CURE "every rank must make the same call, with sizes that agree"
+
 /* The sends, or the receives, that are under way: a ring of requests. */
 struct traffic {
     struct message_request *requests;
@@ -31,6 +33,13 @@ struct execution {
     struct scratch *scratch;
     bool is_relaying;
     struct relay relay;
+
+    struct list link;       /* Among the executions that run in the background. */
+    struct step last_await; /* All that is left of a call that has been abandoned. */
+
+    /* Where it had stalled when it last sent inquiries. */
+    const struct step *asked_step;
+    int asked_tag;
 };
 
 /* The tag keeps the group's calls apart. `flags` are the message layer's. */
@@ -43,6 +52,23 @@ bool execution_advance(struct execution *execution);
 
 /* After execution_advance has returned false: whether the step that it stopped at is over. */
 bool execution_can_advance(struct execution *execution);
+
+/* A message that a stalled execution waits for. */
+struct awaited {
+    int rank;
+    bool is_receive;
+    struct message_request *request; /* NULL for a relay's value. */
+};
+
+typedef void awaited_visitor(void *argument, const struct awaited *awaited);
+
+/* For an execution that has stopped at a step, and is not relaying. */
+void execution_each_awaited(const struct execution *execution, awaited_visitor *visit,
+                            void *argument);
+
+/* Fails a stalled execution. That ends the job, unless the call has a place for a mismatch and is
+ * not relaying. Then its messages are withdrawn, and it finishes when they have been. */
+void execution_abandon(struct execution *execution, const char *cause);
 
 void execution_destroy(struct execution *execution);
 

@@ -5,17 +5,10 @@
 #include "core/hang_words.h"
 #include "core/network.h"
 
-/* Steps begin in order, so the nth of a kind has the nth request. */
-static void gather_unfinished(const struct execution *execution, enum step_kind kind,
-                              const struct traffic *traffic, uint32_t awaited)
+static void gather_awaited(void *unused, const struct awaited *awaited)
 {
-    const struct schedule *schedule = execution->schedule;
-    uint32_t number = traffic->begun;
-    for (const struct step *step = execution->next;
-         step-- > schedule->steps && number > traffic->finished;)
-        if (step->kind == kind && --number < awaited &&
-            !message_seems_done(&traffic->requests[number & (traffic->capacity - 1)]))
-            hang_gather_rank(coll_group_rank(execution->group, step->member));
+    (void)unused;
+    hang_gather_rank(awaited->rank);
 }
 
 static void gather_relay_sources(const struct execution *execution)
@@ -36,12 +29,10 @@ static void gather_relay_sources(const struct execution *execution)
 void execution_explain(const struct execution *execution)
 {
     const struct coll_group *group = execution->group;
-    if (execution->is_relaying) {
+    if (execution->is_relaying)
         gather_relay_sources(execution);
-    } else {
-        gather_unfinished(execution, STEP_RECEIVE, &execution->receives, execution->next->receives);
-        gather_unfinished(execution, STEP_SEND, &execution->sends, execution->next->sends);
-    }
+    else
+        execution_each_awaited(execution, gather_awaited, NULL);
     if (!hang_say_ranks(""))
         hang_say("other ranks");
     hang_say(" in %scollective %d", execution->tag % 2 ? "nonblocking " : "",

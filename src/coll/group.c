@@ -79,7 +79,7 @@ static void add_state(struct coll_group *group)
     } else {
         free(numbers);
     }
-    state->background_calls = 1;
+    series_open(&state->series, group->context, &state->execution);
     group->state = state;
 }
 
@@ -90,6 +90,7 @@ static void remove_state(struct coll_group *group)
         coll_wait(state->pacer);
         coll_free(state->pacer);
     }
+    series_close(&state->series);
     for (int i = 0; i < CACHED_PLANS; i++)
         schedule_destroy(&state->plans[i].schedule);
     execution_destroy(&state->execution);

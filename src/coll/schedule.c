@@ -34,25 +34,28 @@ static void (*const builders[])(struct builder *) = {
     [COLL_REDUCE_SCATTER_ACROSS] = build_reduce_scatter_across,
 };
 
-void schedule_build(struct schedule *schedule, const struct setting *setting,
+void schedule_build(struct schedule *schedule, const struct situation *situation,
                     const struct coll_call *call)
 {
     free(schedule->relay);
     *schedule = (struct schedule){.steps = schedule->steps, .capacity = schedule->capacity};
     struct builder builder = {
         .schedule = schedule,
-        .shape = setting->shape,
-        .thresholds = setting->thresholds,
+        .shape = situation->shape,
+        .thresholds = situation->thresholds,
         .call = call,
-        .member = setting->member,
-        .crowded = setting->crowded,
-        .reproducible = setting->reproducible,
+        .member = situation->member,
+        .crowded = situation->crowded,
+        .reproducible = situation->reproducible,
         .source = {SPACE_SOURCE, 0},
         .destination = {schedule_is_in_place(call) ? SPACE_SOURCE : SPACE_DESTINATION, 0},
     };
     if (call->bytes > 0 || call->varies || call->kind == COLL_BARRIER)
         builders[call->kind](&builder);
     add_await_all(&builder);
+    schedule->signature =
+        (struct signature){(uint16_t)call->kind, call->varies, call->varies ? 0 : call->root,
+                           call->varies ? 0 : call->bytes};
     schedule->allows_room =
         call->varies && (call->kind == COLL_GATHER || call->kind == COLL_SCATTER ||
                          call->kind == COLL_ALL_TO_ALL || call->kind == COLL_EXCHANGE);

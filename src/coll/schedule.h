@@ -52,7 +52,16 @@ struct crossing {
     struct place output; /* Not written on the root of a broadcast. */
 };
 
+/* What every member's call must have alike. Where sizes vary, `root` and `bytes` are 0. */
+struct signature {
+    uint16_t kind; /* It is sent, so it has no padding. */
+    uint16_t varies;
+    int32_t root;
+    size_t bytes;
+};
+
 struct schedule {
+    struct signature signature;
     struct step *steps;
     size_t count;
     size_t capacity;
@@ -78,7 +87,7 @@ struct thresholds {
 extern const struct thresholds coll_thresholds;
 
 /* Everything besides the call that a schedule depends on. */
-struct setting {
+struct situation {
     const struct shape *shape;
     const struct thresholds *thresholds;
     int member;
@@ -88,7 +97,7 @@ struct setting {
 
 /* `schedule` is zeroed or has been built before. Of the call's buffers only schedule_is_in_place
  * matters, and of its reduction only the size and the two properties. */
-void schedule_build(struct schedule *schedule, const struct setting *setting,
+void schedule_build(struct schedule *schedule, const struct situation *situation,
                     const struct coll_call *call);
 void schedule_destroy(struct schedule *schedule);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coll/execution.h"
+#include "coll/series.h"
 
 /* For this layer's own use, among neighbours and among all ranks. No other group has them. */
 #define COLL_HOST_CONTEXT 2
@@ -22,18 +23,12 @@ struct plan {
 
 struct coll_state {
     struct shape shape;
-
-    /* The tags of the next blocking call, which are even, and of the next nonblocking one, which
-     * are odd. Programs get the order between the two kinds wrong, since other libraries forgive
-     * it. */
-    uint32_t calls;
-    uint32_t background_calls;
+    struct series series;
 
     /* For a listed group: its members in the order of their ranks. */
     int *by_rank;
 
     /* For blocking calls. */
-    _Atomic bool is_running;
     struct execution execution;
     struct plan plans[CACHED_PLANS];
     unsigned next_evicted;

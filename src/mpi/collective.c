@@ -18,20 +18,20 @@ static void pack(const struct collective *collective)
         staging_pack(&collective->in);
 }
 
-/* Ranks that disagree may never finish, so under the fatal handler the engine ends the job. */
+/* Under the fatal handler the engine ends the job as soon as ranks are seen to disagree. */
 static void expect_mismatch(struct collective *collective, const struct comm *comm)
 {
     collective->call.mismatch = comm->object.errhandler ? &collective->mismatch : NULL;
 }
 
-static int check_sizes(struct collective *collective)
+static int check_sizes(struct coll_mismatch *mismatch)
 {
-    struct coll_mismatch *mismatch = &collective->mismatch;
-    if (LIKELY(!mismatch->has_occurred))
+    if (LIKELY(!mismatch->cause))
         return MPI_SUCCESS;
-    mismatch->has_occurred = false;
-    return fail(MPI_ERR_TRUNCATE, "rank %d sent %zu bytes where %zu were expected", mismatch->rank,
-                mismatch->sent_bytes, mismatch->expected_bytes);
+    int code = fail(MPI_ERR_TRUNCATE, "%s", mismatch->cause);
+    free(mismatch->cause);
+    mismatch->cause = NULL;
+    return code;
 }
 
 static bool is_done(struct request *request)
@@ -53,7 +53,7 @@ static int finish(struct request *request, MPI_Status *status)
     (void)status;
     struct collective *collective = request->state;
     staging_unpack(&collective->in);
-    return check_sizes(collective);
+    return check_sizes(&collective->mismatch);
 }
 
 static int destroy(struct request *request)
@@ -66,6 +66,7 @@ static int destroy(struct request *request)
         op_release(collective->packed.op);
         datatype_release((struct datatype *)collective->packed.type);
     }
+    free(collective->mismatch.cause);
     free(collective);
     return MPI_SUCCESS;
 }
@@ -108,11 +109,23 @@ int collective_run(struct collective *collective, struct comm *comm, struct form
     staging_close(&collective->out);
     staging_close(&collective->in);
     requests_deliver_orphans();
-    return check_sizes(collective);
+    return check_sizes(&collective->mismatch);
 }
 
-int collective_run_plain(const struct coll_call *call, const struct comm *comm)
+OUT_OF_LINE int run_plain_for_handler(struct coll_call *call, const struct comm *comm)
 {
+    struct coll_mismatch mismatch = {NULL};
+    call->mismatch = &mismatch;
+    coll_run(comm->whole, call);
+    call->mismatch = NULL;
+    requests_deliver_orphans();
+    return check_sizes(&mismatch);
+}
+
+int collective_run_plain(struct coll_call *call, const struct comm *comm)
+{
+    if (comm->object.errhandler)
+        return run_plain_for_handler(call, comm);
     coll_run(comm->whole, call);
     requests_deliver_orphans();
     return MPI_SUCCESS;

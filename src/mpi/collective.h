@@ -49,13 +49,12 @@ static inline void collective_cross(struct coll_call *call, enum coll_kind kind,
     call->boundary = MAX(comm->local_first, comm->peer_first);
 }
 
-/* The usual call needs no staging and cannot fail: it blocks, within one group, with errors fatal,
- * on arrays of predefined types. Those skip all of the above. */
+/* The usual call needs no staging: it blocks, within one group, on arrays of predefined types.
+ * Those skip all of the above. */
 
 ALWAYS_INLINE bool collective_is_plain(const struct comm *comm, struct form form, int root)
 {
-    return !form.request && !comm->remote && !comm->object.errhandler &&
-           (unsigned)root < (unsigned)comm->size;
+    return !form.request && !comm->remote && (unsigned)root < (unsigned)comm->size;
 }
 
 /* 0 unless the items are plain. */
@@ -67,7 +66,7 @@ ALWAYS_INLINE size_t collective_plain_bytes(const void *buffer, MPI_Count count,
     return is_plain ? (size_t)count * type->size : 0;
 }
 
-int collective_run_plain(const struct coll_call *call, const struct comm *comm);
+int collective_run_plain(struct coll_call *call, const struct comm *comm);
 
 static inline int collective_check_apart(const void *sendbuf, const void *recvbuf)
 {

@@ -35,9 +35,6 @@ enum comm_channel {
     CHANNEL_LOCAL_COLLECTIVES = 1, /* Taken by an intercommunicator's `local`. */
     CHANNEL_CREATION,
     CHANNEL_LEADERS,
-    CHANNEL_NEIGHBOURS,
-    CHANNEL_INTERCOMM_COLLECTIVES,
-    CHANNEL_WINDOW,
     CHANNEL_PARTITIONED,
 };
 

@@ -184,16 +184,16 @@ static void place_members(struct world *world, int placement)
     free(labels);
 }
 
-static struct world world_make(const struct trial *trial, int placement, struct setting setting)
+static struct world world_make(const struct trial *trial, int placement, struct situation situation)
 {
     struct world world = {.size = trial->size, .random = trial->seed + (uint64_t)placement};
     place_members(&world, placement);
     world.runners = allocate((size_t)world.size, sizeof *world.runners);
-    setting.shape = &world.shape;
-    for (setting.member = 0; setting.member < world.size; setting.member++) {
-        struct runner *runner = &world.runners[setting.member];
-        runner->part = part_make(trial, setting.member, malloc);
-        schedule_build(&runner->schedule, &setting, &runner->part.call);
+    situation.shape = &world.shape;
+    for (situation.member = 0; situation.member < world.size; situation.member++) {
+        struct runner *runner = &world.runners[situation.member];
+        runner->part = part_make(trial, situation.member, malloc);
+        schedule_build(&runner->schedule, &situation, &runner->part.call);
         size_t steps = runner->schedule.count + 1;
         runner->scratch = allocate(1, runner->schedule.scratch_bytes + 1);
         runner->posted[STEP_SEND] = allocate(steps, sizeof(struct posting));
@@ -201,7 +201,7 @@ static struct world world_make(const struct trial *trial, int placement, struct 
         runner->send_hops = allocate(steps, sizeof(unsigned));
         runner->receive_hops = allocate(steps, sizeof(unsigned));
         runner->send_heard = allocate(steps, sizeof(uint64_t));
-        runner->heard = UINT64_C(1) << setting.member % 64;
+        runner->heard = UINT64_C(1) << situation.member % 64;
     }
     return world;
 }
@@ -223,9 +223,9 @@ static void world_destroy(struct world *world)
     shape_destroy(&world->shape);
 }
 
-static void check_trial(const struct trial *trial, int placement, struct setting setting)
+static void check_trial(const struct trial *trial, int placement, struct situation situation)
 {
-    struct world world = world_make(trial, placement, setting);
+    struct world world = world_make(trial, placement, situation);
     run(&world);
     for (int member = 0; member < world.size; member++) {
         if (trial->kind == COLL_BARRIER)
@@ -249,8 +249,8 @@ static void every_collective_agrees_with_the_reference(void **state)
             for (size_t i = 0; i < TRIAL_KINDS * COUNT_OF(counts); i++) {
                 struct trial trial =
                     trial_make(seed += 16, size, i % TRIAL_KINDS, counts[i / TRIAL_KINDS]);
-                struct setting setting = {.thresholds = &miniature, .crowded = draw(&seed, 2)};
-                check_trial(&trial, placement, setting);
+                struct situation situation = {.thresholds = &miniature, .crowded = draw(&seed, 2)};
+                check_trial(&trial, placement, situation);
             }
 }
 
@@ -262,7 +262,7 @@ static void the_real_thresholds_give_right_results(void **state)
         for (int placement = 0; placement < PLACEMENTS; placement++) {
             int size = placement == 0 ? 40 : 3 + placement;
             struct trial trial = trial_make(seed += 16, size, kind, placement == 0 ? 7 : 12000);
-            check_trial(&trial, placement, (struct setting){.thresholds = &coll_thresholds});
+            check_trial(&trial, placement, (struct situation){.thresholds = &coll_thresholds});
         }
 }
 
@@ -280,12 +280,12 @@ static const struct coll_reduction tangling = {
     tangle, sizeof(uint64_t), COLL_TYPES, COLL_OPERATORS, true, false, false};
 
 /* Gives every element of member i the value i, and returns the one result that `member` gets. */
-static uint64_t tangled_result(struct trial trial, int placement, struct setting setting,
+static uint64_t tangled_result(struct trial trial, int placement, struct situation situation,
                                int member)
 {
     trial.reduction = &tangling;
     trial.varies = false;
-    struct world world = world_make(&trial, placement, setting);
+    struct world world = world_make(&trial, placement, situation);
     size_t inputs = trial.count * (trial.kind == COLL_REDUCE_SCATTER ? (size_t)trial.size : 1);
     for (int i = 0; i < trial.size; i++)
         for (size_t k = 0; k < inputs; k++)
@@ -311,10 +311,10 @@ static void reproducible_results_depend_on_neither_placement_nor_size(void **sta
         for (size_t i = 0; i < PLACEMENTS * COUNT_OF(counts); i++)
             for (int kind = COLL_REDUCE; kind <= COLL_EXCLUSIVE_SCAN; kind++) {
                 struct trial trial = trial_make(seed += 16, size, kind, counts[i / PLACEMENTS]);
-                struct setting setting = {
+                struct situation situation = {
                     .thresholds = &miniature, .crowded = draw(&seed, 2), .reproducible = true};
                 int member = kind == COLL_REDUCE ? trial.root : size - 1;
-                uint64_t result = tangled_result(trial, (int)(i % PLACEMENTS), setting, member);
+                uint64_t result = tangled_result(trial, (int)(i % PLACEMENTS), situation, member);
                 if (i == 0)
                     first[kind] = result;
                 assert_int_equal(result, first[kind < COLL_SCAN ? COLL_REDUCE : kind]);
@@ -329,9 +329,9 @@ static void results_do_not_depend_on_timing_or_crowding(void **state)
         for (int placement = 0; placement < PLACEMENTS - 1; placement++) {
             uint64_t results[4];
             for (size_t i = 0; i < COUNT_OF(results); i++)
-                results[i] =
-                    tangled_result(trial_make(16 * i, size, COLL_ALLREDUCE, 1), placement,
-                                   (struct setting){.thresholds = &miniature, .crowded = i % 2}, 0);
+                results[i] = tangled_result(
+                    trial_make(16 * i, size, COLL_ALLREDUCE, 1), placement,
+                    (struct situation){.thresholds = &miniature, .crowded = i % 2}, 0);
             for (size_t i = 1; i < COUNT_OF(results); i++)
                 assert_int_equal(results[i], results[0]);
         }
@@ -346,7 +346,7 @@ static void barriers_and_small_sums_take_logarithmic_time(void **state)
         int size = sizes[i / 2];
         struct trial trial = trial_make(4, size, i % 2 ? COLL_ALLREDUCE : COLL_BARRIER, 1);
         struct world world =
-            world_make(&trial, 1, (struct setting){.thresholds = &coll_thresholds});
+            world_make(&trial, 1, (struct situation){.thresholds = &coll_thresholds});
         run(&world);
         unsigned logarithm = 31 - (unsigned)__builtin_clz((unsigned)size);
         unsigned most = size == 1 << logarithm ? logarithm : logarithm + 2;
@@ -366,7 +366,7 @@ static void only_the_crossing_leaves_the_host(void **state)
         struct trial trial = trial_make(16 * i, MOST_MEMBERS, kinds[i / PLACEMENTS], 2);
         trial.reduction = trial.reduction ? coll_reduction(COLL_SUM, COLL_UINT32) : NULL;
         struct world world = world_make(&trial, (int)(i % PLACEMENTS),
-                                        (struct setting){.thresholds = &coll_thresholds});
+                                        (struct situation){.thresholds = &coll_thresholds});
         const int *host_of = world.shape.host_of;
         int crossings = 0;
         for (int member = 0; member < world.size; member++) {

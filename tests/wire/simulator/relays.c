@@ -52,7 +52,7 @@ static void build(struct relays *relays, unsigned number, uint32_t rank, struct 
     struct coll_group group = {shape->size, (int)rank, .stride = 1, .state = &relays->state};
     schedule_build(
         schedule,
-        &(struct setting){.shape = shape, .thresholds = &coll_thresholds, .member = (int)rank},
+        &(struct situation){.shape = shape, .thresholds = &coll_thresholds, .member = (int)rank},
         &call);
     relay_substitute(schedule, &group, &call, true);
     CHECK(schedule->relay, "call %u is not relayed among %d ranks", number, shape->size);

@@ -1,0 +1,83 @@
+/* Makes one collective call in which a rank has another count than the rest, and then a good one.
+ * Arguments: CALL ODD_RANK ODD_COUNT USUAL_COUNT HANDLER, where HANDLER is `fatal` or `return`. */
+#include "job.h"
+
+enum {
+    MOST_RANKS = 8
+};
+
+static int scatter_without_blocking(char *out, char *in, int count, bool persists, MPI_Comm comm)
+{
+    MPI_Request request;
+    if (persists) {
+        MPI_Scatter_init(out, count, MPI_BYTE, in, count, MPI_BYTE, 0, comm, MPI_INFO_NULL,
+                         &request);
+        MPI_Start(&request);
+    } else {
+        MPI_Iscatter(out, count, MPI_BYTE, in, count, MPI_BYTE, 0, comm, &request);
+    }
+    int code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (persists)
+        MPI_Request_free(&request);
+    return code;
+}
+
+/* Each rank sends nothing, and expects its count from each other. */
+static int exchange_nothing(char *out, char *in, int count, MPI_Comm comm)
+{
+    int none[MOST_RANKS] = {0}, counts[MOST_RANKS], places[MOST_RANKS];
+    for (int rank = 0; rank < ranks; rank++) {
+        counts[rank] = rank == me ? 0 : count;
+        places[rank] = rank * count;
+    }
+    return MPI_Alltoallv(out, none, none, MPI_BYTE, in, counts, places, MPI_BYTE, comm);
+}
+
+static int call(const char *name, char *out, char *in, int count, MPI_Comm comm)
+{
+    MPI_Datatype type = MPI_UINT8_T;
+    if (strcmp(name, "scatter") == 0)
+        return MPI_Scatter(out, count, type, in, count, type, 0, comm);
+    if (strcmp(name, "iscatter") == 0 || strcmp(name, "scatter_init") == 0)
+        return scatter_without_blocking(out, in, count, *name == 's', comm);
+    if (strcmp(name, "bcast") == 0)
+        return MPI_Bcast(in, count, type, 0, comm);
+    if (strcmp(name, "gather") == 0)
+        return MPI_Gather(out, count, type, in, count, type, 0, comm);
+    if (strcmp(name, "allgather") == 0)
+        return MPI_Allgather(out, count, type, in, count, type, comm);
+    if (strcmp(name, "alltoall") == 0)
+        return MPI_Alltoall(out, count, type, in, count, type, comm);
+    if (strcmp(name, "alltoallv") == 0)
+        return exchange_nothing(out, in, count, comm);
+    if (strcmp(name, "reduce") == 0)
+        return MPI_Reduce(out, in, count, type, MPI_SUM, 0, comm);
+    if (strcmp(name, "scan") == 0)
+        return MPI_Scan(out, in, count, type, MPI_SUM, comm);
+    CHECK(strcmp(name, "allreduce") == 0);
+    return MPI_Allreduce(out, in, count, type, MPI_SUM, comm);
+}
+
+int main(int argc, char **argv)
+{
+    start();
+    CHECK(argc == 6 && ranks <= MOST_RANKS);
+    int count = (int)strtol(argv[me == strtol(argv[2], NULL, 10) ? 3 : 4], NULL, 10);
+    char *out = zeros((size_t)count * MOST_RANKS);
+    char *in = zeros((size_t)count * MOST_RANKS);
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    if (strcmp(argv[5], "return") == 0)
+        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int error_class = class_of(call(argv[1], out, in, count, comm));
+    CHECK(error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE);
+    MPI_Comm_free(&comm);
+    free(out);
+    free(in);
+
+    int failures = error_class != MPI_SUCCESS;
+    MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, WORLD);
+    if (me == 0)
+        printf("%d failed\n", failures);
+    return finish();
+}
