@@ -16,6 +16,7 @@ test_the_page_is_drawn_and_names_stay_text() {
     sed '/<script/,$d' out >shown
     holds shown 'Slow with every other host: &lt;/script&gt;&lt;i id=planted&gt;.'
     holds shown 'How and where it was measured: &lt;u&gt;file&amp;amp;.json'
+    holds shown '10 of 10 (10 only fail)'
     lacks shown '<i id'
     lacks shown NaN
     lacks shown undefined

@@ -31,7 +31,8 @@ static const char *find_line(const char **cursor, const char *start)
     return NULL;
 }
 
-bool findings_read_row(const char **cursor, const char *tag, size_t count, double *values)
+/* Reads the next line that is `tag` and `count` finite numbers, and moves the cursor past it. */
+static bool read_row(const char **cursor, const char *tag, size_t count, double *values)
 {
     for (const char *text; (text = find_line(cursor, tag));) {
         size_t found = 0;
@@ -72,7 +73,7 @@ bool findings_add_figures(json_t *library, const char *source, const char *outpu
         double value;
         const char *cursor = output;
         snprintf(tag, sizeof tag, "figure%s", figure->source + length);
-        if (!findings_read_row(&cursor, tag, 1, &value))
+        if (!read_row(&cursor, tag, 1, &value))
             return error_set(error, "%s printed no %s", source, tag);
         /* Noise can take a share past its bounds. */
         value = figure->unit == UNIT_SHARE ? CLAMP(value, 0, 1) : value;
@@ -144,7 +145,7 @@ bool findings_add_curve(json_t *library, const char *output, struct error *error
     json_t *curve = json_array();
     double peak = 0;
     for (double row[COLUMNS];
-         json_array_size(curve) < MAX_SIZES && findings_read_row(&output, "size", COLUMNS, row);) {
+         json_array_size(curve) < MAX_SIZES && read_row(&output, "size", COLUMNS, row);) {
         if (row[P10] <= 0) /* The clock was too coarse for it. */
             continue;
         json_int_t bytes = (json_int_t)row[BYTES];
@@ -170,7 +171,7 @@ bool findings_add_curve(json_t *library, const char *output, struct error *error
 bool findings_add_collectives(json_t *library, const char *output, struct error *error)
 {
     json_t *rows = json_array();
-    for (double row[4]; findings_read_row(&output, "collective", COUNT_OF(row), row);)
+    for (double row[4]; read_row(&output, "collective", COUNT_OF(row), row);)
         json_array_append_new(rows,
                               json_pack("{sI sf sf sf}", "bytes", (json_int_t)row[0], "broadcast",
                                         row[1], "allreduce", row[2], "alltoall", row[3]));
@@ -187,7 +188,7 @@ static json_t *find_missing(json_t *names, const char **output)
         char tag[128];
         double is_exported;
         snprintf(tag, sizeof tag, "figure %s", json_string_value(name));
-        if (!findings_read_row(output, tag, 1, &is_exported)) {
+        if (!read_row(output, tag, 1, &is_exported)) {
             json_decref(missing);
             return NULL;
         }
@@ -197,8 +198,7 @@ static json_t *find_missing(json_t *names, const char **output)
     return missing;
 }
 
-bool findings_add_exports(json_t *library, json_t *parts, bool is_sinew, const char *output,
-                          struct error *error)
+bool findings_add_exports(json_t *library, json_t *parts, const char *output, struct error *error)
 {
     json_t *exports = json_array(), *part;
     size_t index;
@@ -212,12 +212,10 @@ bool findings_add_exports(json_t *library, json_t *parts, bool is_sinew, const c
         json_int_t exported = functions - (json_int_t)json_array_size(missing);
         if (exported == 0)
             json_array_clear(missing);
-        json_array_append_new(exports, json_pack("{sO sO sI sI sO* so}", "standard",
-                                                 json_object_get(part, "standard"), "part",
-                                                 json_object_get(part, "part"), "functions",
-                                                 functions, "exported", exported, "unbuilt",
-                                                 is_sinew ? json_object_get(part, "unbuilt") : NULL,
-                                                 "missing", missing));
+        json_array_append_new(
+            exports, json_pack("{sO sO sI sI so}", "standard", json_object_get(part, "standard"),
+                               "part", json_object_get(part, "part"), "functions", functions,
+                               "exported", exported, "missing", missing));
     }
     json_object_set_new(library, "exports", exports);
     return true;
@@ -264,7 +262,7 @@ static json_t *mark_slow(json_t *links, int hosts, double latency, double bandwi
 bool findings_add_pairs(json_t *result, int hosts, const char *output, struct error *error)
 {
     json_t *links = json_array();
-    for (double row[4]; findings_read_row(&output, "pair", COUNT_OF(row), row);)
+    for (double row[4]; read_row(&output, "pair", COUNT_OF(row), row);)
         if (row[0] >= 0 && row[0] < hosts && row[1] >= 0 && row[1] < hosts)
             json_array_append_new(links,
                                   json_pack("{si si sf sf}", "from", (int)row[0], "to", (int)row[1],

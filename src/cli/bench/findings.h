@@ -3,9 +3,6 @@
 
 #include "cli/document.h"
 
-/* Reads the next line that is `tag` and `count` finite numbers, and moves the cursor past it. */
-bool findings_read_row(const char **cursor, const char *tag, size_t count, double *values);
-
 /* The rest of the first line that begins with `start`, with its blanks evened out; or NULL. */
 json_t *findings_read_text(const char *output, const char *start);
 
@@ -16,8 +13,7 @@ bool findings_add_curve(json_t *library, const char *output, struct error *error
 bool findings_add_collectives(json_t *library, const char *output, struct error *error);
 
 /* `parts` is what standards.py lists. */
-bool findings_add_exports(json_t *library, json_t *parts, bool is_sinew, const char *output,
-                          struct error *error);
+bool findings_add_exports(json_t *library, json_t *parts, const char *output, struct error *error);
 
 /* Adds the map, with its slow links, to the result itself. */
 bool findings_add_pairs(json_t *result, int hosts, const char *output, struct error *error);

@@ -110,19 +110,6 @@ static struct shown exports_cell(json_t *library, const void *prefix)
     return cell;
 }
 
-static struct shown unbuilt_cell(json_t *library, const void *key)
-{
-    json_t *part;
-    size_t index;
-    json_int_t count = 0;
-    json_array_foreach (json_object_get(library, "exports"), index, part)
-        count += json_integer_value(json_object_get(part, key));
-    struct shown cell = {"-"};
-    if (count > 0)
-        snprintf(cell.text, sizeof cell.text, "%d", (int)count);
-    return cell;
-}
-
 static void print_fit(json_t *library, FILE *out)
 {
     struct measured_network network;
@@ -179,7 +166,6 @@ void report_summarize(json_t *result, FILE *out)
             print_row(figure->label, libraries, figure_cell, figure, out);
     print_row("Fit's error on held-out sizes", libraries, error_cell, "held_out_error", out);
     print_row("MPI functions exported", libraries, exports_cell, "MPI", out);
-    print_row("  of which only return an error", libraries, unbuilt_cell, "unbuilt", out);
     print_row("OpenSHMEM functions exported", libraries, exports_cell, "OpenSHMEM", out);
     print_fit(json_array_get(libraries, 0), out);
     if (json_object_get(result, "pairs"))

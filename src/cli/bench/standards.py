@@ -37,11 +37,8 @@ BEYOND_MPI = (r"MPI_(Address|Errhandler_(create|get|set)"
               r"|Type_(extent|hindexed|hvector|lb|struct|ub))")
 BEYOND_SHMEM = (r"shmem_((u[a-z0-9]+|int32|int64|size|ptrdiff)_(fetch|set|swap|cswap|f?inc|f?add)"
                 r"|u?short_(wait_until|test)_(all|any|some).*)")
-# The rest of MPI 5.0, which Sinew's table may lack.
-MPI_ABI = ("get_version", "get_info", "get_fortran_info", "set_fortran_info",
-           "get_fortran_booleans", "set_fortran_booleans")
 
-Function = tuple[str, str, str, bool]  # Standard, part, name, and whether Sinew's only fails.
+Function = tuple[str, str, str]  # Standard, part and name.
 
 
 def find_part(parts: dict[str, str], name: str, otherwise: str = "") -> str:
@@ -53,15 +50,13 @@ def names_of(call: Call) -> list[str]:
 
 
 def mpi_functions(tree: Path) -> Iterator[Function]:
-    yield from (("MPI 5.0", "The standard ABI", f"MPI_Abi_{name}", False) for name in MPI_ABI)
     for chapter in sorted((tree / "src/mpi/api").glob("*.api")):
         heading = re.split(r"[.\n]", chapter.read_text())[0].strip("# ")
         for call in read_chapter(chapter):
             if not call.is_standard or re.fullmatch(BEYOND_MPI, call.name):
                 continue
             for name in names_of(call):
-                yield ("MPI 5.0", find_part(MPI_PARTS, name, heading), name,
-                       "unsupported" in call.flags)
+                yield "MPI 5.0", find_part(MPI_PARTS, name, heading), name
 
 
 def shmem_functions(compiler: str, tree: Path) -> Iterator[Function]:
@@ -69,16 +64,16 @@ def shmem_functions(compiler: str, tree: Path) -> Iterator[Function]:
                             check=True, stdout=subprocess.PIPE, text=True).stdout
     for name in re.findall(r"\bp(sh\w+|start_pes|_my_pe|_num_pes)\b", header):
         if not re.fullmatch(BEYOND_SHMEM, name):
-            yield "OpenSHMEM 1.6", find_part(SHMEM_PARTS, name), name, False
+            yield "OpenSHMEM 1.6", find_part(SHMEM_PARTS, name), name
 
 
 def main(compiler: str, tree: str, output: str) -> None:
-    parts: dict[tuple[str, str], dict[str, bool]] = {}
-    for standard, part, name, is_unbuilt in [*mpi_functions(Path(tree)),
-                                             *shmem_functions(compiler, Path(tree))]:
-        parts.setdefault((standard, part), {})[name] = is_unbuilt
+    parts: dict[tuple[str, str], set[str]] = {}
+    for standard, part, name in [*mpi_functions(Path(tree)),
+                                 *shmem_functions(compiler, Path(tree))]:
+        parts.setdefault((standard, part), set()).add(name)
     Path(output).write_text(json.dumps([
-        {"standard": standard, "part": part, "names": list(names), "unbuilt": sum(names.values())}
+        {"standard": standard, "part": part, "names": sorted(names)}
         for (standard, part), names in sorted(parts.items())]))
 
 

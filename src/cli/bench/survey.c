@@ -228,8 +228,7 @@ static bool list_exports(const struct survey *survey, const char *program, struc
             word_list_add(&command, "%s", json_string_value(name));
     struct child_output output;
     bool is_listed = child_run(command.words, prepare_exports, library, &output, error) &&
-                     findings_add_exports(own_entry(survey), parts, library->kind == LIBRARY_SINEW,
-                                          output.out, error);
+                     findings_add_exports(own_entry(survey), parts, output.out, error);
     child_output_free(&output);
     word_list_free(&command);
     json_decref(parts);

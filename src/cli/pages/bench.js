@@ -280,7 +280,7 @@ function addPairs({ file, result }) {
 
 function exportsCell(part) {
     if (!part) return "–";
-    const { functions, exported, unbuilt, missing } = part;
+    const { functions, exported, unbuilt, missing } = part; // Only old results have `unbuilt`.
     const shown = 40;
     const more = missing.length > shown ? ` and ${missing.length - shown} more` : "";
     return {
@@ -295,7 +295,7 @@ function addExports() {
     if (!measured.length) return;
     const section = addSection("Parts of the standards",
         "The C functions that each library exports; hover for the missing ones. An exported function " +
-        "may still only fail, which is known here for Sinew alone, and a missing one may be a macro.");
+        "may still only fail, and a missing one may be a macro.");
     const all = measured.flatMap(({ library }) => library.exports);
     const columns = add(section, measured.length <= 2 ? "div.columns" : "div");
     for (const standard of new Set(all.map((each) => each.standard))) {
