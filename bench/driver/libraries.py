@@ -11,7 +11,13 @@ from model import Job
 
 SOURCES = Path(__file__).resolve().parent.parent
 TESTHOSTS = SOURCES.parent / "scripts" / "testhosts"
-MORE_SOURCES = {"floor": ("line.c",), "instructions": ("line.c", "counting.c")}
+# What a program needs beside its own file, the harness and its folder's api.c, if that has one.
+MORE_SOURCES = {
+    "floor": ("line.c",),
+    "instructions": ("line.c", "counting.c"),
+    "paging": ("shmem/api.c",),
+    "solver": ("shmem/api.c", *(f"../examples/cg/{n}.c" for n in ("grid", "messages", "shared"))),
+}
 SYSTEM_COMPILER = {"MPICH_CC": "cc", "OMPI_CC": "cc", "OSHMEM_CC": "cc"}
 
 
@@ -55,12 +61,8 @@ def sources_of(program: str) -> list[Path]:
     example = SOURCES.parent / "examples" / source.stem
     if example.is_dir():
         return sorted(example.glob("*.c"))
-    if source.parent.name == "dsm":
-        solvers = sorted((SOURCES.parent / "examples" / "cg").glob("*.c"))
-        return [source, SOURCES / "shmem" / "api.c", SOURCES / "harness.c",
-                *(each for each in solvers if each.name != "main.c")]
     shared = ("harness.c", *MORE_SOURCES.get(source.stem, ()))
-    return [source, source.with_name("api.c"), *(SOURCES / each for each in shared)]
+    return [source, *source.parent.glob("api.c"), *(SOURCES / each for each in shared)]
 
 
 def is_prebuilt(job: Job) -> bool:
