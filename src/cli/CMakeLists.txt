@@ -34,12 +34,18 @@ else()
     sinew_embed(pages_chart_js ${CMAKE_CURRENT_BINARY_DIR}/no_chart.js)
 endif()
 
+# What the generators read C with.
+set(preprocessor ${CMAKE_C_COMPILER})
+if(CMAKE_SYSROOT)
+    list(APPEND preprocessor --sysroot=${CMAKE_SYSROOT})
+endif()
+
 set(standards ${CMAKE_CURRENT_BINARY_DIR}/standards.json)
 file(GLOB tables CONFIGURE_DEPENDS ../mpi/api/* ${PROJECT_SOURCE_DIR}/include/sinew/shmem_*.h)
 add_custom_command(OUTPUT ${standards} DEPENDS bench/standards.py ${tables} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/src/mpi/api
                            ${SINEW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench/standards.py
-                           ${CMAKE_C_COMPILER} ${PROJECT_SOURCE_DIR} ${standards})
+                           ${PROJECT_SOURCE_DIR} ${standards} ${preprocessor})
 sinew_embed(standards_json ${standards})
 
 add_executable(sinew_command main.c)

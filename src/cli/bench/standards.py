@@ -1,4 +1,4 @@
-"""Lists the C functions of MPI and OpenSHMEM by part, as JSON: COMPILER SOURCE_TREE OUTPUT."""
+"""Lists MPI's and OpenSHMEM's C functions by part, as JSON: TREE OUTPUT COMPILER [FLAG...]."""
 
 import json
 import re
@@ -59,18 +59,18 @@ def mpi_functions(tree: Path) -> Iterator[Function]:
                 yield "MPI 5.0", find_part(MPI_PARTS, name, heading), name
 
 
-def shmem_functions(compiler: str, tree: Path) -> Iterator[Function]:
-    header = subprocess.run([compiler, "-std=c99", "-E", "-P", tree / "include/pshmem.h"],
+def shmem_functions(compiler: list[str], tree: Path) -> Iterator[Function]:
+    header = subprocess.run([*compiler, "-std=c99", "-E", "-P", tree / "include/pshmem.h"],
                             check=True, stdout=subprocess.PIPE, text=True).stdout
     for name in re.findall(r"\bp(sh\w+|start_pes|_my_pe|_num_pes)\b", header):
         if not re.fullmatch(BEYOND_SHMEM, name):
             yield "OpenSHMEM 1.6", find_part(SHMEM_PARTS, name), name
 
 
-def main(compiler: str, tree: str, output: str) -> None:
+def main(tree: str, output: str, *compiler: str) -> None:
     parts: dict[tuple[str, str], set[str]] = {}
     for standard, part, name in [*mpi_functions(Path(tree)),
-                                 *shmem_functions(compiler, Path(tree))]:
+                                 *shmem_functions(list(compiler), Path(tree))]:
         parts.setdefault((standard, part), set()).add(name)
     Path(output).write_text(json.dumps([
         {"standard": standard, "part": part, "names": sorted(names)}
