@@ -1,26 +1,13 @@
 /* Appends steps to a schedule, and keeps count of what it will need to run. */
 #include "coll/builder.h"
 
-#include "base/error.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    FIRST_CAPACITY = 8
-};
+#include "base/array.h"
 
 static void add_step(struct builder *builder, struct step step)
 {
     struct schedule *schedule = builder->schedule;
-    if (schedule->count == schedule->capacity) {
-        schedule->capacity = MAX(2 * schedule->capacity, FIRST_CAPACITY);
-        struct step *steps = allocate(schedule->capacity, sizeof *steps);
-        if (schedule->count > 0)
-            memcpy(steps, schedule->steps, schedule->count * sizeof *steps);
-        free(schedule->steps);
-        schedule->steps = steps;
-    }
+    schedule->steps =
+        array_make_room(schedule->steps, &schedule->capacity, schedule->count + 1, sizeof step);
     schedule->steps[schedule->count++] = step;
 }
 

@@ -1,7 +1,7 @@
 /* Builds runs, and copies through them. */
 #include "core/runs.h"
 
-#include "base/error.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,14 +22,8 @@ void run_list_add(struct run_list *list, uint64_t start, size_t bytes)
 {
     if (list->count > 0 && extend(&list->items[list->count - 1], start, bytes))
         return;
-    if (list->count == list->capacity) {
-        list->capacity = MAX(2 * list->capacity, 4);
-        struct run *items = allocate(list->capacity, sizeof *items);
-        if (list->items)
-            memcpy(items, list->items, list->count * sizeof *items);
-        free(list->items);
-        list->items = items;
-    }
+    list->items =
+        array_make_room(list->items, &list->capacity, list->count + 1, sizeof *list->items);
     list->items[list->count++] = (struct run){start, bytes, 0, 1};
 }
 

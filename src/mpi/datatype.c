@@ -1,6 +1,7 @@
 /* The life of a derived datatype. Its bounds are MPICH's: the least that hold its parts' bounds,
  * with padding only in a struct, and only MPI_LB and MPI_UB overrule other parts. */
 #include "calls/datatype.h"
+#include "base/array.h"
 #include "mpi/checks.h"
 #include "mpi/datatype_maker.h"
 
@@ -83,12 +84,7 @@ void maker_pad(struct maker *maker)
 
 static void append(struct arguments *list, MPI_Count value)
 {
-    if (list->count == list->capacity) {
-        list->capacity = 2 * list->capacity + 3;
-        list->values = reallocarray(list->values, list->capacity, sizeof value);
-        if (!list->values)
-            fatal(NULL, "no memory for a datatype with %zu arguments", list->count);
-    }
+    list->values = array_make_room(list->values, &list->capacity, list->count + 1, sizeof value);
     list->values[list->count++] = value;
 }
 

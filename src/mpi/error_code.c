@@ -5,6 +5,7 @@
  * program adds are numbered from MPI_ERR_LASTCODE up. */
 #include "mpi/error_code.h"
 
+#include "base/array.h"
 #include "base/lock.h"
 #include "calls/error.h"
 #include "mpi/failure.h"
@@ -39,6 +40,7 @@ static struct {
     struct failure recent[REMEMBERED_FAILURES];
     struct added_code *added;
     int added_count;
+    size_t added_capacity;
 } errors;
 
 int error_last_used = MPI_ERR_LASTCODE;
@@ -226,9 +228,8 @@ int mpi_error_string(int errorcode, char *string, int *resultlen)
 static int add_code(int error_class)
 {
     lock_acquire(&errors.lock);
-    errors.added = reallocarray(errors.added, (size_t)++errors.added_count, sizeof *errors.added);
-    if (!errors.added)
-        fatal(NULL, "out of memory for error codes");
+    errors.added = array_make_room(errors.added, &errors.added_capacity,
+                                   (size_t)++errors.added_count, sizeof *errors.added);
     int code = MPI_ERR_LASTCODE + errors.added_count;
     if (error_class < 0)
         error_last_used = error_class = code;

@@ -2,7 +2,7 @@
  * and a loop that just continues the loop inside it is merged with that. */
 #include "mpi/layout_builder.h"
 
-#include "base/error.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,12 +11,9 @@ static uint32_t append(struct layout_loops *list, const struct layout_loop *loop
 {
     size_t first = list->count;
     list->count += count;
-    if (list->count > list->capacity) {
-        list->capacity = MAX(2 * list->capacity, list->count);
-        list->loops = reallocarray(list->loops, list->capacity, sizeof *loops);
-        if (!list->loops || list->count > UINT32_MAX)
-            fatal(NULL, "no memory for a datatype of %zu irregular blocks", list->count);
-    }
+    if (list->count > UINT32_MAX)
+        fatal(NULL, "no memory for a datatype of %zu irregular blocks", list->count);
+    list->loops = array_make_room(list->loops, &list->capacity, list->count, sizeof *loops);
     memcpy(list->loops + first, loops, count * sizeof *loops);
     return (uint32_t)first;
 }

@@ -2,6 +2,7 @@
  * record of which memory they may touch. */
 #include "core/window/parts.h"
 
+#include "base/array.h"
 #include "base/lock.h"
 #include "core/engine.h"
 #include "core/message_transfer.h"
@@ -38,7 +39,7 @@ static struct {
     struct lock lock; /* Guards the rest. */
     bool has_hook;
     struct window **windows; /* By id. */
-    uint32_t capacity;
+    size_t capacity;
     _Atomic uint32_t window_count;
 
     struct message_request listener; /* Posted while there is a window. */
@@ -339,17 +340,14 @@ static bool make_progress(void)
 
 static uint32_t find_free_id(void)
 {
-    if (service.window_count == service.capacity) {
-        service.capacity = MAX(2 * service.capacity, 8);
-        struct window **windows = allocate(service.capacity, sizeof(struct window *));
-        for (uint32_t id = 0; id < service.window_count; id++)
-            windows[id] = service.windows[id];
-        free(service.windows);
-        service.windows = windows;
-    }
+    size_t known = service.capacity;
+    service.windows = array_make_room(service.windows, &service.capacity, service.window_count + 1,
+                                      sizeof(struct window *));
+    while (known < service.capacity)
+        service.windows[known++] = NULL;
     uint32_t id = service.window_count;
     while (service.windows[id])
-        id = (id + 1) % service.capacity;
+        id = (uint32_t)((id + 1) % service.capacity);
     return id;
 }
 
