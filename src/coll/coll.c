@@ -72,12 +72,11 @@ static const struct schedule *find_schedule(struct coll_group *group, const stru
     struct coll_state *state = group->state;
     uint64_t traits = traits_of(call);
     size_t element_bytes = call->reduction ? call->reduction->element_bytes : 0;
-    for (int i = 0; i < CACHED_PLANS && !call->varies; i++) {
-        struct plan *plan = &state->plans[i];
+    for (struct plan *plan = state->plans; !call->varies && plan < state->plans + CACHED_PLANS;
+         plan++)
         if (plan->traits == traits && plan->bytes == call->bytes &&
             plan->element_bytes == element_bytes)
             return &plan->schedule;
-    }
     struct plan *plan = &state->plans[state->next_evicted++ % CACHED_PLANS];
     plan->traits = call->varies ? 0 : traits;
     plan->bytes = call->bytes;
@@ -111,8 +110,7 @@ void coll_run(struct coll_group *group, const struct coll_call *call)
                     "give each thread its own");
     if (UNLIKELY(profile.is_on))
         profile_count_collective(call->bytes);
-    else if (call->kind == COLL_BROADCAST && relay_suits_broadcast(&state->shape, call) &&
-             !group->spans_jobs)
+    else if (relay_suits_broadcast(&state->shape, call) && !group->spans_jobs)
         pace_broadcasts(group);
     struct execution *execution = &state->execution;
     execution_begin(execution, find_schedule(group, call), group, call,

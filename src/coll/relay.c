@@ -5,7 +5,6 @@
 #include "coll/builder.h"
 #include "coll/state.h"
 #include "coll/tree.h"
-#include "core/engine.h"
 
 /* Recursive doubling among more would not fit a program. */
 enum {
@@ -158,15 +157,6 @@ static struct relay_plan *plan_broadcast(const struct party *party, const struct
     if (is_root)
         add_hops(plan, group, party, party->root);
     return plan;
-}
-
-/* Between two hosts there is nobody to pass it on. */
-bool relay_suits_broadcast(const struct shape *shape, const struct coll_call *call)
-{
-    return call->kind == COLL_BROADCAST && shape->host_count > 2 && call->bytes > 0 &&
-           call->bytes <= RELAY_MAX_ARGUMENT_BYTES && !engine.has_narrow_link &&
-           relay_argument_bytes((uint32_t)call->bytes, (uint32_t)shape->host_count - 1) <=
-               RELAY_MAX_ARGUMENT_BYTES;
 }
 
 void relay_substitute(struct schedule *schedule, const struct coll_group *group,

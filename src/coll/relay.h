@@ -4,6 +4,7 @@
 
 #include "coll/group.h"
 #include "coll/schedule.h"
+#include "core/engine.h"
 #include "wire/relay.h"
 
 enum relay_role {
@@ -23,8 +24,15 @@ struct relay_plan {
     struct relay_hop hops[];
 };
 
-/* Whether a broadcast would be relayed. Every member gets the same answer. */
-bool relay_suits_broadcast(const struct shape *shape, const struct coll_call *call);
+/* Whether a broadcast would be relayed. Every member gets the same answer. Between two hosts there
+ * is nobody to pass it on. */
+static inline bool relay_suits_broadcast(const struct shape *shape, const struct coll_call *call)
+{
+    return call->kind == COLL_BROADCAST && shape->host_count > 2 && call->bytes > 0 &&
+           call->bytes <= RELAY_MAX_ARGUMENT_BYTES && !engine.has_narrow_link &&
+           relay_argument_bytes((uint32_t)call->bytes, (uint32_t)shape->host_count - 1) <=
+               RELAY_MAX_ARGUMENT_BYTES;
+}
 
 /* Gives a schedule that has just been built a relay, if its call allows one. Every member decides
  * alike. A broadcast gets one only if `paced`: see wire_spread. */
