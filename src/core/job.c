@@ -57,7 +57,8 @@ static void abort_through_launcher(int status)
 bool job_open(struct error *error)
 {
     error_identify(launcher_hints().rank, NULL);
-    if (!launcher_open(&job.launcher, error))
+    bool is_connected = job.launcher.size > 0; /* A spawned process may be. */
+    if (!is_connected && !launcher_open(&job.launcher, error))
         return false;
     engine.rank = job.launcher.rank;
     engine.peer_count = engine.size = job.launcher.size;

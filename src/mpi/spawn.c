@@ -7,6 +7,7 @@
 #include "boot/usher.h"
 #include "calls/process.h"
 #include "coll/coll.h"
+#include "core/ending.h"
 #include "core/engine.h"
 #include "core/hang.h"
 #include "core/job.h"
@@ -315,10 +316,17 @@ void parents_await(void)
                     "MPI_Comm_spawn and this program must leave its descriptors open");
     struct error report = {""};
     struct error error;
+    /* Hydra notices a death only after that process's greeting, and the others would wait for it.
+     * A PMIx launcher notices anyway, and objects if only some of a job greet it. */
+    if (job.launcher.size == 0 && !getenv("PMIX_RANK") && !launcher_open(&job.launcher, &error))
+        fatal(NULL, "%s", error.text);
     char byte;
-    if (!line_swap(line_to_parent, &report, sizeof report, &byte, 1,
-                   (struct patience){NEVER_NS, NULL}, &error))
-        _exit(EXIT_SUCCESS);
+    if (line_swap(line_to_parent, &report, sizeof report, &byte, 1,
+                  (struct patience){NEVER_NS, NULL}, &error))
+        return;
+    if (job.launcher.size > 0)
+        ending_leave_launcher();
+    _exit(EXIT_SUCCESS);
 }
 
 void parents_meet(const char *call)

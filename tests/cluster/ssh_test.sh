@@ -95,10 +95,23 @@ test_a_failed_login_names_the_host_and_the_cause() {
 }
 
 test_a_crowded_sshd_is_tried_again() {
-    testhosts on 1 "$(command -v sshd)" -f "$sshd/sshd_config" -E "$PWD/log" -p 23000 -oMaxStartups=1
+    sed 's/^MaxStartups.*/MaxStartups 1/' "$sshd/sshd_config" >config
+    testhosts on 1 "$(command -v sshd)" -f "$PWD/config" -E "$PWD/log" -p 23000
     eventually testhosts on 1 sh -c 'ss -Hltn | grep -q :23000'
-    expect 0 "${run[@]}" -launcher-exec "ssh -p 23000" -H host1 true : -H host0 true : \
-        -H host1:2 true
+    # It takes the only place, until another has been turned away.
+    testhosts on 0 timeout 60 bash -c 'exec 3</dev/tcp/host1/23000; touch taken
+        until grep -q MaxStartups log; do sleep 0.02; done' &
+    eventually test -f taken
+    expect 0 "${run[@]}" -launcher-exec "ssh -p 23000" -H host1 true
+    holds log MaxStartups
+}
+
+test_a_spawn_fails_if_one_process_cannot_greet_hydra() {
+    printf '#!/bin/bash\n[[ ${PMI_SPAWNED-}$PMI_RANK != 11 ]] || PMI_FD=99\nexec -a $0 %q "$@"\n' \
+        "$launched" >program
+    chmod +x program
+    expect 0 testhosts on 0 mpiexec.hydra -n 1 ./program spawn
+    holds out "ended before it started MPI"
 }
 
 test_what_is_missing_or_different_on_one_host_is_named() {
