@@ -21,7 +21,7 @@
 #include <unistd.h>
 
 #define CROWD_PATIENCE_NS (8 * SECOND_NS)
-#define CROWD_PAUSE_NS (200 * MILLISECOND_NS)
+#define CROWD_PAUSE_NS (100 * MILLISECOND_NS) /* It doubles, since sites ban those who insist. */
 
 enum {
     STATUS_SSH_FAILED = 255,
@@ -191,7 +191,8 @@ static bool was_turned_away(int status, int messages)
 
 static int run_command(const struct login *login, struct error *error)
 {
-    for (uint64_t give_up_ns = clock_now_ns() + CROWD_PATIENCE_NS;;) {
+    uint64_t give_up_ns = clock_now_ns() + CROWD_PATIENCE_NS;
+    for (uint64_t pause_ns = CROWD_PAUSE_NS;; pause_ns *= 2) {
         int messages = memfd_create("messages", MFD_CLOEXEC), how = 0;
         struct process_order order = {login->command.words,
                                       .streams = {PROCESS_NO_INPUT, messages, messages}};
@@ -203,12 +204,13 @@ static int run_command(const struct login *login, struct error *error)
         }
         TEMP_FAILURE_RETRY(waitpid(process, &how, 0));
         int status = status_of_ending(how);
-        bool tries_again = was_turned_away(status, messages) && clock_now_ns() < give_up_ns;
+        bool tries_again =
+            was_turned_away(status, messages) && clock_now_ns() + pause_ns < give_up_ns;
         explain(login, status, messages, error);
         close(messages);
         if (!tries_again)
             return status;
-        struct timespec pause = clock_timespec(CROWD_PAUSE_NS);
+        struct timespec pause = clock_timespec(pause_ns);
         nanosleep(&pause, NULL);
     }
 }
