@@ -31,7 +31,8 @@ END
 
 test_the_name_follows_the_formats() {
     name() {
-        cmake -DOUTPUT=name.c -DVERSION=1.2.3 "-DSOURCES=a;b" -P "$root/src/boot/release.cmake"
+        cmake -DOUTPUT=name.c -DVERSION=1.2.3 "-DSOURCES=a;b" -DDIGITS=8 \
+            "-DTEMPLATE=$root/src/boot/release.c.in" -P "$root/src/base/digest.cmake"
         grep -oE '1\.2\.3\+[0-9a-f]{8}' name.c
     }
     echo same | tee a >b
