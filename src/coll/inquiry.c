@@ -14,7 +14,7 @@
 
 enum {
     /* A rank that never waits long reads none, so it drops the oldest. */
-    MOST_UNREAD_LETTERS = 1024
+    MOST_LETTERS_IN_TRAY = 1024
 };
 
 enum purpose {
@@ -62,8 +62,16 @@ static struct kept_letter *take_out(struct tray *tray, struct list *link)
 static void put_in(struct tray *tray, struct kept_letter *kept)
 {
     list_append(&tray->letters, &kept->link);
-    if (++tray->count > MOST_UNREAD_LETTERS)
-        free(take_out(tray, tray->letters.next));
+    tray->count++;
+}
+
+static void drop_oldest(struct tray *tray)
+{
+    LIST_EACH (struct kept_letter, kept, &tray->letters, link) {
+        if (tray->count <= MOST_LETTERS_IN_TRAY)
+            return;
+        free(take_out(tray, &kept->link));
+    }
 }
 
 static bool keep_letter(int rank, const void *body, size_t bytes)
@@ -77,6 +85,7 @@ static bool keep_letter(int rank, const void *body, size_t bytes)
     struct kept_letter *kept = allocate(1, sizeof *kept);
     *kept = (struct kept_letter){.rank = rank, .letter = letter};
     put_in(&unread, kept);
+    drop_oldest(&unread);
     return true;
 }
 
@@ -309,6 +318,7 @@ void inquiries_review(struct list *background)
     LIST_EACH (struct kept_letter, kept, &pending.letters, link)
         if (read_letter(kept->rank, &kept->letter, mine, background))
             free(take_out(&pending, &kept->link));
+    drop_oldest(&pending);
 }
 
 /* Strays */

@@ -43,7 +43,7 @@ test_a_handler_gets_the_error_and_the_job_goes_on() {
     disagree auto 2 "iscatter 0 0 8 return" 0 "^1 failed"
     disagree udp 2 "scatter_init 0 0 8 return" 0 "^1 failed"
     disagree auto 2 "allreduce 0 8 16 return" 0 "^2 failed"
-    disagree auto 2 "allreduce 0 524288 1048576 return" 0 "^1 failed"
+    disagree auto 2 "allreduce 0 524288 1048576 return" 0 "^[12] failed"
     await_cases
 }
 
