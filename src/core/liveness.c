@@ -164,7 +164,7 @@ uint64_t liveness_check(uint64_t now_ns)
         state.trim_ns = now_ns + trim_interval_ns;
         for (int id = 0; id < LANES; id++) {
             struct lane *lane = network_lock(id);
-            wire_trim(&lane->wire);
+            lane_trim(lane);
             lock_release(&lane->lock);
         }
     }

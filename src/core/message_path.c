@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/list.h"
 #include "base/lock.h"
+#include "base/long_copy.h"
 #include "core/carrier.h"
 #include "core/doorbell.h"
 #include "core/engine.h"
@@ -14,7 +15,6 @@
 #include "core/message_packet.h"
 #include "core/message_state.h"
 #include "core/progress.h"
-#include "shm/long_copy.h"
 #include "shm/ring.h"
 
 #include <stdlib.h>

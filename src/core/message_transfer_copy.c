@@ -6,13 +6,13 @@
  * Only its owner can reach scattered data. So a sender always pushes that, packing each fragment,
  * and a receiver unpacks each piece that it is given or pulls. */
 #include "base/clock.h"
+#include "base/trial.h"
 #include "base/valgrind.h"
 #include "core/doorbell.h"
 #include "core/message_handles.h"
 #include "core/message_path.h"
 #include "core/message_transfer_parts.h"
 #include "core/symmetric.h"
-#include "shm/trial.h"
 
 #include <string.h>
 

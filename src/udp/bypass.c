@@ -1,7 +1,6 @@
 /* Writes the headers of Ethernet, IP and UDP, and sends through a packet socket. */
 #include "udp/bypass.h"
 
-#include "base/clock.h"
 #include "udp/sockets.h"
 #include "wire/checksum.h"
 
@@ -20,8 +19,6 @@ enum {
     CHANCES_BEFORE_OPENING = 256,
     MOST_PACKET_BYTES = 1472,
 };
-
-static const uint64_t rest_ns = 200 * MILLISECOND_NS;
 
 struct ethernet_frame {
     struct virtio_net_hdr offload; /* Leaves the UDP checksum to the device. */
@@ -134,28 +131,18 @@ static bool suits(const struct directory *directory, uint32_t rank, const struct
            directory->host_of[burst->peer] != directory->host_of[rank];
 }
 
-/* After a loss the socket serves for a while: the peer's station may have changed. */
-static bool is_resting(struct bypass *bypass, const struct wire *wire, uint64_t now_ns)
-{
-    if (UNLIKELY(bypass->frames_resent != wire->counters.frames_resent)) {
-        bypass->frames_resent = wire->counters.frames_resent;
-        bypass->rests_until_ns = now_ns + rest_ns;
-    }
-    return now_ns < bypass->rests_until_ns;
-}
-
 bool bypass_send(struct bypass *bypass, const struct wire *wire, const struct wire_burst *burst,
                  uint64_t now_ns)
 {
     struct ethernet_frame frame;
     uint32_t rank = wire->config.rank;
-    if (!bypass->sightings || is_resting(bypass, wire, now_ns) ||
+    if (!bypass->sightings || caution_holds(&bypass->caution, wire, now_ns) ||
         !sighting_read(bypass->sightings, burst->peer, frame.ethernet.h_dest,
                        frame.ethernet.h_source) ||
         !suits(bypass->directory, rank, burst) || !is_open(bypass))
         return false;
     if (UNLIKELY(!send_frame(bypass, &frame, rank, burst))) {
-        bypass->rests_until_ns = now_ns + rest_ns;
+        caution_begin(&bypass->caution, now_ns);
         return false;
     }
     bypass->frames_sent++;

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "reflex/layout.h"
+#include "udp/caution.h"
 #include "udp/directory.h"
-#include "wire/wire.h"
 
 /* Its lane's lock guards it. */
 struct bypass {
@@ -16,9 +16,8 @@ struct bypass {
     struct sighting *sightings; /* Or NULL, if there is to be no bypass. */
     uint64_t frames_sent;
     unsigned chances;
-    int descriptor;         /* Once there have been enough chances. */
-    uint64_t frames_resent; /* The lane's count, when last seen. */
-    uint64_t rests_until_ns;
+    int descriptor; /* Once there have been enough chances. */
+    struct caution caution;
 };
 
 /* Whether it has a socket, whose closing takes a grace period of the kernel's. */

@@ -39,13 +39,25 @@ bool lane_init(struct lane *lane, const struct wire_config *config, const struct
     return true;
 }
 
+static bool send_staged(struct lane *lane, int descriptor, uint64_t now_ns)
+{
+    int pipe = staging_load(&lane->staging, &lane->wire, &lane->burst, now_ns);
+    if (pipe < 0)
+        return false;
+    bool sent = socket_send_piped(descriptor, lane->directory, &lane->burst, pipe);
+    if (!sent)
+        staging_rest(&lane->staging, now_ns);
+    return sent;
+}
+
 static bool send_burst(struct lane *lane, uint64_t now_ns)
 {
     const struct wire_burst *burst = &lane->burst;
     if (UNLIKELY(lane->send_to_rank) && burst->peer < lane->wire.config.peer_count)
         return lane->send_to_rank(lane);
+    int descriptor = lane->sockets->descriptors[burst->flow];
     return (burst->flow == URGENT_FLOW && bypass_send(&lane->bypass, &lane->wire, burst, now_ns)) ||
-           socket_send(lane->sockets->descriptors[burst->flow], lane->directory, burst);
+           send_staged(lane, descriptor, now_ns) || socket_send(descriptor, lane->directory, burst);
 }
 
 void lane_send(struct lane *lane, uint64_t now_ns)
@@ -68,6 +80,12 @@ void lane_send(struct lane *lane, uint64_t now_ns)
         }
     }
     atomic_store_explicit(&lane->has_more, wire_may_send(&lane->wire), memory_order_relaxed);
+}
+
+void lane_trim(struct lane *lane)
+{
+    wire_trim(&lane->wire);
+    staging_trim(&lane->staging);
 }
 
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns)

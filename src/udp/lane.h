@@ -7,6 +7,7 @@
 #include "udp/bypass.h"
 #include "udp/polling.h"
 #include "udp/sockets.h"
+#include "udp/staging.h"
 
 enum {
     LANE_READERS = 4
@@ -27,7 +28,8 @@ struct lane {
     bool (*send_to_rank)(struct lane *lane);
 
     struct wire_burst burst;
-    struct bypass bypass;   /* The urgent lane's shortcut. */
+    struct bypass bypass; /* The urgent lane's shortcut for a lone frame. */
+    struct staging staging;
     struct polling polling; /* Of the urgent socket. */
 
     /* A spinning thread reads the urgent socket without the lock, so that it is in nobody's way
@@ -57,6 +59,9 @@ bool lane_run(struct lane *lane, uint64_t now_ns, bool reads_sockets, bool waits
 
 /* Sends what the protocol has ready. */
 void lane_send(struct lane *lane, uint64_t now_ns);
+
+/* Frees what has not been used since the last call. */
+void lane_trim(struct lane *lane);
 
 /* Takes in what the reflex has queued. Returns whether there was anything. */
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns);

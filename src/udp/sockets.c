@@ -4,6 +4,7 @@
 #include "base/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/pkt_sched.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -179,8 +180,7 @@ bool socket_send_from(int descriptor, const struct in6_addr *from, uint32_t inte
 static bool send_one_by_one(int descriptor, struct msghdr message, const struct wire_burst *burst)
 {
     for (unsigned piece = 0; piece < burst->piece_count; piece += (unsigned)message.msg_iovlen) {
-        bool is_whole =
-            burst->pieces[piece].iov_len == burst->segment_bytes || piece + 1 == burst->piece_count;
+        bool is_whole = wire_is_whole_packet(burst, &burst->pieces[piece]);
         message.msg_iov = (struct iovec *)&burst->pieces[piece];
         message.msg_iovlen = is_whole ? 1 : 2;
         if (!had_room(sendmsg(descriptor, &message, 0)))
@@ -189,32 +189,70 @@ static bool send_one_by_one(int descriptor, struct msghdr message, const struct 
     return true;
 }
 
-bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
-{
+/* Where a burst goes, as sendmsg is told. */
+struct envelope {
+    struct msghdr message;
     union socket_address address;
-    socklen_t length =
-        directory_address(directory, burst->peer, burst->path, burst->flow, &address);
-    const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
-    if (burst->piece_count == 1 && burst->bytes <= burst->segment_bytes && !route->is_pinned)
-        return had_room(
-            sendto(descriptor, burst->pieces->iov_base, burst->bytes, 0, &address.any, length));
+    struct control control;
+};
 
-    struct control control = {0};
-    struct msghdr message = {.msg_name = &address,
-                             .msg_namelen = length,
-                             .msg_iov = (struct iovec *)burst->pieces,
-                             .msg_iovlen = burst->piece_count,
-                             .msg_control = control.bytes};
+static void address_envelope(struct envelope *envelope, const struct directory *directory,
+                             const struct wire_burst *burst)
+{
+    *envelope = (struct envelope){
+        .message = {.msg_name = &envelope->address, .msg_control = envelope->control.bytes}};
+    envelope->message.msg_namelen =
+        directory_address(directory, burst->peer, burst->path, burst->flow, &envelope->address);
+    const struct route *route = &directory_routes(directory, burst->peer)[burst->path];
     const struct network_address *local = &directory->locals[route->local];
     if (route->is_pinned)
-        pin(&message, &local->address, route->is_direct ? local->interface_index : 0);
-    struct msghdr whole = message;
+        pin(&envelope->message, &local->address, route->is_direct ? local->interface_index : 0);
+}
+
+static struct msghdr segmented(struct msghdr message, const struct wire_burst *burst)
+{
     uint16_t segment_bytes = (uint16_t)burst->segment_bytes;
     if (burst->bytes > segment_bytes)
-        add_control(&whole, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
+        add_control(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_bytes, sizeof segment_bytes);
+    return message;
+}
+
+bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst)
+{
+    if (burst->piece_count == 1 && !directory_routes(directory, burst->peer)->is_pinned) {
+        union socket_address address;
+        socklen_t length =
+            directory_address(directory, burst->peer, burst->path, burst->flow, &address);
+        return had_room(
+            sendto(descriptor, burst->pieces->iov_base, burst->bytes, 0, &address.any, length));
+    }
+    struct envelope envelope;
+    address_envelope(&envelope, directory, burst);
+    envelope.message.msg_iov = (struct iovec *)burst->pieces;
+    envelope.message.msg_iovlen = burst->piece_count;
+    struct msghdr whole = segmented(envelope.message, burst);
     ssize_t result = sendmsg(descriptor, &whole, 0);
-    return result < 0 && errno == EIO ? send_one_by_one(descriptor, message, burst)
+    return result < 0 && errno == EIO ? send_one_by_one(descriptor, envelope.message, burst)
                                       : had_room(result);
+}
+
+/* splice takes no address, so an empty sendmsg opens the datagram. If the kernel cannot add to it,
+ * it drops it. */
+bool socket_send_piped(int descriptor, const struct directory *directory,
+                       const struct wire_burst *burst, int pipe)
+{
+    struct envelope envelope;
+    address_envelope(&envelope, directory, burst);
+    struct msghdr opening = segmented(envelope.message, burst);
+    if (sendmsg(descriptor, &opening, MSG_MORE) != 0)
+        return false;
+    for (size_t left = burst->bytes; left > 0;) {
+        ssize_t sent = splice(pipe, NULL, descriptor, NULL, left, 0);
+        if (sent <= 0 && errno != EINTR)
+            return false;
+        left -= (size_t)MAX(sent, 0);
+    }
+    return true;
 }
 
 static void read_note(struct datagram *datagram, const struct cmsghdr *note)

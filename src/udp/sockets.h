@@ -40,6 +40,10 @@ bool socket_send_from(int descriptor, const struct in6_addr *from, uint32_t inte
 /* Returns false if the host has no room for it now. Any other failure counts as loss. */
 bool socket_send(int descriptor, const struct directory *directory, const struct wire_burst *burst);
 
+/* The same for a burst that is in a pipe. Returns false if it was not sent, for any reason. */
+bool socket_send_piped(int descriptor, const struct directory *directory,
+                       const struct wire_burst *burst, int pipe);
+
 /* Room for packets that arrive together: all but the last have `segment_bytes`. */
 struct datagram {
     char *bytes; /* DATAGRAM_BYTES of them. */

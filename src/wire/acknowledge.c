@@ -257,3 +257,19 @@ void acknowledge_carried(struct wire *wire, struct channel *channel, uint64_t no
     if (report.flow->advanced_ns == now_ns)
         note_answer(&report);
 }
+
+struct wire_mark wire_mark_of(const struct wire_burst *burst)
+{
+    return (struct wire_mark){burst->peer, burst->flow,
+                              burst->frames[burst->frame_count - 1]->sequence};
+}
+
+bool wire_has_settled(const struct wire *wire, struct wire_mark mark)
+{
+    struct channel *channel = wire->channels[mark.peer];
+    if (!channel)
+        return true;
+    struct list *frames = &channel->flows[mark.flow - wire->first_flow].frames;
+    const struct frame *oldest = LIST_FIRST_OF(frames, struct frame, link);
+    return !oldest || sequence_distance(oldest->sequence, mark.sequence) > 0;
+}

@@ -296,6 +296,23 @@ struct wire_burst {
 /* Gives the next burst to send, valid until the next call of any function here. */
 bool wire_next_burst(struct wire *wire, uint64_t now_ns, struct wire_burst *burst);
 
+/* Of a packet's first piece. Otherwise that is a header, and the next piece is the rest. */
+static inline bool wire_is_whole_packet(const struct wire_burst *burst, const struct iovec *piece)
+{
+    return piece->iov_len == burst->segment_bytes ||
+           piece + 1 == burst->pieces + burst->piece_count;
+}
+
+/* Names the frames of a flow up to the last of a burst. */
+struct wire_mark {
+    uint32_t peer;
+    uint32_t flow;
+    uint32_t sequence;
+};
+
+struct wire_mark wire_mark_of(const struct wire_burst *burst);
+bool wire_has_settled(const struct wire *wire, struct wire_mark mark);
+
 /* The host had no room for the burst just given. It is sent again after a pause. */
 void wire_take_back(struct wire *wire, const struct wire_burst *burst, uint64_t now_ns);
 

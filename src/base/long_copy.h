@@ -2,7 +2,7 @@
  * are slow by streaming ones, which go by way of memory and take no line from the reader. */
 #pragma once
 
-#include "shm/trial.h"
+#include "base/trial.h"
 
 #define LONG_COPY_LEAST_BYTES (3 * KIB)
 
@@ -23,5 +23,17 @@ ALWAYS_INLINE bool long_copy_is_needless(struct long_copier *copier, size_t byte
     return true;
 }
 
-/* As memcpy. A release store that follows publishes the bytes. */
-void long_copy(struct long_copier *copier, char *to, const char *from, size_t bytes);
+struct long_copy_part {
+    char *to;
+    const char *from;
+    size_t bytes;
+};
+
+/* Makes `count` copies, of about `bytes` in all. A release store that follows publishes them. */
+void long_copy_parts(struct long_copier *copier, const struct long_copy_part *parts, size_t count,
+                     size_t bytes);
+
+static inline void long_copy(struct long_copier *copier, char *to, const char *from, size_t bytes)
+{
+    long_copy_parts(copier, &(struct long_copy_part){to, from, bytes}, 1, bytes);
+}

@@ -1,7 +1,7 @@
 /* Long copies, and the trial that chooses how to make them. */
 #include "unit.h"
 
-#include "shm/long_copy.h"
+#include "base/long_copy.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The two ways to copy, and the choice between them. */
-#include "shm/long_copy.h"
+#include "base/long_copy.h"
 
 #include "base/clock.h"
 
@@ -18,7 +18,7 @@ static const struct trial_terms plain_terms = {
 #ifdef __x86_64__
 static void stream(char *to, const char *from, size_t bytes)
 {
-    size_t first = -(uintptr_t)to % CACHE_LINE_BYTES;
+    size_t first = MIN(-(uintptr_t)to % CACHE_LINE_BYTES, bytes);
     size_t end = bytes - (bytes - first) % CACHE_LINE_BYTES;
     for (size_t line = first; line < end; line += CACHE_LINE_BYTES)
 #pragma GCC unroll 4
@@ -27,7 +27,12 @@ static void stream(char *to, const char *from, size_t bytes)
                              _mm_loadu_si128((const __m128i *)(from + line + part)));
     memcpy(to + end, from + end, bytes - end);
     memcpy(to, from, first);
-    _mm_sfence(); /* A release store does not wait for streaming ones. */
+}
+
+/* A release store does not wait for streaming ones. */
+static void end_streaming(void)
+{
+    _mm_sfence();
 }
 #else
 /* Arm's cores turn to streaming by themselves when whole lines are written. */
@@ -35,16 +40,24 @@ static void stream(char *to, const char *from, size_t bytes)
 {
     memcpy(to, from, bytes);
 }
+
+static void end_streaming(void)
+{
+}
 #endif
 
-void long_copy(struct long_copier *copier, char *to, const char *from, size_t bytes)
+void long_copy_parts(struct long_copier *copier, const struct long_copy_part *parts, size_t count,
+                     size_t bytes)
 {
     if (trial_avoids(&copier->trial, bytes)) {
-        stream(to, from, bytes);
+        for (size_t i = 0; i < count; i++)
+            stream(parts[i].to, parts[i].from, parts[i].bytes);
+        end_streaming();
         return;
     }
     uint64_t began_ns = clock_now_ns();
-    memcpy(to, from, bytes);
+    for (size_t i = 0; i < count; i++)
+        memcpy(parts[i].to, parts[i].from, parts[i].bytes);
     if (trial_learn(&copier->trial, &plain_terms, bytes, clock_now_ns() - began_ns))
         copier->untimed_bytes = UNTIMED_BYTES;
 }
