@@ -75,6 +75,12 @@ test_messages_are_named_by_peer_tag_and_communicator() {
     ends_well
 }
 
+test_a_message_that_stops_halfway_is_named_by_its_sender() {
+    start 2 halfway
+    says "0: MPI_Wait $waited for the rest of a matched message, to or from rank 1;"
+    ends_well
+}
+
 collectives_and_windows_are_named() {
     start 8 groups
     local pair='on communicator #[0-9a-f]{4} of ranks' table='window "table"'

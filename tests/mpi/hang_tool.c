@@ -9,11 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     LARGE_BYTES = 1 << 20,
+    HALF_BYTES = 1 << 16,
     THREADS = 11
 };
 
@@ -255,6 +257,35 @@ static void forks(void)
     printf("the child died of signal %d\n", WIFSIGNALED(status) ? WTERMSIG(status) : 0);
 }
 
+static char *closed_half;
+
+static void open_half_late(int number)
+{
+    (void)number;
+    stay_outside();
+    mprotect(closed_half, HALF_BYTES, PROT_READ);
+}
+
+/* 2 ranks. A fault holds the last one up in the middle of an eager message. */
+static void halfway(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0)
+        MPI_Irecv(large, LARGE_BYTES, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        ready();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        return;
+    }
+    char *message =
+        mmap(NULL, (size_t)2 * HALF_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    closed_half = message + HALF_BYTES;
+    mprotect(closed_half, HALF_BYTES, PROT_NONE);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_half_late}, NULL);
+    MPI_Send(message, 2 * HALF_BYTES, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+}
+
 /* The rest of the job waits in MPI_Finalize. */
 static void last_is_late(void)
 {
@@ -278,7 +309,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } jobs[] = {{"messages", messages},     {"groups", groups},        {"words", words},
                 {"stopped", stopped},       {"threads", threads},      {"busy", busy},
-                {"finalize", last_is_late}, {"handles", last_is_late}, {"forks", forks}};
+                {"finalize", last_is_late}, {"handles", last_is_late}, {"forks", forks},
+                {"halfway", halfway}};
     const char *job = argv[argc - 1];
     const char *launched_as = getenv("PMI_RANK");
     int level;
