@@ -55,9 +55,11 @@ check_a_spawned_job_gets_the_variables() {
     A=1 expect 0 "${run[@]}" -H host1,host2 -x B=2 ./program spawn
     equal "$(grep -c '^[01] of 2' out) $(grep -c '^done' out)" "4 1"
     equal "$(sorted variables)" "1 2|1 2|1 2|1 2"
+    eventually none_is_left
 }
 
 check_signals_reach_the_ranks() {
+    : >out # The job empties it too, but perhaps only after the first look.
     "${run[@]}" -H host1,host2 sh -c 'trap "echo user" USR2; trap "echo saved; exit 9" TERM
         echo ready; while :; do sleep 0.05; done' >out 2>err &
     local job=$! launcher status=0
