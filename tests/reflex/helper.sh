@@ -43,7 +43,7 @@ user_job() {
 }
 
 await_usage() {
-    local deadline=$((SECONDS + 30))
+    local deadline=$((SECONDS + 30 * ${SLOWDOWN:-1}))
     until run_job "${as_user[@]}" "$sinew" reflex status && grep -q "$1" "$log"; do
         ((SECONDS < deadline)) || fail "the user never had $1: $(cat "$log")"
         sleep 0.02
