@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    /* A rank that never waits long reads none, so it drops the oldest. */
+    /* A rank that never waits long reads none, so the oldest are dropped. */
     MOST_LETTERS_IN_TRAY = 1024
 };
 
@@ -65,15 +65,6 @@ static void put_in(struct tray *tray, struct kept_letter *kept)
     tray->count++;
 }
 
-static void drop_oldest(struct tray *tray)
-{
-    LIST_EACH (struct kept_letter, kept, &tray->letters, link) {
-        if (tray->count <= MOST_LETTERS_IN_TRAY)
-            return;
-        free(take_out(tray, &kept->link));
-    }
-}
-
 static bool keep_letter(int rank, const void *body, size_t bytes)
 {
     struct letter letter;
@@ -85,7 +76,8 @@ static bool keep_letter(int rank, const void *body, size_t bytes)
     struct kept_letter *kept = allocate(1, sizeof *kept);
     *kept = (struct kept_letter){.rank = rank, .letter = letter};
     put_in(&unread, kept);
-    drop_oldest(&unread);
+    if (unread.count > MOST_LETTERS_IN_TRAY)
+        free(take_out(&unread, unread.letters.next));
     return true;
 }
 
@@ -316,9 +308,9 @@ void inquiries_review(struct list *background)
         put_in(&pending, take_out(&unread, unread.letters.next));
     lock_release(message_lock());
     LIST_EACH (struct kept_letter, kept, &pending.letters, link)
-        if (read_letter(kept->rank, &kept->letter, mine, background))
+        if (read_letter(kept->rank, &kept->letter, mine, background) ||
+            pending.count > MOST_LETTERS_IN_TRAY)
             free(take_out(&pending, &kept->link));
-    drop_oldest(&pending);
 }
 
 /* Strays */

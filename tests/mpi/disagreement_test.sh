@@ -1,6 +1,5 @@
 #!/bin/bash
 # Ranks that disagree about a collective get an error, and do not hang.
-# Labels: sanitize
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
 
