@@ -75,20 +75,25 @@ static void a_user_operation_stays_on_the_programs_thread(void)
     MPI_Op_free(&op);
 }
 
+/* In pairs, since the news of a larger barrier could pass the message by way of a third rank. */
 static void a_freed_receive_is_unpacked_by_a_barrier(void)
 {
+    MPI_Comm pair;
+    MPI_Comm_split(WORLD, me / 2, me, &pair);
+    int partner = (me ^ 1) < ranks ? (me ^ 1) % 2 : 0;
     int spaced[3] = {0};
     MPI_Datatype type;
     MPI_Request request;
     MPI_Type_vector(2, 1, 2, MPI_INT, &type);
     MPI_Type_commit(&type);
-    MPI_Irecv(spaced, 1, type, left, 0, WORLD, &request);
+    MPI_Irecv(spaced, 1, type, partner, 0, pair, &request);
     MPI_Request_free(&request);
     MPI_Type_free(&type);
-    MPI_Barrier(WORLD);
-    MPI_Ssend((int[]){1, 2}, 2, MPI_INT, right, 0, WORLD);
-    MPI_Barrier(WORLD);
+    MPI_Barrier(pair);
+    MPI_Ssend((int[]){1, 2}, 2, MPI_INT, partner, 0, pair);
+    MPI_Barrier(pair);
     CHECK(spaced[0] == 1 && spaced[2] == 2);
+    MPI_Comm_free(&pair);
 }
 
 /* The second send has no receive. */
