@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from model import Job, Row, Side, Source
-from rows import BANDWIDTH, RATE, TIME, TWO, in_family, times
+from rows import BANDWIDTH, COST, GIGABIT, RATE, TIME, TWO, in_family, times, value
 
 PROVIDER = "tcp;ofi_rxm"
 
@@ -26,9 +26,24 @@ def throughput_rows() -> list[Row]:
         ("bandwidth", "1 MiB messages", "bytes_per_second", BANDWIDTH),
     ):
         job = Job(f"mpi/point {case} 0.2", TWO, provider=PROVIDER, tunings=("libfabric",))
-        table.append(Row(f"{case}/send", title, unit, Source(job, figure, Side.OFI),
+        table.append(Row(case, title, unit, Source(job, figure, Side.OFI),
                          Source(job, figure, Side.PEER), None))
     return table
 
 
-OFI_ROWS = in_family("ofi", [*latency_rows(), *throughput_rows()])
+def promise_rows() -> list[Row]:
+    return [
+        Row(name, title, unit,
+            Source(Job(command, hosts, rounds=1, provider=PROVIDER), figure, Side.OFI), None, target)
+        for name, title, command, hosts, figure, unit, target in (
+            ("passive", "Fetch-and-op while the target computes", "mpi/progress passive 1", TWO,
+             "mean", TIME, None),
+            ("urgent", "4-byte round trip during 16 MiB on gigabit: median",
+             "mpi/urgent same-thread 1.5", GIGABIT, "median", TIME, None),
+            ("wait", "CPU of a rank that is blocked for a second", "mpi/footprint wait 1", TWO,
+             "core_share", COST, value(0.05)),
+        )
+    ]
+
+
+OFI_ROWS = in_family("ofi", [*latency_rows(), *throughput_rows(), *promise_rows()])

@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from libraries import SOURCES, Library, on_test_hosts
+from libraries import SOURCES, TESTHOSTS, Library, on_test_hosts
 from model import Job
 
 SEGMENTS = "UCX_TCP_TX_SEG_SIZE=256k UCX_TCP_RX_SEG_SIZE=256k"
@@ -84,7 +84,7 @@ class Pingpong(Peer):
         super().__init__(name, mpirun.with_name("fi_info"), compilers, build)
 
     def launcher(self, job: Job, variant: str) -> list[str]:
-        return on_test_hosts(job, str(SOURCES / "pingpong"))
+        return [str(TESTHOSTS), *(job.hosts or "").split(), str(SOURCES / "pingpong")]
 
     def command(self, job: Job, variant: str) -> list[str]:
         return [*self.launcher(job, variant), str(job.provider)]
