@@ -6,6 +6,7 @@
 #include "core/liveness.h"
 #include "core/progress.h"
 #include "core/symmetric.h"
+#include "ofi/extents.h"
 
 static const uint64_t brisk_poll_ns = 50 * MICROSECOND_NS;
 static const uint64_t backlog_poll_ns = 200 * MICROSECOND_NS;
@@ -263,11 +264,12 @@ static bool send_burst(struct lane *lane)
 }
 
 /* Packets wait behind the provider's streams, for as long as those take. So silence there shows
- * nothing, and it is the heartbeats on the urgent lane that find a dead peer. */
+ * nothing while it is busy, and it is the heartbeats on the urgent lane that find a dead peer. */
 static void take_bulk_trouble(void *owner, uint32_t peer, enum wire_trouble trouble)
 {
     (void)owner;
-    if (trouble != WIRE_SILENT || !fabric_streams_to((int)peer))
+    if (trouble != WIRE_SILENT || !fabric_streams_to((int)peer) ||
+        ofi_is_refusing(sides[LANE_BULK].endpoint, peer))
         liveness_report((int)peer, trouble);
 }
 
@@ -297,26 +299,29 @@ void fabric_close(void)
         ofi_close(sides[id].endpoint);
 }
 
-static void expose_to(enum lane_id id, enum region_id region, char *base, size_t bytes)
+static void expose_to(enum lane_id id, const struct ofi_exposure *exposure)
 {
     static atomic_flag has_noticed = ATOMIC_FLAG_INIT;
+    struct error cause;
     struct lane *lane = network_lock(id);
-    if (!ofi_expose(sides[id].transfers, region, base, bytes) && job.group.index == 0 &&
+    if (!ofi_expose(sides[id].transfers, exposure, &cause) && job.group.index == 0 &&
         !atomic_flag_test_and_set(&has_noticed))
-        notice("messages will stand in for RDMA on some memory, since libfabric %s",
-               ofi_facts(sides[id].endpoint)->last_failure.text);
+        notice("messages will stand in for RDMA on some memory, since %s", cause.text);
     lock_release(&lane->lock);
 }
 
-/* The heap is usable in whole chunks, and fewer registrations are cheaper. */
+/* The heap is usable in whole chunks, and fewer registrations are cheaper. Pinning commits every
+ * page, and a program may ask for more than the host has and touch little of it. */
 void fabric_expose(enum region_id id, char *base, size_t bytes)
 {
     if (id == REGION_HEAP)
         bytes = ROUND_UP(bytes, REFLEX_CHUNK_BYTES);
+    struct ofi_exposure exposure = {id, base, bytes,
+                                    fabric.pins_memory ? job.memory_per_rank / 4 * 3 : SIZE_MAX};
     if (fabric.streams)
-        expose_to(LANE_BULK, id, base, bytes);
+        expose_to(LANE_BULK, &exposure);
     if (fabric.atomics && id != REGION_WINDOWS)
-        expose_to(LANE_URGENT, id, base, bytes);
+        expose_to(LANE_URGENT, &exposure);
 }
 
 static bool poll_side(enum lane_id id, uint64_t now_ns, bool thorough)

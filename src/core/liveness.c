@@ -129,7 +129,7 @@ static void judge_peers(uint64_t now_ns)
     static const char *const fabric_causes[] = {
         [GUARD_UNREACHABLE] = "its host does not answer, so it is down or its link is cut",
         [GUARD_REFUSED] = "its host refuses its port, so it has ended",
-        [GUARD_UDP_BLOCKED] = "it is running, but the fabric no longer reaches it",
+        [GUARD_UDP_BLOCKED] = "it is running, but the fabric does not reach it",
     };
     struct suspect verdict;
     if (guard_investigate(&network.guard, now_ns, &verdict))

@@ -28,6 +28,7 @@ NEVER_CALLED(bool ofi_send(struct ofi_endpoint *endpoint, uint32_t peer, const s
 NEVER_CALLED(bool ofi_poll(struct ofi_endpoint *endpoint))
 NEVER_CALLED(bool ofi_arm(struct ofi_endpoint *endpoint))
 NEVER_CALLED(bool ofi_has_backlog(const struct ofi_endpoint *endpoint))
+NEVER_CALLED(bool ofi_is_refusing(const struct ofi_endpoint *endpoint, uint32_t peer))
 NEVER_CALLED(struct ofi_memory *ofi_register(struct ofi_endpoint *endpoint, const void *start,
                                              size_t bytes, unsigned uses, struct ofi_place *place))
 NEVER_CALLED(void ofi_deregister(struct ofi_memory *memory))

@@ -174,7 +174,7 @@ static void note_facts(struct ofi_endpoint *endpoint)
     facts->pins_memory = endpoint->provider.pins_memory;
     facts->needs_local_memory = demands(endpoint, FI_MR_LOCAL);
     endpoint->inject_bytes = info->tx_attr->inject_size;
-    endpoint->transmissions_left = MIN(info->tx_attr->size, MOST_TRANSMISSIONS);
+    endpoint->most_transmissions = MIN(info->tx_attr->size, MOST_TRANSMISSIONS);
 }
 
 static bool set_up(struct ofi_endpoint *endpoint, const struct ofi_wish *wish, struct error *error)

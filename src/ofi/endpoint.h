@@ -82,6 +82,9 @@ bool ofi_arm(struct ofi_endpoint *endpoint);
 /* Whether something is queued, for which only the clock will bring a turn. Any thread may ask. */
 bool ofi_has_backlog(const struct ofi_endpoint *endpoint);
 
+/* Whether the provider takes nothing for a peer although it is idle, as when it cannot connect. */
+bool ofi_is_refusing(const struct ofi_endpoint *endpoint, uint32_t peer);
+
 /* How a peer names a byte of registered memory. Adding to the address names a later byte. */
 struct ofi_place {
     uint64_t key;

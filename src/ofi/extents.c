@@ -26,19 +26,29 @@ void extents_close(struct own_extents *extents)
 }
 
 bool extents_expose(struct own_extents *extents, struct ofi_endpoint *endpoint,
-                    enum region_id region, char *base, size_t bytes)
+                    const struct ofi_exposure *exposure, struct error *error)
 {
-    size_t offset = extents->exposed_bytes[region];
-    if (bytes <= offset || extents->count == MAX_EXTENTS)
+    size_t offset = extents->exposed_bytes[exposure->region];
+    if (exposure->bytes <= offset || extents->count == MAX_EXTENTS)
         return true;
-    extents->exposed_bytes[region] = bytes;
+    extents->exposed_bytes[exposure->region] = exposure->bytes;
+    char *start = exposure->base + offset;
+    struct extent extent = {address_make(exposure->region, offset), exposure->bytes - offset,
+                            OFI_NOWHERE};
+    bool fits = extents->registered_bytes + extent.bytes <= exposure->most_registered_bytes;
+    struct ofi_memory *memory =
+        fits ? ofi_register(endpoint, start, extent.bytes, OFI_EVERY_USE, &extent.place) : NULL;
     size_t index = extents->count++;
-    struct extent extent = {address_make(region, offset), bytes - offset, OFI_NOWHERE};
-    extents->registrations[index].start = base + offset;
-    extents->registrations[index].memory =
-        ofi_register(endpoint, base + offset, extent.bytes, OFI_EVERY_USE, &extent.place);
+    extents->registrations[index].start = start;
+    extents->registrations[index].memory = memory;
     extents->list[index] = extent;
-    return ofi_is_somewhere(extent.place);
+    if (!fits)
+        return error_set(error, "%zu bytes more would pin most of this rank's share of memory",
+                         (size_t)extent.bytes);
+    if (!memory)
+        return error_set(error, "libfabric %.400s", ofi_facts(endpoint)->last_failure.text);
+    extents->registered_bytes += extent.bytes;
+    return true;
 }
 
 struct ofi_memory *extents_memory_of(const struct own_extents *extents, const void *start,

@@ -16,10 +16,19 @@ struct extent {
     struct ofi_place place; /* Nowhere, if it could not be registered. */
 };
 
+/* A region's first `bytes`. */
+struct ofi_exposure {
+    enum region_id region;
+    char *base;
+    size_t bytes;
+    size_t most_registered_bytes; /* Of all regions together. */
+};
+
 struct own_extents {
     size_t count;
     struct extent *list;
     size_t exposed_bytes[SYMMETRIC_REGIONS];
+    size_t registered_bytes;
     struct {
         const char *start;
         struct ofi_memory *memory;
@@ -33,9 +42,9 @@ bool extents_open(struct own_extents *extents, struct ofi_endpoint *endpoint,
 /* After the endpoint has been closed. */
 void extents_close(struct own_extents *extents);
 
-/* Covers a region's first `bytes`. Returns false if the provider refuses the part that is new. */
+/* Returns false if the part that is new could not be registered. */
 bool extents_expose(struct own_extents *extents, struct ofi_endpoint *endpoint,
-                    enum region_id region, char *base, size_t bytes);
+                    const struct ofi_exposure *exposure, struct error *error);
 
 /* The registration that holds all of a range here, or NULL. */
 struct ofi_memory *extents_memory_of(const struct own_extents *extents, const void *start,

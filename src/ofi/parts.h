@@ -86,12 +86,11 @@ struct ofi_endpoint {
     uint32_t peer_count;
     struct correspondent *peers; /* One more stands for the receives. */
     size_t inject_bytes;
-    size_t transmissions_left;
+    size_t transmissions, most_transmissions;
 
     struct slab *slabs;
     struct list free_slots;
-    struct slot
-        *spent; /* A receive that is posted again only after its packet has had its effect. */
+    struct slot *spent; /* A receive, which is posted again once its packet has had its effect. */
     struct list backlog;
     _Atomic bool has_backlog;
     uint32_t pass;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* The first release in which a provider may be asked for all of the hints below. */
 #define OLDEST_VERSION FI_VERSION(1, 9)
@@ -65,6 +66,10 @@ static void suggest_settings(const struct ofi_wish *wish)
     suggest("FI_PSM3_UUID", text);
     snprintf(text, sizeof text, "%08" PRIx32 "00004000800073696e657721", id);
     suggest("FI_OPX_UUID", text);
+
+    /* Failing a device, PSM3 would use sockets and pass for hardware. */
+    if (wish->choice == OFI_HARDWARE)
+        suggest("PSM3_HAL", "verbs");
 
     if (wish->ports.first == 0)
         return;
@@ -190,6 +195,16 @@ static bool explain_absence(enum ofi_choice choice, struct error *error)
                      "; `fi_info -t FI_EP_RDM` lists what it has");
 }
 
+/* A connection to each peer must not use up the files that the program may open. */
+static void allow_more_files(uint32_t count)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur += MIN(count, limit.rlim_max - limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 bool provider_choose(const struct ofi_wish *wish, struct provider *provider, struct error *error)
 {
     if (!load(wish, error))
@@ -208,6 +223,8 @@ bool provider_choose(const struct ofi_wish *wish, struct provider *provider, str
 
     info->tx_attr->op_flags = 0; /* Only writes ask to be delivered, and each does so itself. */
     const char *name = info->fabric_attr->prov_name;
+    if (is_over(name, "tcp") || is_over(name, "net"))
+        allow_more_files(wish->peer_count);
     *provider = (struct provider){
         .info = info,
         .pins_memory = info->domain_attr->mr_mode & (FI_MR_ALLOCATED | FI_MR_LOCAL) ||

@@ -76,14 +76,14 @@ static ssize_t post(struct ofi_endpoint *endpoint, struct slot *slot)
     if (slot->errand == ERRAND_RECEIVE)
         return fi_recv(endpoint->endpoint, slot->bytes, endpoint->facts.traits.packet_bytes,
                        slot->own_descriptor, FI_ADDR_UNSPEC, slot);
-    if (endpoint->transmissions_left == 0)
+    if (endpoint->transmissions == endpoint->most_transmissions)
         return -FI_EAGAIN;
     fi_addr_t peer = endpoint->peers[slot->access.peer].address;
     ssize_t result = slot->errand == ERRAND_SEND
                          ? fi_send(endpoint->endpoint, slot->bytes, slot->access.bytes,
                                    slot->own_descriptor, peer, slot)
                          : post_access(endpoint->endpoint, slot, peer);
-    endpoint->transmissions_left -= result == 0;
+    endpoint->transmissions += result == 0;
     return result;
 }
 
@@ -237,7 +237,7 @@ static void complete(struct ofi_endpoint *endpoint, struct slot *slot, size_t le
         replace_spent(endpoint, slot);
         return;
     }
-    endpoint->transmissions_left++;
+    endpoint->transmissions--;
     if (slot->errand == ERRAND_ACCESS && succeeded)
         complete_access(endpoint, slot);
     else
@@ -282,4 +282,9 @@ bool ofi_arm(struct ofi_endpoint *endpoint)
 bool ofi_has_backlog(const struct ofi_endpoint *endpoint)
 {
     return atomic_load(&endpoint->has_backlog);
+}
+
+bool ofi_is_refusing(const struct ofi_endpoint *endpoint, uint32_t peer)
+{
+    return endpoint->peers[peer].queued > 0 && endpoint->transmissions == 0;
 }

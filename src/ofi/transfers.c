@@ -130,10 +130,10 @@ static struct ofi_memory *try_register(struct ofi_transfers *transfers, const vo
     return memory;
 }
 
-bool ofi_expose(struct ofi_transfers *transfers, enum region_id region, char *base, size_t bytes)
+bool ofi_expose(struct ofi_transfers *transfers, const struct ofi_exposure *exposure,
+                struct error *error)
 {
-    bool is_registered =
-        extents_expose(&transfers->extents, transfers->endpoint, region, base, bytes);
+    bool is_registered = extents_expose(&transfers->extents, transfers->endpoint, exposure, error);
     transfers->counters.ofi_unregistered += !is_registered;
     return is_registered;
 }
@@ -290,13 +290,13 @@ static void count_unfinished(struct ofi_transfers *transfers, int change)
     atomic_fetch_add_explicit(&transfers->wire->unfinished, (uint32_t)change, memory_order_relaxed);
 }
 
-/* A landing counts its bytes, so the last one, sent by the protocol, tells the receiver. */
+/* The receiver of a stream sees nothing of the provider's writes, so one more byte tells it. */
 static void finish(struct task *task)
 {
     struct ofi_transfers *transfers = task->transfers;
     if (ofi_is_somewhere(task->place)) {
         uint32_t peer = task->target->peer;
-        wire_put(transfers->wire, NULL, peer, task->address, task->local, 1);
+        wire_put(transfers->wire, NULL, peer, task->address, "", 1);
         wire_commit(transfers->wire, NULL, peer, 0);
     }
     if (task->owns_memory)
@@ -357,6 +357,7 @@ bool ofi_transfers_advance(struct ofi_transfers *transfers)
     return moved;
 }
 
+/* A provider that cannot connect only refuses for ever. The protocol notices a ping's silence. */
 static struct target *target_of(struct ofi_transfers *transfers, uint32_t peer)
 {
     struct target **target = &transfers->peers[peer].target;
@@ -366,6 +367,7 @@ static struct target *target_of(struct ofi_transfers *transfers, uint32_t peer)
         list_init(&(*target)->link);
         list_init(&(*target)->waiting);
         list_init(&(*target)->started);
+        wire_ping(transfers->wire, peer);
     }
     return *target;
 }
@@ -373,7 +375,7 @@ static struct target *target_of(struct ofi_transfers *transfers, uint32_t peer)
 static struct task *create(struct ofi_transfers *transfers, enum kind kind, struct ofi_order order,
                            const void *local, size_t bytes)
 {
-    bool has_copy = kind == KIND_FOLLOWER || kind == KIND_ATOMIC;
+    bool has_copy = kind != KIND_WRITE && kind != KIND_READ;
     struct task *task = allocate(1, sizeof *task + (has_copy ? bytes : 0));
     task->transfers = transfers;
     task->kind = kind;
@@ -442,16 +444,15 @@ bool ofi_open_landing(struct ofi_transfers *transfers, void *buffer, size_t leng
     struct wire *wire = transfers->wire;
     landing->place = OFI_NOWHERE;
     struct ofi_memory *memory =
-        try_register(transfers, buffer, length - 1,
+        try_register(transfers, buffer, length,
                      OFI_AS_DESTINATION | OFI_PEERS_READ | OFI_PEERS_WRITE, &landing->place);
     if (!memory)
         return wire_open_landing(wire, NULL, 0, buffer, length, landed, &landing->address);
 
-    struct task *task = create(transfers, KIND_LANDING, (struct ofi_order){0}, NULL, 0);
+    struct task *task = create(transfers, KIND_LANDING, (struct ofi_order){0}, NULL, 1);
     task->memory = memory;
     task->owns_memory = true;
-    if (!wire_open_landing(wire, &task->wire_ledger, 0, (char *)buffer + length - 1, 1, NULL,
-                           &landing->address)) {
+    if (!wire_open_landing(wire, &task->wire_ledger, 0, task->copy, 1, NULL, &landing->address)) {
         finish(task);
         return false;
     }
@@ -464,7 +465,7 @@ void ofi_stream(struct ofi_transfers *transfers, uint32_t peer, const struct ofi
                 const void *source, size_t length, struct completion *delivered)
 {
     struct ofi_order order = {NULL, delivered, peer, landing->address};
-    struct task *task = create(transfers, KIND_WRITE, order, source, length - 1);
+    struct task *task = create(transfers, KIND_WRITE, order, source, length);
     task->place = landing->place;
     enqueue(task);
 }

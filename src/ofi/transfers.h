@@ -11,7 +11,7 @@
     X(ofi_writes, "Writes that libfabric did to a peer's memory.")                                 \
     X(ofi_reads, "Reads that libfabric did of a peer's memory.")                                   \
     X(ofi_atomics, "Atomic operations that libfabric did.")                                        \
-    X(ofi_unregistered, "Times that libfabric refused to register memory.")
+    X(ofi_unregistered, "Times that memory could not be registered.")
 
 struct ofi_counters {
 #define X(name, help) uint64_t name;
@@ -46,9 +46,12 @@ struct ofi_counters ofi_transfers_counters(const struct ofi_transfers *transfers
 /* Visits each peer on which an operation is unfinished. */
 void ofi_transfers_each_debtor(const struct ofi_transfers *transfers, void (*visit)(int peer));
 
-/* Opens a region's first `bytes` to peers, for good. Returns false if the part that is new could
- * not be registered. */
-bool ofi_expose(struct ofi_transfers *transfers, enum region_id region, char *base, size_t bytes);
+struct ofi_exposure;
+
+/* Opens memory to peers, for good. Returns false if the part that is new could not be registered.
+ */
+bool ofi_expose(struct ofi_transfers *transfers, const struct ofi_exposure *exposure,
+                struct error *error);
 
 /* Who starts an operation, on whom, and how its end is told. Either pointer may be NULL. */
 struct ofi_order {
@@ -77,10 +80,10 @@ void ofi_atomic(struct ofi_transfers *transfers, struct ofi_order order,
 /* A private buffer that is open to one stream. */
 struct ofi_landing {
     uint64_t address;       /* The protocol's landing. */
-    struct ofi_place place; /* If this is somewhere, that landing takes only the last byte. */
+    struct ofi_place place; /* If this is somewhere, that landing takes only news of the end. */
 };
 
-/* As wire_open_landing, for at least 2 bytes. */
+/* As wire_open_landing. */
 bool ofi_open_landing(struct ofi_transfers *transfers, void *buffer, size_t length,
                       struct completion *landed, struct ofi_landing *landing);
 

@@ -107,6 +107,14 @@ the_fabric_carries_nothing() {
     one_host_fails KIND_ON_HOST1 mute 2s "at rank 0 on host0, rank 1.* did not answer over"
 }
 
+# Small messages still get through, so the heartbeats notice nothing.
+the_provider_cannot_connect_for_streams() {
+    on_hardware verbs lapsing
+    ! SINEW_PEER_TIMEOUT=1s run_job testhosts hydra "${rank[@]}" "$memory" ||
+        fail_with_log "the job ran"
+    expect_logged 'lost rank [01] on host[01]: it is running, but the fabric does not reach it'
+}
+
 tcp_stands_in_for_udp() {
     export SINEW_PEER_TIMEOUT=2s SINEW_PORTS=50000-50019
     testhosts on 1 nft -f - <<END
@@ -127,7 +135,10 @@ there_is_no_such_provider() {
 
 a_cut_link_ends_the_job() {
     export SINEW_TRANSPORT=ofi SINEW_PEER_TIMEOUT=2s
+    ulimit -Sn 200
     start_mixed
+    grep -qE '^Max open files +204 ' "/proc/$(process_of_rank 0)/limits" ||
+        fail "connections count against the program's limit on files"
     testhosts cut 1 0
     expect_failure $((2 * slack_seconds)) \
         "lost rank [01] on host[01]: its host does not answer.*libfabric's tcp"
@@ -150,6 +161,7 @@ scenario off "" hardware_is_not_everywhere_or_not_wanted
 scenario off "" one_device_does_not_open
 scenario off "" the_providers_differ
 scenario off "" the_fabric_carries_nothing
+scenario off "" the_provider_cannot_connect_for_streams
 scenario off --switch tcp_stands_in_for_udp
 scenario off "" there_is_no_such_provider
 scenario off --switch a_cut_link_ends_the_job

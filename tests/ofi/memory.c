@@ -108,6 +108,22 @@ static void messages_between_private_buffers(void)
     }
 }
 
+/* A program that frees its receive requests relies on this, which holds over UDP too. */
+static void a_send_ends_with_its_last_byte(void)
+{
+    for (size_t round = 0; round < ROUNDS; round++) {
+        MPI_Request request;
+        fill(outgoing, BLOCK_BYTES, round + (size_t)me);
+        MPI_Irecv(incoming, BLOCK_BYTES, MPI_CHAR, left, 0, MPI_COMM_WORLD, &request);
+        MPI_Send(outgoing, BLOCK_BYTES, MPI_CHAR, right, 0, MPI_COMM_WORLD);
+        MPI_Barrier(MPI_COMM_WORLD);
+        char last = incoming[BLOCK_BYTES - 1];
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(last == incoming[BLOCK_BYTES - 1]);
+        CHECK(is_filled(incoming, BLOCK_BYTES, round + (size_t)left));
+    }
+}
+
 int main(void)
 {
     static char global[BLOCK_BYTES];
@@ -128,6 +144,7 @@ int main(void)
     one_counter();
     windows_that_come_and_go();
     messages_between_private_buffers();
+    a_send_ends_with_its_last_byte();
     free(outgoing);
     free(incoming);
     int status = finish();

@@ -7,6 +7,7 @@
  *     iwarp         a write completes before it is placed, unless a read follows
  *     stingy        it registers no more than a megabyte at once
  *     mute          it delivers nothing
+ *     lapsing       once the job has started, the second endpoint takes nothing
  *     broken        its domain does not open */
 #include "base/clock.h"
 #include "base/list.h"
@@ -37,6 +38,7 @@ enum {
     LONGEST_BYTES = 150000,
     QUEUE_DEPTH = 12,
     POSTS_PER_REFUSAL = 7,
+    KEYS_AT_START = 2,
     SCRIBBLE = 0xa5,
     ADDRESS_BITS = 48, /* A key holds its region's address, and above that the real key. */
 };
@@ -238,7 +240,7 @@ static struct fi_rma_iov translate(uint64_t address, size_t bytes, uint64_t key)
 static bool is_full(struct side *side)
 {
     side->is_refusing |= ++side->posts % POSTS_PER_REFUSAL == 0;
-    return side->is_refusing;
+    return side->is_refusing || (side == &sides[1] && side->keys > KEYS_AT_START && is("lapsing"));
 }
 
 /* The context is the provider's until the operation completes. */
