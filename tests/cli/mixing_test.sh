@@ -5,7 +5,7 @@ source "$(dirname "$0")/../checks.sh"
 
 test_the_example_starts_in_either_order() {
     mpicc -O2 -Wall -Wextra -Werror -fopenmp "$root/examples/hybrid.c" -o hybrid
-    for transport in auto udp; do
+    for transport in auto "${NETWORK_PATH:-udp}"; do
         for first in mpi shmem; do
             OMP_NUM_THREADS=2 SINEW_STATS=1 SINEW_TRANSPORT=$transport \
                 expect 0 sinew run -n 3 ./hybrid $first

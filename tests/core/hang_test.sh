@@ -98,7 +98,7 @@ test_collectives_and_windows_are_named() {
 }
 
 test_collectives_and_windows_are_named_over_the_network() {
-    SINEW_TRANSPORT=udp collectives_and_windows_are_named
+    SINEW_TRANSPORT=${NETWORK_PATH:-udp} collectives_and_windows_are_named
 }
 
 test_words_locks_and_teams_are_named() {
@@ -118,7 +118,7 @@ is_stopped() {
 }
 
 test_a_stopped_rank_is_named_by_those_that_it_holds_up() {
-    SINEW_TRANSPORT=udp SINEW_REFLEX=off start 3 stopped
+    SINEW_TRANSPORT=${NETWORK_PATH:-udp} SINEW_REFLEX=off start 3 stopped
     kill -STOP "$(process_of 2)"
     eventually is_stopped "$(process_of 2)"
     touch go

@@ -2,7 +2,7 @@
 # Programs built by oshcc and mpicc: the example solves its problem, and mistakes get messages.
 # shellcheck source=../checks.sh
 source "$(dirname "$0")/../checks.sh"
-export SINEW_TRANSPORT=udp SINEW_REFLEX=off SINEW_INTERFACE=lo
+export SINEW_TRANSPORT=${NETWORK_PATH:-udp} SINEW_REFLEX=off SINEW_INTERFACE=lo
 
 test_both_forms_of_the_solver_converge() {
     mpicc -O1 -Wall -Wextra -Werror "$root"/examples/cg/*.c -o cg -lm

@@ -26,7 +26,7 @@ test_the_module_mpi() {
 test_the_module_mpi_f08() {
     expect 0 mpifort -O2 -std=f2018 "$here/f08.f90" -o program
     expect 0 sinew run -n 3 ./program
-    SINEW_TRANSPORT=udp expect 0 sinew run -n 2 ./program
+    SINEW_TRANSPORT=${NETWORK_PATH:-udp} expect 0 sinew run -n 2 ./program
 }
 
 test_files_and_spawns() {

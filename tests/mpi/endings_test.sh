@@ -5,7 +5,7 @@ source "$(dirname "$0")/../checks.sh"
 
 # ends STATUS WAY MESSAGE
 ends() {
-    for transport in auto udp; do
+    for transport in auto "${NETWORK_PATH:-udp}"; do
         SINEW_TRANSPORT=$transport expect "$1" sinew run -n 3 "$build/tests/mpi/endings_tool" "$2"
         holds err "$3"
     done

@@ -9,7 +9,7 @@ expect_flushed() {
 }
 
 compile endings
-for transport in auto udp; do
+for transport in auto "${NETWORK_PATH:-udp}"; do
     export SINEW_TRANSPORT=$transport
 
     for way in all_return all_return,{early_handler,late_handler,fork\,late_handler} \

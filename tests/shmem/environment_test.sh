@@ -34,7 +34,7 @@ cat >"$scratch/lopsided" <<'SCRIPT'
 exec "$(dirname "$0")/allocates" "$@"
 SCRIPT
 chmod +x "$scratch/lopsided"
-for transport in auto udp; do
+for transport in auto "${NETWORK_PATH:-udp}"; do
     SINEW_TRANSPORT=$transport expect 3 2 lopsided 8000000
     SINEW_TRANSPORT=$transport SHMEM_SYMMETRIC_SIZE=8m expect 0 2 lopsided 8000000
 done

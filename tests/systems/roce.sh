@@ -38,8 +38,24 @@ expect_over_verbs() {
 
 case_openshmem() {
     expect_over_verbs udp/mixed 5
-    expect_over_verbs paths/transfers
-    expect_over_verbs paths/atomics
+    expect_counter ofi_writes -gt 0
+    expect_counter ofi_reads -gt 0
+    local program
+    for program in atomics globals lifetime ordering progress transfers; do
+        expect_over_verbs paths/$program
+    done
+}
+
+# Its heap is larger than a guest's memory.
+case_a_sparse_heap_is_not_pinned() {
+    expect_success guest hydra -n 2 "$build/tests/paths/heap"
+    expect_paths 2 "$over_verbs"
+    grep -q 'stand in for RDMA .* would pin' "$log" || fail "no notice: $(cat "$log")"
+}
+
+case_neighbours_share_memory() {
+    expect_success guest hydra -n 4 "$build/tests/udp/mixed" 2
+    expect_paths 4 'shm=1 .*ofi=2 provider=verbs;ofi_rxm'
 }
 
 case_a_target_that_makes_no_call() {

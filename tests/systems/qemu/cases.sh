@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tests/paths/common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../paths/common.sh"
 make_scratch
-job_limit_seconds=300
+job_limit_seconds=${JOB_LIMIT:-300}
 export SINEW_INTERFACE=10.77.1.0/24
 
 # use_interface NAME: gives it, and no other, the guest's address on link 1.
