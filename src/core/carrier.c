@@ -69,7 +69,9 @@ void carrier_send(int rank, const void *head, size_t head_length, const void *bo
 bool carrier_has_room(int rank, size_t bytes)
 {
     struct lane *lane = network_lock(LANE_BULK);
-    bool is_brief = bytes <= wire_burst_bytes(&lane->wire, (uint32_t)rank);
+    bool is_brief =
+        bytes <= (fabric_streams_to(rank) ? FABRIC_BRIEF_BYTES
+                                          : wire_burst_bytes(&lane->wire, (uint32_t)rank));
     lock_release(&lane->lock);
     if (!is_brief)
         return false;

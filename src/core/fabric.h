@@ -9,6 +9,9 @@
 
 #include <stdio.h>
 
+/* A message this short is better copied into packets than offered, registered and written. */
+#define FABRIC_BRIEF_BYTES (64 * KIB)
+
 /* Constant once the engine has started. */
 struct fabric {
     bool is_up;
