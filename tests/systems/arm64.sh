@@ -91,7 +91,7 @@ test_jobs_over_udp() {
 
 # Only the auditor, which makes its own system calls, can find that library.
 test_the_wrapper_the_auditor_and_spawning() {
-    MPICH_CC=aarch64-linux-gnu-gcc emulate "$work/build/bin/mpicc" \
+    MPICH_CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" emulate "$work/build/bin/mpicc" \
         "$root/tests/cli/patient_job.c" -o job
     emulate timeout 60 "$work/build/bin/sinew" run ./job libmpich.so.12 <<<"" >out 2>err ||
         fail "the job failed"
