@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <netdb.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,9 @@ enum {
     LEAST_VALUE_BYTES = 64,
     LENGTH_BYTES = 4, /* A contribution opens with its length, most significant byte first. */
 };
+
+/* One request is in flight. When another rank ends the job, the progress thread makes the last. */
+static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
 
 /* Called when a transfer fails. Waits if the launcher left the socket nonblocking. */
 static bool may_retry(int fd, short event)
@@ -89,7 +93,11 @@ bool pmi_ask(struct launcher *launcher, const char *command, struct pmi_message 
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    return pmi_send(launcher->fd, line, error) && pmi_receive(launcher, command, reply, error);
+    pthread_mutex_lock(&asking);
+    bool is_answered =
+        pmi_send(launcher->fd, line, error) && pmi_receive(launcher, command, reply, error);
+    pthread_mutex_unlock(&asking);
+    return is_answered;
 }
 
 static bool barrier(struct launcher *launcher, struct error *error)
@@ -162,7 +170,8 @@ static void finalize(struct launcher *launcher)
 {
     struct pmi_message reply;
     struct error ignored; /* The work is done, whether or not the launcher still listens. */
-    pmi_ask(launcher, "finalize_ack", &reply, &ignored, "cmd=finalize\n");
+    struct launcher own = {.fd = launcher->fd}; /* Another thread may still be reading a reply. */
+    pmi_ask(&own, "finalize_ack", &reply, &ignored, "cmd=finalize\n");
 }
 
 static void abort_job(struct launcher *launcher, int status)
