@@ -34,7 +34,8 @@ def throughput_rows() -> list[Row]:
 def promise_rows() -> list[Row]:
     return [
         Row(name, title, unit,
-            Source(Job(command, hosts, rounds=1, provider=PROVIDER), figure, Side.OFI), None, target)
+            Source(Job(command, hosts, rounds=1, provider=PROVIDER), figure, Side.OFI),
+            None, target)
         for name, title, command, hosts, figure, unit, target in (
             ("passive", "Fetch-and-op while the target computes", "mpi/progress passive 1", TWO,
              "mean", TIME, None),

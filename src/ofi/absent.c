@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 struct ofi_endpoint *ofi_open(const struct ofi_wish *wish, struct ofi_events events,
                               struct error *error)
@@ -33,3 +34,4 @@ NEVER_CALLED(struct ofi_memory *ofi_register(struct ofi_endpoint *endpoint, cons
                                              size_t bytes, unsigned uses, struct ofi_place *place))
 NEVER_CALLED(void ofi_deregister(struct ofi_memory *memory))
 NEVER_CALLED(size_t ofi_start(struct ofi_endpoint *endpoint, const struct ofi_access *access))
+/* NOLINTEND(misc-unused-parameters) */

@@ -53,6 +53,7 @@ enum errand {
 };
 
 /* One operation, with all that the provider may use until it completes. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the context must come first. */
 struct slot {
     struct fi_context2 context; /* The provider's own, meanwhile. */
     struct list link;           /* While it is free or queued. */

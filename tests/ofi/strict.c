@@ -51,9 +51,9 @@ struct side {
     struct fid_domain *domain;
     struct fid_ep *endpoint;
     struct fid_cq *queue;
-    _Atomic bool is_entered;
     struct list regions, pending, held;
     unsigned posts, transmissions, writes, keys;
+    _Atomic bool is_entered;
     bool is_refusing; /* Until the next poll. */
 };
 
@@ -542,7 +542,7 @@ static void make_strict(struct fi_info *info, const char *name)
 }
 
 EXPORT int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-                      const struct fi_info *hints, struct fi_info **offers)
+                      const struct fi_info *hints, struct fi_info **info)
 {
     const char *name = getenv("STRICT_NAME");
     const char *wanted = hints->fabric_attr->prov_name;
@@ -553,9 +553,9 @@ EXPORT int fi_getinfo(uint32_t version, const char *node, const char *service, u
         (is("messages") && hints->caps != FI_MSG))
         return -FI_ENODATA;
     struct fi_info *real = make_real(hints);
-    int result = REAL(fi_getinfo)(version, node, service, flags, real, offers);
+    int result = REAL(fi_getinfo)(version, node, service, flags, real, info);
     REAL(fi_freeinfo)(real);
-    for (struct fi_info *offer = result == 0 ? *offers : NULL; offer; offer = offer->next)
+    for (struct fi_info *offer = result == 0 ? *info : NULL; offer; offer = offer->next)
         make_strict(offer, name);
     return result;
 }
@@ -575,7 +575,7 @@ EXPORT void fi_freeinfo(struct fi_info *info)
     REAL(fi_freeinfo)(info);
 }
 
-EXPORT const char *fi_strerror(int number)
+EXPORT const char *fi_strerror(int errnum)
 {
-    return REAL(fi_strerror)(number);
+    return REAL(fi_strerror)(errnum);
 }
