@@ -83,7 +83,7 @@ def main() -> int:
     arguments = parse_arguments()
     rows = [row for row in ROWS if any(matches(row, each) for each in arguments.patterns or ["*"])]
     if arguments.list:
-        print("\n".join(f"{row.name:38}{row.title}" for row in rows))
+        print("\n".join(f"{row.name:42} {row.title}" for row in rows))
         return 0
     build = arguments.build.resolve()
     all_series = plan(rows, Sinew(build), [] if arguments.no_peer else installed_peers(build))

@@ -70,6 +70,7 @@ static void add_state(struct coll_group *group)
         group->spans_jobs |= engine_is_guest(numbers[member]);
     }
     shape_init(&state->shape, group->size, numbers, engine.peer_count);
+    state->shape.has_narrow_link = engine.has_narrow_link;
 
     if (group->ranks) {
         for (int member = 0; member < group->size; member++)

@@ -4,7 +4,7 @@
 
 #include "coll/group.h"
 #include "coll/schedule.h"
-#include "core/engine.h"
+#include "coll/shape.h"
 #include "wire/relay.h"
 
 enum relay_role {
@@ -29,7 +29,7 @@ struct relay_plan {
 static inline bool relay_suits_broadcast(const struct shape *shape, const struct coll_call *call)
 {
     return call->kind == COLL_BROADCAST && shape->host_count > 2 && call->bytes > 0 &&
-           call->bytes <= RELAY_MAX_ARGUMENT_BYTES && !engine.has_narrow_link &&
+           call->bytes <= RELAY_MAX_ARGUMENT_BYTES && !shape->has_narrow_link &&
            relay_argument_bytes((uint32_t)call->bytes, (uint32_t)shape->host_count - 1) <=
                RELAY_MAX_ARGUMENT_BYTES;
 }

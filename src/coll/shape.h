@@ -7,11 +7,12 @@
 struct shape {
     int size;
     int host_count;
-    int *host_of;      /* By member. */
-    int *by_host;      /* Every member, host after host, in order within each. */
-    int *host_start;   /* By host, and one more: where its members begin in `by_host`. */
-    int *leaders;      /* By host: its first member. */
-    bool is_in_blocks; /* `by_host` is simply 0, 1, 2... */
+    int *host_of;         /* By member. */
+    int *by_host;         /* Every member, host after host, in order within each. */
+    int *host_start;      /* By host, and one more: where its members begin in `by_host`. */
+    int *leaders;         /* By host: its first member. */
+    bool is_in_blocks;    /* `by_host` is simply 0, 1, 2... */
+    bool has_narrow_link; /* As in the engine; set by the owner. */
 };
 
 /* Members with the same label, a number below `label_limit`, share a host. */

@@ -69,6 +69,7 @@ static void watch_sockets(int operation, bool watched)
 {
     for (int i = 0; i < network.waker_count; i++)
         watch(operation, network.wakers[i], watched ? EPOLLIN : 0, SOURCE_SOCKET);
+    offload_set_polling(!watched);
     state.are_forgotten = operation == EPOLL_CTL_DEL;
     atomic_store(&state.has_sockets, watched);
     if (watched && fabric.is_up && !fabric_arm())

@@ -242,6 +242,12 @@ void offload_unwatch(void)
         SHARED_STORE(&offload.reflex.rank->waiter_sleeps, 0);
 }
 
+void offload_set_polling(bool program_polls)
+{
+    if (offload.reflex.rank)
+        SHARED_STORE(&offload.reflex.rank->polls_sockets, program_polls);
+}
+
 bool offload_watch_for_thread(bool watching)
 {
     struct reflex_rank *rank = offload.reflex.rank;

@@ -46,6 +46,10 @@ void offload_unwatch(void);
  * is queued already. */
 bool offload_watch_for_thread(bool watching);
 
+/* While the progress thread has the sockets, the reflex queues even long messages, to let it sleep.
+ */
+void offload_set_polling(bool program_polls);
+
 /* At exit: lets go of the attachment. */
 void offload_finish(void);
 

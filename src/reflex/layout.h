@@ -27,6 +27,7 @@ enum {
 enum record_kind {
     RECORD_RECEIVED, /* Detail: how many hops of a broadcast's route the reflex has taken. */
     RECORD_SENT,     /* Detail: the rank that the reflex sent it to. */
+    RECORD_ANSWER,   /* Detail: the low bits of the monotonic clock as it came. */
 };
 
 /* Those of the job's interfaces. Packets to any past these many go up to their sockets. */
@@ -82,7 +83,8 @@ struct reflex_rank {
     REFLEX_LINE uint64_t served_bytes[SYMMETRIC_REGIONS];
     uint32_t credit_kib;
     uint32_t accepts_messages;
-    uint32_t seeks_queue; /* See udp/polling.h. The reflex clears it. */
+    uint32_t polls_sockets; /* So a packet that goes up wakes nobody. */
+    uint32_t seeks_queue;   /* See udp/polling.h. The reflex clears it. */
 
     /* Written by the rank before it sleeps, and followed by a full fence. The reflex reads them
      * after intake_release, and wakes the rank by letting the packet go on to its socket. */

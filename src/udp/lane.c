@@ -88,6 +88,12 @@ void lane_trim(struct lane *lane)
     staging_trim(&lane->staging);
 }
 
+/* An answer may lie while the program computes. That must not be taken for a queue on the link. */
+static uint64_t waited_ns(struct record answer, uint64_t now_ns)
+{
+    return (uint64_t)MAX((int32_t)((uint32_t)now_ns - answer.detail), 0);
+}
+
 bool lane_read_inbox(struct lane *lane, uint64_t now_ns)
 {
     int count = 0;
@@ -95,10 +101,13 @@ bool lane_read_inbox(struct lane *lane, uint64_t now_ns)
         struct record record = inbox_front(lane->reflex);
         if (record.kind == RECORD_SENT)
             wire_adopt(&lane->wire, record.detail, record.packet, record.length, now_ns);
-        else if (count < PACKETS_PER_INBOX_READ)
-            wire_receive_relayed(&lane->wire, record.packet, record.length, record.detail, now_ns);
-        else
+        else if (count >= PACKETS_PER_INBOX_READ)
             break;
+        else if (record.kind == RECORD_ANSWER)
+            wire_receive_queued(&lane->wire, record.packet, record.length,
+                                waited_ns(record, now_ns), now_ns);
+        else
+            wire_receive_relayed(&lane->wire, record.packet, record.length, record.detail, now_ns);
         inbox_pop(lane->reflex, &record);
     }
     return count > 0;

@@ -152,7 +152,7 @@ enum operation_kind {
 enum {
     MESSAGE_CONTINUES = 1, /* The next message operation holds more of the same message. */
     MESSAGE_PROMPT = 2,    /* The reflex leaves it to the host, whose thread then wakes. */
-    MESSAGE_LONG = 4,      /* Likewise, since the host takes a long run in fewer copies. */
+    MESSAGE_LONG = 4,      /* Likewise while the host is reading, as it makes fewer copies. */
 };
 
 enum {

@@ -15,8 +15,9 @@ struct ledger {
     /* Tells a lone operation from a run of them. */
     uint64_t last_operation_ns;
     bool is_unanswered; /* The owner knows that the program has seen no answer since then. */
-    bool last_run_was_long;
     uint32_t run_length;
+    uint32_t last_run_length;
+    uint32_t repeats; /* How many runs before the last had its length too. */
 };
 
 struct ledger_entry {

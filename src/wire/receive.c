@@ -296,7 +296,8 @@ bool wire_receive_late(struct wire *wire, unsigned path, const void *packet, siz
     }
 }
 
-void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t now_ns)
+void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t waited_ns,
+                         uint64_t now_ns)
 {
     struct wire_header header;
     /* The reflex knows nothing of routes' sizes, and the flow waits for every frame it took. */
@@ -304,7 +305,7 @@ void wire_receive_queued(struct wire *wire, const void *packet, size_t length, u
         return;
     const char *body = (const char *)packet + WIRE_HEADER_BYTES;
     if (header_type(&header) != PACKET_FRAME) {
-        acknowledge_answer(wire, &header, body, 0, now_ns);
+        acknowledge_answer(wire, &header, body, waited_ns, now_ns);
         return;
     }
     frame_apply(wire, &header, body, APPLY_MESSAGES, NULL);

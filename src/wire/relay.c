@@ -214,7 +214,7 @@ void wire_receive_relayed(struct wire *wire, const void *packet, size_t length, 
                           uint64_t now_ns)
 {
     wire->hops_taken = hops_taken;
-    wire_receive_queued(wire, packet, length, now_ns);
+    wire_receive_queued(wire, packet, length, 0, now_ns);
     wire->hops_taken = 0;
 }
 

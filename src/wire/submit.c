@@ -1,25 +1,14 @@
-/* Turns operations into transfers, and decides whether a batch leaves or is held for more. */
+/* Turns operations into transfers. */
 #include "wire/channel.h"
 
 #include <string.h>
 
 enum {
-    SHORTEST_RUN = 4,
-    SHORTEST_EXPECTED_RUN = 2, /* After a long run, another is likely. */
-    LONG_RUN = 16,
-    LONGEST_RUN = 1024,
-    BATCHES_HELD_AT_MOST = 16, /* Enough to leave as one datagram. */
     BACKLOG_PER_PEER = 48,
     BACKLOG_IN_ALL = 2048,
     EAGER_BURSTS_AFTER_QUIET = 4,
     LEAST_PIECE_BYTES = 64, /* An operation no longer than this is never split. */
 };
-
-/* Operations this close are a run for certain. Up to the second gap they are one unless the peer
- * has sent something in between, which may be the answer that the program was spinning for. */
-static const uint64_t certain_gap_ns = 250;
-static const uint64_t likely_gap_ns = 4 * MICROSECOND_NS;
-static const uint64_t longest_hold_ns = 500 * MICROSECOND_NS;
 
 static struct transfer *enqueue(struct wire *wire, struct channel *channel, struct ledger *ledger,
                                 struct completion *completion)
@@ -311,65 +300,6 @@ void wire_request_stream(struct wire *wire, uint32_t peer, uint64_t address, siz
     list_remove(&batch->link);
     list_append(channel->queue.next, &batch->link);
     channel_make_ready(wire, channel);
-}
-
-static bool continues_run(const struct wire *wire, const struct channel *channel,
-                          const struct ledger *ledger, uint64_t now_ns)
-{
-    uint64_t gap_ns = now_ns - ledger->last_operation_ns;
-    if (gap_ns < certain_gap_ns)
-        return true;
-    return gap_ns < likely_gap_ns && (ledger->is_unanswered || !list_is_empty(&wire->held) ||
-                                      channel_heard_next(wire, channel) == channel->heard_next);
-}
-
-static bool hold(struct wire *wire, struct channel *channel, uint64_t now_ns)
-{
-    if (UNLIKELY(!channel_is_held(channel))) {
-        list_append(&wire->held, &channel->held_link);
-        atomic_store_explicit(&wire->is_holding, true, memory_order_relaxed);
-        channel->hold_until_ns = now_ns + longest_hold_ns;
-        channel_set_timer(wire, channel, channel->hold_until_ns);
-    }
-    if (UNLIKELY(channel->has_long_message) ? !channel_has_burst(channel)
-                                            : channel->queued_batches <= BATCHES_HELD_AT_MOST)
-        return false;
-    wire->run_to_hold = 0;
-    channel->hold_until_ns = now_ns + longest_hold_ns;
-    channel_make_ready(wire, channel);
-    return true;
-}
-
-bool wire_commit(struct wire *wire, struct ledger *may_hold, uint32_t peer, uint64_t now_ns)
-{
-    struct channel *channel = channel_of(wire, peer);
-    if (may_hold && wire->config.lane == LANE_URGENT) {
-        bool in_run = continues_run(wire, channel, may_hold, now_ns);
-        if (!in_run)
-            may_hold->last_run_was_long = may_hold->run_length >= LONG_RUN;
-        may_hold->run_length = in_run ? MIN(may_hold->run_length + 1, LONGEST_RUN) : 1;
-        may_hold->last_operation_ns = now_ns;
-        uint32_t shortest = may_hold->last_run_was_long ? SHORTEST_EXPECTED_RUN : SHORTEST_RUN;
-        if (may_hold->run_length >= CLAMP(wire->run_to_hold, shortest, LONGEST_RUN))
-            return hold(wire, channel, now_ns);
-    }
-    channel_release_hold(wire, channel);
-    return true;
-}
-
-void wire_flush(struct wire *wire)
-{
-    LIST_EACH (struct channel, channel, &wire->held, held_link)
-        channel_release_hold(wire, channel);
-    wire->run_to_hold /= 2;
-}
-
-/* A program that leaves its batches to the timer may be spinning on their effects, so it takes a
- * longer run to hold the next one. */
-void channel_end_hold_late(struct wire *wire, struct channel *channel)
-{
-    wire->run_to_hold = CLAMP(2 * wire->run_to_hold, 2 * SHORTEST_RUN, LONGEST_RUN);
-    channel_release_hold(wire, channel);
 }
 
 bool wire_is_full(const struct wire *wire)

@@ -132,7 +132,9 @@ struct wire {
     struct transfer *borrower; /* Reads the message that is on loan. */
     uint64_t blocked_until_ns;
 
-    uint32_t run_to_hold;  /* How many operations make a run, as learnt from the program. */
+    uint32_t run_to_hold; /* How many operations make a run, as learnt from the program. */
+    uint32_t habit_doubt; /* Each doubles the repeats that make a habit. */
+    bool holds_by_habit;
     uint32_t eager_bursts; /* How many more bursts ask for an ACK because a quiet is likely. */
 
     uint32_t credit_epoch;
@@ -333,8 +335,10 @@ static inline bool wire_receive(struct wire *wire, unsigned path, const void *pa
     return wire_receive_late(wire, path, packet, length, 0, now_ns);
 }
 
-/* Takes what the reflex queued: an answer, or a frame that it applied but for its messages. */
-void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t now_ns);
+/* Takes what the reflex queued: an answer, `waited_ns` ago, or a frame that it applied but for its
+ * messages. */
+void wire_receive_queued(struct wire *wire, const void *packet, size_t length, uint64_t waited_ns,
+                         uint64_t now_ns);
 
 /* The same, for a broadcast of whose route the reflex has taken the first hops. */
 void wire_receive_relayed(struct wire *wire, const void *packet, size_t length, uint32_t hops_taken,

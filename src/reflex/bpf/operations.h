@@ -90,8 +90,9 @@ SHARED_INLINE bool can_serve(struct visit *visit, const struct operation *operat
                offset_in_chunk(operation->address) + operation->memory_bytes <= REFLEX_CHUNK_BYTES;
     case OPERATION_MESSAGE:
         visit->scratch->has_messages = true;
-        return visit->rank->accepts_messages &&
-               !(operation->address & (MESSAGE_PROMPT | MESSAGE_LONG));
+        return visit->rank->accepts_messages && !(operation->address & MESSAGE_PROMPT) &&
+               !(operation->address & MESSAGE_LONG &&
+                 (visit->rank->polls_sockets || rank_sleeps(visit->rank)));
     case OPERATION_RELAY:
         visit->scratch->has_messages = true;
         visit->scratch->has_relay = config.runs_relays;

@@ -30,7 +30,8 @@ SHARED_INLINE bool queue_answer(struct visit *visit)
     uint64_t *record = inbox_fill(visit);
     if (!record)
         return false;
-    inbox_publish(record, RECORD_RECEIVED, visit->scratch->packet.header.length, 0);
+    inbox_publish(record, RECORD_ANSWER, visit->scratch->packet.header.length,
+                  (uint32_t)bpf_ktime_get_ns());
     return !rank_sleeps(visit->rank);
 }
 
