@@ -41,7 +41,7 @@ static void a_heap_that_grows(void)
 
 static void a_constant_source(char *target)
 {
-    static const char constant[BLOCK_BYTES] = {1, [BLOCK_BYTES - 1] = 2};
+    static const char constant[BLOCK_BYTES] = "and zeros after it";
     shmem_putmem(target, constant, sizeof constant, right);
     shmem_barrier_all();
     CHECK(memcmp(target, constant, sizeof constant) == 0);
@@ -101,10 +101,10 @@ static void windows_that_come_and_go(void)
 static void messages_between_private_buffers(void)
 {
     for (int bytes = MESSAGE_BYTES; bytes > 0; bytes /= 3) {
-        fill(outgoing, (size_t)bytes, (size_t)(bytes + me));
+        fill(outgoing, (size_t)bytes, (size_t)bytes + (size_t)me);
         MPI_Sendrecv(outgoing, bytes, MPI_CHAR, right, 0, incoming, bytes, MPI_CHAR, left, 0,
                      MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        CHECK(is_filled(incoming, (size_t)bytes, (size_t)(bytes + left)));
+        CHECK(is_filled(incoming, (size_t)bytes, (size_t)bytes + (size_t)left));
     }
 }
 
