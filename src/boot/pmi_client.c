@@ -94,8 +94,9 @@ bool pmi_ask(struct launcher *launcher, const char *command, struct pmi_message 
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     pthread_mutex_lock(&asking);
-    bool is_answered =
-        pmi_send(launcher->fd, line, error) && pmi_receive(launcher, command, reply, error);
+    bool is_answered = (!launcher->is_finalizing || error_set(error, "the job is ending")) &&
+                       pmi_send(launcher->fd, line, error) &&
+                       pmi_receive(launcher, command, reply, error);
     pthread_mutex_unlock(&asking);
     return is_answered;
 }
@@ -171,6 +172,7 @@ static void finalize(struct launcher *launcher)
     struct pmi_message reply;
     struct error ignored; /* The work is done, whether or not the launcher still listens. */
     struct launcher own = {.fd = launcher->fd}; /* Another thread may still be reading a reply. */
+    launcher->is_finalizing = true;
     pmi_ask(&own, "finalize_ack", &reply, &ignored, "cmd=finalize\n");
 }
 

@@ -48,6 +48,11 @@ test_a_second_connection_is_refused() {
     holds err "already used its connection"
 }
 
+# As when another rank ends the job while this one is still starting.
+test_nothing_is_asked_of_the_launcher_after_finalizing() {
+    expect 0 sinew run "$rank" late
+}
+
 test_a_script_runs_programs_in_turn() {
     expect 0 sinew run -n 3 sh -c "'$rank' && '$rank'"
     equal "$(wc -l <out)" 6

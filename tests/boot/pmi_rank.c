@@ -1,8 +1,10 @@
 /* A rank that only talks to its launcher. It checks two exchanges and prints "RANK of SIZE".
  * Given an argument, the last rank then ends as that says, while the others wait for it:
  *
- *   abort CODE, exit STATUS, leave (after finalizing), reopen, child (runs this program anew) */
-#include "boot/launcher.h"
+ *   abort CODE, exit STATUS, leave (after finalizing), reopen, child (runs this program anew),
+ *   late (asks a question as another thread finalizes) */
+#include "boot/launcher_parts.h"
+#include "boot/services.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -81,6 +83,10 @@ static void misbehave(struct launcher *launcher, char **arguments)
         puts("last words");
         launcher_abort(launcher, number);
         pause();
+    }
+    if (strcmp(action, "late") == 0) {
+        launcher->client->finalize(launcher);
+        exit(services_universe_size(launcher) < 0 ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     if (strcmp(action, "exit") != 0)
         launcher_close(launcher);
