@@ -2,7 +2,7 @@
 #include "coll/explain.h"
 
 #include "coll/relay.h"
-#include "core/hang_words.h"
+#include "core/hang/words.h"
 #include "core/network.h"
 
 static void gather_awaited(void *unused, const struct awaited *awaited)

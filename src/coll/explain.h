@@ -1,4 +1,4 @@
-/* Explains a collective that waits, in the words of core/hang_words.h. */
+/* Explains a collective that waits, in the words of core/hang/words.h. */
 #pragma once
 
 #include "coll/execution.h"

@@ -3,11 +3,11 @@
  *
  * Nothing is recorded beforehand. The handler only wakes a thread of the library, which raises a
  * question. Each waiting thread sees that between two looks at its condition, where it holds no
- * lock, and describes its own wait with the words of core/hang_words.h. */
+ * lock, and describes its own wait with the words of core/hang/words.h. */
 #pragma once
 
 #include "base/list.h"
-#include "core/hang_words.h"
+#include "core/hang/words.h"
 
 #include <stdatomic.h>
 #include <stdint.h>

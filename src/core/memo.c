@@ -1,8 +1,8 @@
 /* Puts memos into packets of the message layer, and hands them to their readers. */
 #include "core/memo.h"
 
-#include "core/message_path.h"
-#include "core/message_transfer.h"
+#include "core/message/path.h"
+#include "core/message/transfer.h"
 
 struct packet_memo {
     int32_t kind;

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/lock.h"
-#include "core/match.h"
-#include "core/payload.h"
+#include "core/message/match.h"
+#include "core/message/payload.h"
 #include "core/profile.h"
 
 /* While credit lasts, a send of up to this size is done when message_send returns. A longer one

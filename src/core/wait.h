@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/hang.h"
-#include "core/hang_traffic.h"
+#include "core/hang/traffic.h"
 #include "core/profile.h"
 #include "core/progress.h"
 

@@ -2,8 +2,8 @@
 #include "mpi/explain.h"
 
 #include "base/hash.h"
-#include "core/hang_traffic.h"
-#include "core/hang_words.h"
+#include "core/hang/traffic.h"
+#include "core/hang/words.h"
 #include "mpi/file.h"
 #include "mpi/point_to_point.h"
 #include "mpi/win.h"

@@ -1,7 +1,7 @@
 /* How two groups, of one job or of several, become an intercommunicator. */
 #pragma once
 
-#include "core/match.h"
+#include "core/message/match.h"
 #include "mpi/comm.h"
 
 /* How a group's leader reaches the other's: by a line (udp/port.h), or if that is -1, by messages

@@ -3,7 +3,7 @@
 
 #include "base/lock.h"
 #include "calls/attribute.h"
-#include "core/hang_words.h"
+#include "core/hang/words.h"
 #include "mpi/failure.h"
 
 #include <stdlib.h>

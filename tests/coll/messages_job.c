@@ -3,7 +3,7 @@
  * "no-write" half of it. With "huge" there is only one message, of more than 4 GiB. */
 #include "coll/job.h"
 #include "coll/trial.h"
-#include "core/message_state.h"
+#include "core/message/state.h"
 #include "core/rma.h"
 #include "forbid.h"
 

@@ -1,7 +1,7 @@
 /* Compares the matcher with two plain lists that are searched from the front. */
 #include "unit.h"
 
-#include "core/match.h"
+#include "core/message/match.h"
 
 #include <stdlib.h>
 

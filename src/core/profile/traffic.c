@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "core/carrier.h"
-#include "core/message_path.h"
-#include "core/message_transfer.h"
+#include "core/message/path.h"
+#include "core/message/transfer.h"
 #include "core/profile/access.h"
 #include "core/progress.h"
 

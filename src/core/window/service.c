@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/lock.h"
 #include "core/engine.h"
-#include "core/message_transfer.h"
+#include "core/message/transfer.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "coll/shape.h"
 #include "core/engine.h"
 #include "core/job.h"
-#include "core/message_state.h"
+#include "core/message/state.h"
 #include "reflex/layout.h"
 #include "relays.h"
 #include "scenarios.h"

@@ -1,8 +1,8 @@
 /* The limits of credit, and its way back to the sender. */
 #include "core/engine.h"
-#include "core/message_path.h"
-#include "core/message_state.h"
-#include "core/message_transfer.h"
+#include "core/message/path.h"
+#include "core/message/state.h"
+#include "core/message/transfer.h"
 
 /* Each rank may use an equal share of the budget, within limits. A neighbour's short messages must
  * also fit a ring; a long one is sent only if it does. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/engine.h"
-#include "core/message_transfer.h"
+#include "core/message/transfer.h"
 
 /* The most that a transfer copies before the rings are read again. */
 #define TRANSFER_TURN_BYTES (256 * KIB)
@@ -40,7 +40,7 @@ static inline bool is_scattered(const struct message_request *request)
     return request->flags & MESSAGE_SCATTERED;
 }
 
-/* message_transfer.c */
+/* transfer.c */
 void transfer_open_handle(struct message_request *request, enum transfer_stage stage);
 void transfer_enqueue(struct message_request *request, enum transfer_stage stage);
 
@@ -63,7 +63,7 @@ void transfer_ask_for_fragments(struct message_request *receive);
 /* Ends a receive that needs nothing more of its sender. */
 void transfer_finish_taking(struct message_request *receive);
 
-/* message_transfer_copy.c */
+/* transfer_copy.c */
 void copies_start(void);
 struct packet_buffer copy_describe_buffer(const struct message_request *request);
 void copy_accept(struct message_request *receive, const struct packet_offer *offer);
@@ -73,7 +73,7 @@ void copy_take_help(int rank, const struct packet_control *answer);
 /* For a request that has been taken from the queue. Releases the lock while it copies. */
 void copy_take_turn(struct message_request *request, struct lock *lock);
 
-/* message_transfer_stream.c */
+/* transfer_stream.c */
 void stream_accept(struct message_request *receive);
 void stream_answer(struct message_request *send, const struct packet_control *want);
 

@@ -1,8 +1,8 @@
 /* The life of the message layer, and its share of each round of progress. */
 #include "core/engine.h"
-#include "core/message_path.h"
-#include "core/message_state.h"
-#include "core/message_transfer.h"
+#include "core/message/path.h"
+#include "core/message/state.h"
+#include "core/message/transfer.h"
 #include "core/wait.h"
 
 struct messages messages;

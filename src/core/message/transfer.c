@@ -2,12 +2,12 @@
  * copy between neighbours, by streams over the network, or as fragments, which the sender pushes
  * down the path of packets and which can serve anywhere. A transfer does a turn's work at a time,
  * with the rings read in between, so small messages pass large ones. */
-#include "core/message_transfer.h"
+#include "core/message/transfer.h"
 
 #include "core/guests.h"
-#include "core/message_handles.h"
-#include "core/message_path.h"
-#include "core/message_transfer_parts.h"
+#include "core/message/handles.h"
+#include "core/message/path.h"
+#include "core/message/transfer_parts.h"
 #include "core/progress.h"
 
 #include <stdlib.h>

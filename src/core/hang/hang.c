@@ -5,8 +5,8 @@
 #include "boot/launcher.h"
 #include "core/doorbell.h"
 #include "core/engine.h"
-#include "core/hang_places.h"
-#include "core/hang_traffic.h"
+#include "core/hang/places.h"
+#include "core/hang/traffic.h"
 #include "core/progress.h"
 
 #include <ctype.h>

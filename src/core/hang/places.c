@@ -1,5 +1,5 @@
 /* Reads symbols, from the dynamic linker and from the executable's file. */
-#include "core/hang_places.h"
+#include "core/hang/places.h"
 
 #include "base/compiler.h"
 

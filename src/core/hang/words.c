@@ -1,9 +1,9 @@
 /* Builds the sentences of a hang's report. */
-#include "core/hang_words.h"
+#include "core/hang/words.h"
 
 #include "base/clock.h"
 #include "core/guests.h"
-#include "core/hang_places.h"
+#include "core/hang/places.h"
 #include "core/symmetric.h"
 
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Sends: eagerly if credit and the path allow, and otherwise as an offer. */
-#include "core/message_path.h"
-#include "core/message_state.h"
-#include "core/message_transfer.h"
+#include "core/message/path.h"
+#include "core/message/state.h"
+#include "core/message/transfer.h"
 #include "core/progress.h"
 
 ALWAYS_INLINE void add_under_lock(_Atomic uint64_t *counter, uint64_t amount)

@@ -9,9 +9,9 @@
 #include "base/trial.h"
 #include "base/valgrind.h"
 #include "core/doorbell.h"
-#include "core/message_handles.h"
-#include "core/message_path.h"
-#include "core/message_transfer_parts.h"
+#include "core/message/handles.h"
+#include "core/message/path.h"
+#include "core/message/transfer_parts.h"
 #include "core/symmetric.h"
 
 #include <string.h>

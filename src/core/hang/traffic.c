@@ -1,10 +1,10 @@
 /* Reads the state of the message layer and of the lanes, under their locks, for a hang's report. */
-#include "core/hang_traffic.h"
+#include "core/hang/traffic.h"
 
 #include "core/fabric.h"
-#include "core/hang_words.h"
-#include "core/message_handles.h"
-#include "core/message_transfer.h"
+#include "core/hang/words.h"
+#include "core/message/handles.h"
+#include "core/message/transfer.h"
 #include "core/progress.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A table that doubles as it fills, with a list through its free entries. */
-#include "core/message_handles.h"
+#include "core/message/handles.h"
 
 #include "base/error.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/lock.h"
 #include "core/message.h"
-#include "core/message_packet.h"
+#include "core/message/packet.h"
 
 /* The last touch of a request. */
 static inline void request_finish(struct message_request *request)

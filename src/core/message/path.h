@@ -2,8 +2,8 @@
  * or by the carrier. Unless it says otherwise, each call needs the message layer's lock. */
 #pragma once
 
-#include "core/match.h"
-#include "core/payload.h"
+#include "core/message/match.h"
+#include "core/message/payload.h"
 #include "shm/cross_memory.h"
 
 #include <stdbool.h>

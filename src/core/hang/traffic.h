@@ -1,7 +1,7 @@
-/* Explains waits for messages and for the network, in the words of core/hang_words.h. */
+/* Explains waits for messages and for the network, in the words of core/hang/words.h. */
 #pragma once
 
-#include "core/match.h"
+#include "core/message/match.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 /* Receives, and the packets that arrive: each message goes to its receive, or is kept for one. */
 #include "base/shelf.h"
 #include "core/memo.h"
-#include "core/message_handles.h"
-#include "core/message_path.h"
-#include "core/message_state.h"
-#include "core/message_transfer.h"
+#include "core/message/handles.h"
+#include "core/message/path.h"
+#include "core/message/state.h"
+#include "core/message/transfer.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Hash tables of first-in, first-out queues, and the matching rules over them. */
-#include "core/match.h"
+#include "core/message/match.h"
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 /* Rings to and from neighbours, and the queue of what the carrier has brought or this rank has
  * sent to itself. */
-#include "core/message_path.h"
+#include "core/message/path.h"
 
 #include "base/copy.h"
 #include "base/error.h"
@@ -12,8 +12,8 @@
 #include "core/doorbell.h"
 #include "core/engine.h"
 #include "core/job.h"
-#include "core/message_packet.h"
-#include "core/message_state.h"
+#include "core/message/packet.h"
+#include "core/message/state.h"
 #include "core/progress.h"
 #include "shm/ring.h"
 

@@ -6,8 +6,8 @@
  * when it has landed. */
 #include "base/error.h"
 #include "core/carrier.h"
-#include "core/message_handles.h"
-#include "core/message_transfer_parts.h"
+#include "core/message/handles.h"
+#include "core/message/transfer_parts.h"
 
 #define RUN_SEGMENT_BYTES GIB
 
