@@ -34,7 +34,7 @@ PRINTF_LIKE(2) static const char *keep(struct request *request, const char *form
     return request->texts.words[request->texts.count - 1];
 }
 
-void request_ignore(struct request *request, const char *name)
+static void request_ignore(struct request *request, const char *name)
 {
     for (size_t i = 0; i < request->ignored.count; i++)
         if (strcmp(request->ignored.words[i], name) == 0)

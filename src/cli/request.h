@@ -16,5 +16,4 @@ struct request {
 bool request_parse(struct request *request, struct plan *plan, int count, char **arguments,
                    struct error *error);
 
-void request_ignore(struct request *request, const char *name);
 void request_free(struct request *request);

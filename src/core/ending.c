@@ -145,7 +145,7 @@ static void tell_network(int status)
     guests_send_exit(&exits_sent, status);
 }
 
-void engine_exit_job(int status)
+void ending_exit_job(int status)
 {
     static THREAD_LOCAL bool is_ending_here;
     if (is_ending_here) { /* An exit handler has called again. */

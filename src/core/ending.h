@@ -1,7 +1,11 @@
-/* The ways a rank ends other than by returning: told to by another rank, or orphaned. */
+/* The ways a rank ends other than by returning: with its job, told to by a peer, or orphaned. */
 #pragma once
 
 #include <stdbool.h>
+
+/* Ends every rank, whatever it is doing, after flushing its streams. The job's status is `status`.
+ * This rank leaves through exit(), so its exit handlers run. */
+_Noreturn void ending_exit_job(int status);
 
 /* Records that a peer has asked this rank to exit. Safe under any lock. */
 void ending_ask(int peer, int status);

@@ -56,10 +56,6 @@ void engine_start(const char *call);
  * of them sent has arrived. */
 void engine_stop(const char *call);
 
-/* Ends every rank, whatever it is doing, after flushing its streams. The job's status is `status`.
- * This rank leaves through exit(), so its exit handlers run. */
-_Noreturn void engine_exit_job(int status);
-
 /* Whether some front end has started the engine, and not yet stopped it. */
 bool engine_is_running(void);
 

@@ -101,7 +101,7 @@ static void open_globals(const char *call)
         if (engine.neighbours[i] == engine.rank)
             continue;
         struct error error;
-        char *view = mapping_open(file.descriptors[0], MAX(region->bytes, 1), 0, &error);
+        char *view = mapping_open(file.descriptors[0], MAX(region->bytes, 1), &error);
         if (!view)
             fatal(call, "%s", error.text);
         madvise(view, region->bytes, MADV_DONTDUMP);

@@ -53,7 +53,8 @@ void group_release(struct group *group)
     }
 }
 
-int *group_invert(const struct group *group)
+/* By job rank: its rank in the group, or MPI_UNDEFINED. The caller frees the array. */
+static int *group_invert(const struct group *group)
 {
     int peer_count = engine.peer_count;
     int *ranks = allocate((size_t)peer_count, sizeof *ranks);

@@ -31,8 +31,5 @@ static inline struct group *group_retain(struct group *group)
 /* Ignores NULL. */
 void group_release(struct group *group);
 
-/* By job rank: its rank in the group, or MPI_UNDEFINED. The caller frees the array. */
-int *group_invert(const struct group *group);
-
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int group_compare(const struct group *a, const struct group *b);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "calls/environment.h"
 #include "coll/coll.h"
+#include "core/ending.h"
 #include "core/engine.h"
 #include "mpi/checks.h"
 #include "mpi/explain.h"
@@ -180,7 +181,7 @@ int mpi_abort(int errorcode)
     notice("MPI_Abort was called with code %d", errorcode);
     if (!life.has_engine)
         exit(errorcode);
-    engine_exit_job(errorcode);
+    ending_exit_job(errorcode);
 }
 
 int mpi_initialized(int *flag)

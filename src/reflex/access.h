@@ -8,7 +8,6 @@
 #define REFLEX_HELPER_IN_TREE "libexec/sinew/sinew-reflex"
 #define REFLEX_HELPER_ENABLED "/usr/local/libexec/sinew-reflex"
 #define REFLEX_ENABLE_COMMAND "sinew reflex enable"
-#define REFLEX_DISABLE_COMMAND "sinew reflex disable"
 
 enum reflex_means {
     REFLEX_UNAVAILABLE,

@@ -180,7 +180,7 @@ bool globals_share(struct globals *globals, const int *pieces, int piece_count, 
     if (globals->descriptor < 0 || globals->bytes == 0)
         return globals->descriptor >= 0;
     globals->overlaid_bytes = MIN(globals->bytes, (size_t)piece_count * piece_bytes);
-    char *staging = mapping_open(globals->descriptor, globals->bytes, 0, error);
+    char *staging = mapping_open(globals->descriptor, globals->bytes, error);
     if (!staging ||
         !mapping_overlay(staging, globals->bytes, pieces, piece_count, piece_bytes, error) ||
         !swap_in(globals, staging, pieces, piece_count, piece_bytes, error))

@@ -28,16 +28,13 @@ int mapping_create(const char *name, size_t bytes, struct error *error)
     return -1;
 }
 
-char *mapping_open(int descriptor, size_t bytes, size_t alignment, struct error *error)
+char *mapping_open(int descriptor, size_t bytes, struct error *error)
 {
-    char *room = mmap(NULL, bytes + alignment, PROT_NONE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (room == MAP_FAILED) {
-        error_set_errno(error, "cannot reserve %zu bytes of address space", bytes + alignment);
-        return NULL;
-    }
-    char *address = room + (alignment ? -(uintptr_t)room % alignment : 0);
-    return mapping_place(address, bytes, descriptor, 0, error) ? address : NULL;
+    char *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (address != MAP_FAILED)
+        return address;
+    error_set_errno(error, "cannot map %zu bytes of shared memory", bytes);
+    return NULL;
 }
 
 bool mapping_place(char *address, size_t bytes, int descriptor, size_t offset, struct error *error)

@@ -6,8 +6,8 @@
 /* A descriptor for `bytes` of zeroed memory that is committed only as it is touched; or -1. */
 int mapping_create(const char *name, size_t bytes, struct error *error);
 
-/* Maps a descriptor at a new address that is a multiple of `alignment` (0 for any); or NULL. */
-char *mapping_open(int descriptor, size_t bytes, size_t alignment, struct error *error);
+/* Maps a descriptor at a new address; or returns NULL. */
+char *mapping_open(int descriptor, size_t bytes, struct error *error);
 
 /* Replaces the `bytes` at `address` with those of a descriptor from `offset` on. */
 bool mapping_place(char *address, size_t bytes, int descriptor, size_t offset, struct error *error);

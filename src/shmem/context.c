@@ -9,7 +9,8 @@ static struct {
     struct pool pool; /* Never trimmed, so that a stale handle can be read and refused. */
 } contexts = {.pool.block_bytes = sizeof(struct sinew_context)};
 
-void context_require(const char *call, shmem_ctx_t ctx)
+/* Ends the job before shmem_init, or if the context is SHMEM_CTX_INVALID or was destroyed. */
+static void context_require(const char *call, shmem_ctx_t ctx)
 {
     require_initialized(call);
     if (ctx == SHMEM_CTX_INVALID)

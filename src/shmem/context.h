@@ -14,9 +14,6 @@ struct sinew_context {
 /* Completes their operations first. */
 void contexts_destroy_all(struct team *team);
 
-/* Ends the job before shmem_init, or if the context is SHMEM_CTX_INVALID or was destroyed. */
-void context_require(const char *call, shmem_ctx_t ctx);
-
 /* Ends the job for the same causes, or if the context's team has no such PE. */
 void context_require_pe(const char *call, shmem_ctx_t ctx, int pe);
 

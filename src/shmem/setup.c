@@ -1,4 +1,5 @@
 /* Starting and ending the library, and what a program may ask about it. */
+#include "core/ending.h"
 #include "core/engine.h"
 #include "shm/imports.h"
 #include "shmem/allocator.h"
@@ -152,7 +153,7 @@ API(void, shmem_global_exit, (int status))
 {
     if (library.depth == 0)
         exit(status);
-    engine_exit_job(status);
+    ending_exit_job(status);
 }
 
 API(void, shmem_query_initialized, (int *initialized))

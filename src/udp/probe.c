@@ -1,8 +1,9 @@
 /* Answers probes: for an engine that has read one, or by a thread before there is an engine. */
 #include "udp/probe.h"
 
+#include "base/thread.h"
+
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ void probe_answer(const struct sockets *sockets, const struct datagram *datagram
     }
 }
 
-static void *answer_until_rung(void *argument)
+static void answer_until_rung(void *argument)
 {
     const struct answerer *answerer = argument;
     struct datagram datagram = {.bytes = allocate(1, DATAGRAM_BYTES)};
@@ -39,7 +40,6 @@ static void *answer_until_rung(void *argument)
         if (socket_receive(sources[0].fd, &datagram))
             probe_answer(answerer->sockets, &datagram);
     free(datagram.bytes);
-    return NULL;
 }
 
 bool answerer_start(struct answerer *answerer, const struct sockets *sockets, struct error *error)
@@ -47,16 +47,8 @@ bool answerer_start(struct answerer *answerer, const struct sockets *sockets, st
     *answerer = (struct answerer){.sockets = sockets, .bell = eventfd(0, EFD_CLOEXEC)};
     if (answerer->bell < 0)
         return error_set_errno(error, "cannot create an eventfd");
-    /* The program's signals must go to the program's threads. */
-    sigset_t all;
-    sigset_t earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    int failure = pthread_create(&answerer->thread, NULL, answer_until_rung, answerer);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-    if (failure)
-        close(answerer->bell);
-    return !failure || error_set(error, "cannot start a thread: %s", strerror(failure));
+    answerer->thread = thread_start(NULL, "sinew-probes", answer_until_rung, answerer);
+    return true;
 }
 
 void answerer_stop(struct answerer *answerer)

@@ -136,7 +136,7 @@ static bool map_shared(struct window *window, size_t alignment, struct error *er
         return false;
     if (file.descriptor_count == 0)
         return window->me != 0 && error_set(error, "the first rank could not make the memory");
-    window->shared = mapping_open(file.descriptors[0], bytes, 0, error);
+    window->shared = mapping_open(file.descriptors[0], bytes, error);
     window->shared_bytes = bytes;
     parcel_close(&file);
     if (!window->shared)
