@@ -14,7 +14,7 @@
 /* A shorter burst does not repay two more system calls. */
 #define LEAST_BURST_BYTES (32 * KIB)
 
-/* The start of a header: its key and its sequence number. */
+/* The start of a header, which one store writes: its key and its sequence number are in it. */
 #define NUMBER_BYTES offsetof(struct wire_header, source)
 
 _Static_assert(WIRE_MAX_BURST_BYTES <= SLOT_BYTES, "a slot holds any burst");
@@ -73,9 +73,19 @@ static char *take_slot(struct staging *staging, const struct wire *wire, struct 
     return staging->memory + slot * SLOT_BYTES;
 }
 
+/* Each flow has its own numbers, so one frame's number must never stand beside another's flow. */
+static void replace_header(char *frame, const char *header)
+{
+    memset(frame, 0, NUMBER_BYTES);
+    atomic_thread_fence(memory_order_release);
+    memcpy(frame + NUMBER_BYTES, header + NUMBER_BYTES, WIRE_HEADER_BYTES - NUMBER_BYTES);
+    atomic_thread_fence(memory_order_release);
+    memcpy(frame, header, NUMBER_BYTES);
+}
+
 /* A packet that a virtual link has duplicated, or that the reflex has applied and passed up, may
- * still hold the slot. Writing each frame's number after the rest of it lets that packet show a
- * settled frame's number, or else a whole new frame. */
+ * still hold the slot. Writing each frame's header after the rest of it lets that packet show a
+ * settled frame's header, or else a whole new frame. */
 static void lay_out(struct staging *staging, char *slot, const struct wire_burst *burst)
 {
     struct long_copy_part bodies[WIRE_MAX_BURST_FRAMES] = {0};
@@ -84,8 +94,8 @@ static void lay_out(struct staging *staging, char *slot, const struct wire_burst
     for (unsigned i = 0; i < burst->frame_count; i++, piece++) {
         char *frame = slot + i * burst->segment_bytes;
         headers[i] = piece->iov_base;
-        struct long_copy_part rest = {frame + NUMBER_BYTES, headers[i] + NUMBER_BYTES,
-                                      piece->iov_len - NUMBER_BYTES};
+        struct long_copy_part rest = {frame + WIRE_HEADER_BYTES, headers[i] + WIRE_HEADER_BYTES,
+                                      piece->iov_len - WIRE_HEADER_BYTES};
         if (!wire_is_whole_packet(burst, piece)) {
             copy_short(rest.to, rest.from, rest.bytes);
             piece++;
@@ -96,7 +106,7 @@ static void lay_out(struct staging *staging, char *slot, const struct wire_burst
     long_copy_parts(&staging->copier, bodies, burst->frame_count, burst->bytes);
     atomic_thread_fence(memory_order_release);
     for (unsigned i = 0; i < burst->frame_count; i++)
-        memcpy(slot + i * burst->segment_bytes, headers[i], NUMBER_BYTES);
+        replace_header(slot + i * burst->segment_bytes, headers[i]);
 }
 
 int staging_load(struct staging *staging, const struct wire *wire, const struct wire_burst *burst,

@@ -3,9 +3,12 @@
 
 #include "base/clock.h"
 #include "udp/staging.h"
+#include "wire/channel.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define STREAM_BYTES (16 * MIB)
@@ -165,12 +168,60 @@ static void a_burst_that_its_second_copy_overtakes_is_left_intact(void **state)
     check_pages(&delayed);
 }
 
+static struct {
+    char *payload;
+    struct wire_header seen; /* At the start of the first slot, when the payload was first read. */
+} trap;
+
+static void look_at_slot(int number)
+{
+    (void)number;
+    memcpy(&trap.seen, world.staging.memory, sizeof trap.seen);
+    mprotect(trap.payload, PACKET_BYTES, PROT_READ);
+}
+
+/* For a peer that has no channel, so the burst is settled at once. */
+static void stage_copies_of(struct wire_header *header)
+{
+    static char drained[WIRE_MAX_BURST_BYTES];
+    struct wire_burst burst = {.segment_bytes = PACKET_BYTES};
+    struct frame frame = {.sequence = header->sequence};
+    for (; burst.bytes + PACKET_BYTES <= WIRE_MAX_BURST_BYTES; burst.bytes += PACKET_BYTES) {
+        burst.frames[burst.frame_count++] = &frame;
+        burst.pieces[burst.piece_count++] = (struct iovec){header, sizeof *header};
+        burst.pieces[burst.piece_count++] =
+            (struct iovec){trap.payload, PACKET_BYTES - sizeof *header};
+    }
+    int pipe = staging_load(&world.staging, world.wires, &burst, world.now_ns);
+    assert_int_equal(read(pipe, drained, sizeof drained), burst.bytes);
+    assert_memory_equal(drained, header, sizeof *header);
+}
+
+static void a_slot_keeps_its_old_headers_until_the_new_frames_are_whole(void **state)
+{
+    (void)state;
+    struct wire_header settled = {.key = 1, .sequence = 7, .control = 1};
+    struct wire_header of_another_flow = {.key = 1, .sequence = 3, .control = 2};
+    trap.payload = mmap(NULL, PACKET_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    stage_copies_of(&settled);
+
+    struct sigaction earlier;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = look_at_slot}, &earlier);
+    mprotect(trap.payload, PACKET_BYTES, PROT_NONE);
+    stage_copies_of(&of_another_flow);
+    sigaction(SIGSEGV, &earlier, NULL);
+    munmap(trap.payload, PACKET_BYTES);
+    assert_memory_equal(&trap.seen, &settled, sizeof settled);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(slots_are_reused_only_after_delivery, begin_stream,
                                         end_stream),
         cmocka_unit_test_setup_teardown(a_burst_that_its_second_copy_overtakes_is_left_intact,
+                                        begin_stream, end_stream),
+        cmocka_unit_test_setup_teardown(a_slot_keeps_its_old_headers_until_the_new_frames_are_whole,
                                         begin_stream, end_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
