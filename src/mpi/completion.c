@@ -199,8 +199,13 @@ ALWAYS_INLINE bool collect_if_plain(MPI_Request handle, MPI_Status *status)
     if (!message_is_done(message) || request->transit.form != TRANSIT_RUN ||
         message->status.bytes > message->capacity)
         return false;
-    receive_describe(&request->transit, request->comm, request->peer, status);
-    request_recycle(request);
+    struct comm *comm = request->comm;
+    receive_describe(&request->transit, comm, request->peer, status);
+    if (comm && UNLIKELY(object_release(&comm->object))) {
+        comm_retain(comm); /* Destroying it may call a tool back, or wait. */
+        return false;
+    }
+    request_make_spare(request);
     return true;
 }
 

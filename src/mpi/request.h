@@ -104,16 +104,22 @@ ALWAYS_INLINE struct request *request_new(const struct request_operations *opera
     return request;
 }
 
-/* Frees a request that has no operation in progress, and no state. */
-ALWAYS_INLINE void request_recycle(struct request *request)
+/* For a request that refers to nothing any more. */
+ALWAYS_INLINE void request_make_spare(struct request *request)
 {
-    if (request->comm)
-        comm_release(request->comm);
     request->object.handle = MPI_REQUEST_NULL;
     requests_enter();
     request->next = request_pool.spare;
     request_pool.spare = request;
     requests_leave();
+}
+
+/* Frees a request that has no operation in progress, and no state. */
+ALWAYS_INLINE void request_recycle(struct request *request)
+{
+    if (request->comm)
+        comm_release(request->comm);
+    request_make_spare(request);
 }
 
 /* Destroys a request that has no operation in progress. Returns what `destroy` does. */

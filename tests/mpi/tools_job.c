@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OK(call) CHECK((call) == MPI_SUCCESS)
 
@@ -281,6 +282,41 @@ static void test_events_reach_callbacks_that_are_safe_enough(void)
     CHECK(MPI_T_event_handle_free(deaf, NULL, NULL) == MPI_T_ERR_INVALID_HANDLE);
 }
 
+static int late_value;
+
+static void note_event_after_wait(MPI_T_event_instance event, MPI_T_event_registration registration,
+                                  MPI_T_cb_safety safety, void *data)
+{
+    CHECK(late_value == 1);
+    note_event_and_leave(event, registration, safety, data);
+}
+
+/* A receive holds the last reference to its communicator, and ends long before the wait does. */
+static void test_no_callback_runs_inside_a_wait(void)
+{
+    static struct log destroyed;
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    if (me == 1) {
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, comm);
+        usleep(20000);
+        MPI_Send(&me, 1, MPI_INT, 0, 0, WORLD);
+    }
+    if (me != 0) {
+        MPI_Comm_free(&comm);
+        return;
+    }
+    MPI_Request requests[2];
+    listen_for("communicator_destroyed", MPI_T_CB_REQUIRE_THREAD_SAFE, note_event_after_wait,
+               &destroyed);
+    MPI_Irecv(NULL, 0, MPI_BYTE, 1, 0, comm, &requests[0]);
+    MPI_Irecv(&late_value, 1, MPI_INT, 1, 0, WORLD, &requests[1]);
+    MPI_Comm_free(&comm);
+    MPI_Status statuses[2];
+    MPI_Waitall(2, requests, statuses);
+    CHECK(destroyed.calls == 1 && statuses[0].MPI_SOURCE == 1);
+}
+
 int main(void)
 {
     int count;
@@ -300,6 +336,7 @@ int main(void)
         MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
     }
     test_events_reach_callbacks_that_are_safe_enough();
+    test_no_callback_runs_inside_a_wait();
     finish();
 
     test_the_categories_hold_everything_once();
