@@ -69,6 +69,10 @@ static const char *const local_variables[] = {
     NULL,
 };
 
+/* What describes this user, whom a host's login may not be. */
+static const char *const user_variables[] = {"HOME=*", "USER=*",  "LOGNAME=*",
+                                             "MAIL=*", "SHELL=*", NULL};
+
 /* What the ranks get whatever the user limits. */
 static const char *const own_variables[] = {"SINEW_*",    "SHMEM_*",         "SMA_*",
                                             "LD_AUDIT=*", "VALGRIND_OPTS=*", NULL};
@@ -303,6 +307,14 @@ static void list_shared_variables(struct handover *handover, const struct plan *
     free(names);
 }
 
+static bool names_a_user(const struct host_list *list)
+{
+    for (const struct host *host = list->hosts; host < list->hosts + list->count; host++)
+        if (host->user)
+            return true;
+    return false;
+}
+
 bool handover_prepare(struct handover *handover, const struct plan *plan, const char *wanted,
                       const char *ssh, bool limits_environment, struct error *error)
 {
@@ -320,10 +332,12 @@ bool handover_prepare(struct handover *handover, const struct plan *plan, const 
         return false;
     /* srun passes the rest on, with what it changes for each task, such as the choice of GPUs. */
     bool takes_all = !limits_environment && handover->kind != &slurm;
+    bool changes_user = names_a_user(&plan->hosts);
     for (char **variable = environ; *variable; variable++)
         if (is_among(*variable, own_variables) ||
             (takes_all && strchr(*variable, '=') && !is_among(*variable, outer_variables) &&
-             !is_among(*variable, local_variables)))
+             !is_among(*variable, local_variables) &&
+             !(changes_user && is_among(*variable, user_variables))))
             word_list_add(&handover->environment, "%s", *variable);
     list_shared_variables(handover, plan);
     return handover->kind != &slurm || fit_allocation(handover, plan, error);

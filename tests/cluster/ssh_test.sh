@@ -94,6 +94,11 @@ test_a_failed_login_names_the_host_and_the_cause() {
     fails 1 "Connection refused" -H host1 --mca plm_rsh_agent "ssh -p 23" true
 }
 
+test_a_named_user_keeps_its_own_home() {
+    HOME=$PWD USER=me expect 0 "${run[@]}" -H root@host1,host0 -l sh -c 'echo $USER $HOME'
+    equal "$(sorted out)" "[0] root $sshd/home|[1] me $PWD"
+}
+
 test_a_crowded_sshd_is_tried_again() {
     sed 's/^MaxStartups.*/MaxStartups 1/' "$sshd/sshd_config" >config
     testhosts on 1 "$(command -v sshd)" -f "$PWD/config" -E "$PWD/log" -p 23000
