@@ -41,8 +41,15 @@ static void lock_state(void)
 /* Returns false if it has run out of patience. */
 static bool lock_state_soon(void)
 {
+#ifdef __SANITIZE_THREAD__ /* It overlooks pthread_mutex_clocklock, and then reports the unlock.   \
+                            */
+    struct timespec limit = clock_timespec(clock_wall_ns() + patience_ns);
+    int failure = pthread_mutex_timedlock(&state.lock, &limit);
+#else
     struct timespec limit = clock_timespec(clock_now_ns() + patience_ns);
-    if (pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &limit) != 0)
+    int failure = pthread_mutex_clocklock(&state.lock, CLOCK_MONOTONIC, &limit);
+#endif
+    if (failure)
         return false;
     progress_begin_paging();
     return true;
