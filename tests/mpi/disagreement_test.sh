@@ -46,4 +46,15 @@ test_a_handler_gets_the_error_and_the_job_goes_on() {
     await_cases
 }
 
+# Rank 1 finishes a gather, and says so, while its root still waits for rank 2.
+test_ranks_that_are_only_late_get_no_error() {
+    disagree auto 3 "gather 0 8 8 late" 0 "^0 failed"
+    disagree udp 3 "gather 0 1000000 1000000 late" 0 "^0 failed"
+    disagree udp 3 "bcast 0 8 8 late" 0 "^0 failed"
+    disagree udp 3 "allreduce 0 8 8 late" 0 "^0 failed"
+    disagree auto 3 "iscatter 0 1000000 1000000 late" 0 "^0 failed"
+    disagree udp 3 "scatter_init 0 1000000 1000000 late" 0 "^0 failed"
+    await_cases
+}
+
 run_tests

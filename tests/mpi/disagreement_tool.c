@@ -1,9 +1,13 @@
 /* Makes one collective call in which a rank has another count than the rest, and then a good one.
- * Arguments: CALL ODD_RANK ODD_COUNT USUAL_COUNT HANDLER, where HANDLER is `fatal` or `return`. */
+ * Arguments: CALL ODD_RANK ODD_COUNT USUAL_COUNT HANDLER, where HANDLER is `fatal` or `return`.
+ * With `late` in its place, each rank comes later than the last, by enough to be asked about it. */
 #include "job.h"
 
+#include <unistd.h>
+
 enum {
-    MOST_RANKS = 8
+    MOST_RANKS = 8,
+    LATENESS_US = 600000,
 };
 
 static int scatter_without_blocking(char *out, char *in, int count, bool persists, MPI_Comm comm)
@@ -69,6 +73,8 @@ int main(int argc, char **argv)
     MPI_Comm_dup(WORLD, &comm);
     if (strcmp(argv[5], "return") == 0)
         MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int rank = 0; rank < me && strcmp(argv[5], "late") == 0; rank++)
+        usleep(LATENESS_US);
     int error_class = class_of(call(argv[1], out, in, count, comm));
     CHECK(error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE);
     MPI_Comm_free(&comm);

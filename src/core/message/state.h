@@ -37,13 +37,13 @@ struct messages {
 
 extern INTERNAL struct messages messages;
 
-/* message_receive.c */
+/* receive.c */
 void receiving_start(void);
 
 /* Acts on a packet. Returns whether anything here is still waiting for another. */
 bool receiving_deliver(int rank, const void *packet, size_t bytes);
 
-/* message_credit.c */
+/* credit.c */
 void credit_start(void);
 
 /* Returns false, doing nothing, if there is too little. */
