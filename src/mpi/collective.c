@@ -143,6 +143,22 @@ int collective_exchange(const struct spread *out, const struct spread *in, bool 
     return collective_run(&collective, comm, form);
 }
 
+void collective_sit_out(struct comm *comm, struct form form)
+{
+    const struct coll_links none[2] = {{0}};
+    struct coll_call call = {.kind = COLL_EXCHANGE, .varies = true, .links = none};
+    if (!form.request) {
+        coll_run(comm->whole, &call);
+        return;
+    }
+    struct coll_request *request = coll_prepare(comm->whole, &call);
+    if (form.persists)
+        coll_set_apart(request, comm->whole);
+    coll_begin(request);
+    coll_wait(request);
+    coll_free(request);
+}
+
 int collective_find_role(int root, const struct comm *comm, struct role *role)
 {
     if (comm->remote && (root == MPI_ROOT || root == MPI_PROC_NULL)) {

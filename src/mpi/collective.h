@@ -31,6 +31,10 @@ int collective_run(struct collective *collective, struct comm *comm, struct form
 int collective_exchange(const struct spread *out, const struct spread *in, bool crosses,
                         struct comm *comm, struct form form);
 
+/* Takes this rank's turn in a call without moving anything, and makes no request. The other ranks'
+ * messages for that call then match no later one. */
+void collective_sit_out(struct comm *comm, struct form form);
+
 /* A rank's part in a rooted collective. In an intracommunicator the root is a leaf too. */
 struct role {
     bool is_root;

@@ -78,13 +78,16 @@ static int move_between_sides(struct movement *movement, struct comm *comm, stru
     return code;
 }
 
-/* Where blocks vary, programs often give more room than they send, as they may in a receive. */
-static int check_own_block(const struct movement *movement, int rank, bool allows_room)
+/* Where blocks vary, programs often give more room than they send, as they may in a receive.
+ * Like any other disagreement about sizes, this one still counts as a call. */
+static int check_own_block(const struct movement *movement, bool allows_room, struct comm *comm,
+                           struct form form)
 {
-    size_t sent = spread_block_bytes(&movement->out, rank);
-    size_t room = spread_block_bytes(&movement->in, rank);
+    size_t sent = spread_block_bytes(&movement->out, comm->rank);
+    size_t room = spread_block_bytes(&movement->in, comm->rank);
     if (sent == room || (sent < room && allows_room))
         return MPI_SUCCESS;
+    collective_sit_out(comm, form);
     return fail(sent > room ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
                 "this rank sends itself %zu bytes, but receives %zu; the two must agree", sent,
                 room);
@@ -129,7 +132,7 @@ static int move_within(struct movement *movement, struct comm *comm, struct form
     TRY(spread_check("sendbuf", &movement->out));
     TRY(spread_check("recvbuf", &movement->in));
     if (has_hub && !in_place) {
-        TRY(check_own_block(movement, comm->rank, varies && movement->kind != COLL_ALLGATHER));
+        TRY(check_own_block(movement, varies && movement->kind != COLL_ALLGATHER, comm, form));
         TRY(check_apart(movement, comm->rank));
     }
     size_t own_bytes =

@@ -43,6 +43,11 @@ test_a_handler_gets_the_error_and_the_job_goes_on() {
     disagree udp 2 "scatter_init 0 0 8 return" 0 "^1 failed"
     disagree auto 2 "allreduce 0 8 16 return" 0 "^2 failed"
     disagree auto 2 "allreduce 0 524288 1048576 return" 0 "^[12] failed"
+    disagree auto 2 "scatter_own 0 8 8 return" 0 "^2 failed"
+    disagree auto 2 "scatter_init_own 0 8 8 return" 0 "^2 failed"
+    disagree auto 2 "gather_twice_blocking 0 0 1 return" 0 "^1 failed"
+    disagree udp 2 "gather_twice_nonblocking 0 0 1 return" 0 "^1 failed"
+    disagree auto 2 "gather_twice_persistent 0 0 1 return" 0 "^1 failed"
     await_cases
 }
 

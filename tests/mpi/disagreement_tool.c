@@ -37,6 +37,38 @@ static int exchange_nothing(char *out, char *in, int count, MPI_Comm comm)
     return MPI_Alltoallv(out, none, none, MPI_BYTE, in, counts, places, MPI_BYTE, comm);
 }
 
+static int gather_in_form(char form, int *value, int *values, int room, MPI_Comm comm)
+{
+    if (form == 'b')
+        return MPI_Gather(value, 1, MPI_INT, values, room, MPI_INT, 0, comm);
+    MPI_Request request;
+    int code = form == 'n'
+                   ? MPI_Igather(value, 1, MPI_INT, values, room, MPI_INT, 0, comm, &request)
+                   : MPI_Gather_init(value, 1, MPI_INT, values, room, MPI_INT, 0, comm,
+                                     MPI_INFO_NULL, &request);
+    if (code != MPI_SUCCESS)
+        return code;
+    if (form == 'p')
+        MPI_Start(&request);
+    code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (form == 'p')
+        MPI_Request_free(&request);
+    return code;
+}
+
+/* The root's room may not suit its own block. The next gather must not get this one's values.
+ * The form is blocking, nonblocking or persistent. */
+static int gather_twice(char form, int room, MPI_Comm comm)
+{
+    int value = -1, values[MOST_RANKS];
+    int code = gather_in_form(form, &value, values, room, comm);
+    value = me;
+    CHECK(gather_in_form(form, &value, values, 1, comm) == MPI_SUCCESS);
+    for (int rank = 0; rank < ranks && me == 0; rank++)
+        CHECK(values[rank] == rank);
+    return code;
+}
+
 static int call(const char *name, char *out, char *in, int count, MPI_Comm comm)
 {
     MPI_Datatype type = MPI_UINT8_T;
@@ -48,6 +80,15 @@ static int call(const char *name, char *out, char *in, int count, MPI_Comm comm)
         return MPI_Bcast(in, count, type, 0, comm);
     if (strcmp(name, "gather") == 0)
         return MPI_Gather(out, count, type, in, count, type, 0, comm);
+    if (strncmp(name, "gather_twice_", strlen("gather_twice_")) == 0)
+        return gather_twice(name[strlen("gather_twice_")], count, comm);
+    if (strcmp(name, "scatter_own") == 0)
+        return MPI_Scatter(out, count + (me == 0), type, in, count, type, 0, comm);
+    if (strcmp(name, "scatter_init_own") == 0 && me == 0)
+        return MPI_Scatter_init(out, count + 1, type, in, count, type, 0, comm, MPI_INFO_NULL,
+                                &(MPI_Request){MPI_REQUEST_NULL});
+    if (strcmp(name, "scatter_init_own") == 0)
+        return scatter_without_blocking(out, in, count, true, comm);
     if (strcmp(name, "allgather") == 0)
         return MPI_Allgather(out, count, type, in, count, type, comm);
     if (strcmp(name, "alltoall") == 0)
