@@ -22,9 +22,9 @@ struct launcher {
 
     /* For PMI-1, which is spoken over `fd`. */
     char store_name[PMI_NAME_BYTES];
-    bool is_slurms;     /* That server lets the other ranks run on when one dies. */
+    bool is_slurms;             /* That server lets the other ranks run on when one dies. */
     _Atomic bool is_finalizing; /* A server takes any later request for a fault. */
-    size_t value_limit; /* The longest value that the server carries, in characters. */
+    size_t value_limit;         /* The longest value that the server carries, in characters. */
     struct pmi_reader replies;
 };
 

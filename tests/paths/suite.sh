@@ -22,9 +22,9 @@ ofi) hosts=$ranks neighbours=0 ;;
 *) neighbours=$((ranks >= 4)) hosts=$((ranks / (neighbours + 1))) ;;
 esac
 if ((loss > 0)); then
-    enter_hosts --hosts $hosts --loss "$loss" "$0" "$@"
+    enter_hosts --hosts "$hosts" --loss "$loss" "$0" "$@"
 elif [[ $path != shm ]]; then
-    enter_hosts --hosts $hosts "$0" "$@"
+    enter_hosts --hosts "$hosts" "$0" "$@"
 fi
 make_scratch
 

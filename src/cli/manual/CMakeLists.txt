@@ -5,7 +5,7 @@ file(GLOB inputs CONFIGURE_DEPENDS *.py *.bash ../*.h ../*/*.h ../main.c ../../b
 set(flags "-I$<JOIN:$<TARGET_PROPERTY:sinew_cli,INCLUDE_DIRECTORIES>,;-I>"
           "-D$<JOIN:$<TARGET_PROPERTY:sinew_cli,COMPILE_DEFINITIONS>,;-D>")
 add_custom_command(OUTPUT ${share}/man/man1/sinew.1 DEPENDS ${inputs} ${cli_sources}
-                   COMMAND ${SINEW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py
+                   COMMAND ${SINEW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual.py
                            ${PROJECT_SOURCE_DIR}/src ${share} ${PROJECT_VERSION}
                            ${preprocessor} "${flags}"
                    COMMENT "Generating the manual pages" COMMAND_EXPAND_LISTS VERBATIM)

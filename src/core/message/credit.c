@@ -12,6 +12,8 @@
 #define MOST_NEIGHBOUR_BYTES (256 * KIB)
 #define GUEST_BYTES (256 * KIB) /* Both ends must agree, whatever their jobs' sizes. */
 
+_Static_assert(MOST_NEIGHBOUR_BYTES <= GUEST_BYTES, "a neighbour has the least limit");
+
 static unsigned share_of_budget(size_t most_bytes)
 {
     return (unsigned)CLAMP(BUDGET_BYTES / (size_t)engine.size, LEAST_BYTES, most_bytes) /
@@ -23,7 +25,7 @@ static unsigned largest_limit;
 void credit_start(void)
 {
     messages.peers = engine_table_by_peer(sizeof *messages.peers);
-    messages.least_limit = share_of_budget(MIN(MOST_NEIGHBOUR_BYTES, GUEST_BYTES));
+    messages.least_limit = share_of_budget(MOST_NEIGHBOUR_BYTES);
     largest_limit = share_of_budget(MOST_BYTES);
 }
 
