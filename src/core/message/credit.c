@@ -10,9 +10,7 @@
 #define LEAST_BYTES (32 * KIB)
 #define MOST_BYTES MIB
 #define MOST_NEIGHBOUR_BYTES (256 * KIB)
-#define GUEST_BYTES (256 * KIB) /* Both ends must agree, whatever their jobs' sizes. */
-
-_Static_assert(MOST_NEIGHBOUR_BYTES <= GUEST_BYTES, "a neighbour has the least limit");
+#define GUEST_BYTES MOST_NEIGHBOUR_BYTES /* Both ends must agree, whatever their jobs' sizes. */
 
 static unsigned share_of_budget(size_t most_bytes)
 {
