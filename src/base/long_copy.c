@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #ifdef __x86_64__
@@ -13,7 +14,7 @@
 
 /* Streaming reaches a reader at about 10 GB/s, after the latency of memory. */
 static const struct trial_terms plain_terms = {
-    .fixed_ns = 300, .ns_per_kib = 80, .patience = 1, .avoided_bytes = 32 * MIB};
+    .fixed_ns = 480, .ns_per_kib = 80, .patience = 1, .avoided_bytes = 32 * MIB};
 
 #ifdef __x86_64__
 static void stream(char *to, const char *from, size_t bytes)
@@ -58,6 +59,7 @@ void long_copy_parts(struct long_copier *copier, const struct long_copy_part *pa
     uint64_t began_ns = clock_now_ns();
     for (size_t i = 0; i < count; i++)
         memcpy(parts[i].to, parts[i].from, parts[i].bytes);
+    atomic_thread_fence(memory_order_seq_cst); /* Waits for the stores to get their lines. */
     if (trial_learn(&copier->trial, &plain_terms, bytes, clock_now_ns() - began_ns))
         copier->untimed_bytes = UNTIMED_BYTES;
 }

@@ -1,10 +1,11 @@
-/* Copies kilobytes into memory that another core is about to read: by plain stores, or where those
- * are slow by streaming ones, which go by way of memory and take no line from the reader. */
+/* Copies a kilobyte or more into memory that another core is about to read: by plain stores, or
+ * where those are slow by streaming ones, which go by way of memory and take no line from the
+ * reader. */
 #pragma once
 
 #include "base/trial.h"
 
-#define LONG_COPY_LEAST_BYTES (3 * KIB)
+#define LONG_COPY_LEAST_BYTES KIB
 
 /* One for each reader. Zeroed, it is ready. */
 struct long_copier {
@@ -12,14 +13,19 @@ struct long_copier {
     size_t untimed_bytes; /* Plain stores were fast, and are trusted for so many more. */
 };
 
+/* Whether so many bytes would be written with plain stores, and not timed. */
+ALWAYS_INLINE bool long_copy_trusts_plain(const struct long_copier *copier, size_t bytes)
+{
+    return LIKELY(bytes < LONG_COPY_LEAST_BYTES) || copier->untimed_bytes >= bytes;
+}
+
 /* Whether the caller should write these bytes in any plain way, and not by long_copy. */
 ALWAYS_INLINE bool long_copy_is_needless(struct long_copier *copier, size_t bytes)
 {
-    if (LIKELY(bytes < LONG_COPY_LEAST_BYTES))
-        return true;
-    if (copier->untimed_bytes < bytes)
+    if (!long_copy_trusts_plain(copier, bytes))
         return false;
-    copier->untimed_bytes -= bytes;
+    if (UNLIKELY(bytes >= LONG_COPY_LEAST_BYTES))
+        copier->untimed_bytes -= bytes;
     return true;
 }
 

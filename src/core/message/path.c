@@ -210,7 +210,7 @@ ALWAYS_INLINE bool write_record(struct neighbour *neighbour, int rank, const voi
         atomic_store(&mailbox_of(writer->ring)->has_prompt, true);
     if (fits || prompt)
         progress_notify_neighbour(rank, prompt);
-    if (fits)
+    if (fits && long_copy_trusts_plain(&neighbour->copier, body.bytes))
         ring_prepare_next(writer, head_bytes + body.bytes);
     return fits;
 }
