@@ -222,9 +222,8 @@ static void schedule_tick(bool is_fed)
     if (deadline_ns == NEVER_NS)
         return;
     atomic_store(&state.ticking, true);
-    /* While a stream's answers keep coming, a timer for their absence would only be in the way.
-     * And each time that this thread wakes, a computing program loses tens of microseconds. */
-    if (is_attended() || is_fed || network_is_in_no_hurry())
+    /* While a stream's answers keep coming, a timer for their absence would only be in the way. */
+    if (is_attended() || is_fed)
         set_timer(tick_ns);
     else
         set_timer_for(deadline_ns);

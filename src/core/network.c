@@ -270,13 +270,3 @@ uint64_t network_deadline_ns(bool certain)
     uint64_t poll_ns = fabric.is_up ? fabric_deadline_ns() : NEVER_NS;
     return MIN(deadline_ns, poll_ns);
 }
-
-bool network_is_in_no_hurry(void)
-{
-    if (fabric.is_up || outboxes_are_due() || network_is_streaming())
-        return false;
-    struct lane *lane = network_lock(LANE_URGENT);
-    bool only_awaits = wire_only_awaits_answers(&lane->wire);
-    lock_release(&lane->lock);
-    return only_awaits;
-}

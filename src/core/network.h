@@ -67,10 +67,6 @@ bool network_progress(uint64_t now_ns, bool thorough);
  * locks, so that work added before the caller's last store cannot be missed. */
 uint64_t network_deadline_ns(bool certain);
 
-/* Whether the only timers are for acknowledgements of small operations, which are likely to come.
- */
-bool network_is_in_no_hurry(void);
-
 /* Whether a stream is under way, which needs each acknowledgement seen promptly. */
 static inline bool network_is_streaming(void)
 {

@@ -101,15 +101,3 @@ void wire_run_timers(struct wire *wire, uint64_t now_ns)
     atomic_store_explicit(&wire->deadline_ns, MAX(earliest_ns, now_ns + pause_ns),
                           memory_order_relaxed);
 }
-
-bool wire_only_awaits_answers(const struct wire *wire)
-{
-    LIST_EACH (struct channel, channel, &wire->timed, timed_link) {
-        if (!list_is_empty(&channel->queue))
-            return false;
-        for (unsigned i = 0; i < wire->flow_count; i++)
-            if (channel->flows[i].lost_frames > 0 || channel->flows[i].timeouts > 1)
-                return false;
-    }
-    return !wire_may_send(wire);
-}

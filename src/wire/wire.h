@@ -350,8 +350,5 @@ void wire_adopt(struct wire *wire, uint32_t peer, const void *packet, size_t len
 
 void wire_run_timers(struct wire *wire, uint64_t now_ns);
 
-/* Whether all has been sent, and nothing suggests that any of it is lost. */
-bool wire_only_awaits_answers(const struct wire *wire);
-
 /* Frees the state of each peer that has been idle since the last call, and all spare buffers. */
 void wire_trim(struct wire *wire);
