@@ -18,7 +18,7 @@ HEADLINES = {
     "mpi/halo/512B/reflex": "Halo exchange and allreduce, 512 B faces",
     "mpi/halo/18KiB/reflex": "The same, 18 KiB faces",
     "mpi/bandwidth/reflex": "1 MiB MPI messages",
-    "shmem/collective/broadcast-64KiB/reflex": "64 KiB broadcast",
+    "strided/small-64KiB/reflex": "64 KiB of a strided datatype",
 }
 
 SCRIPT = """
