@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "udp/staging.h"
 #include "wire/channel.h"
+#include "wire/one_path.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -15,7 +16,6 @@
 
 enum {
     PEERS = 2,
-    PACKET_BYTES = 1472,
     MOST_QUEUED = 16
 };
 
@@ -40,14 +40,6 @@ static struct {
     int queued;
     int staged;
 } world;
-
-static unsigned one_path(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
-{
-    (void)owner;
-    (void)peer;
-    packet_bytes[0] = PACKET_BYTES;
-    return 1;
-}
 
 static int begin_stream(void **state)
 {

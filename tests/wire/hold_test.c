@@ -2,13 +2,12 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "wire/wire.h"
+#include "wire/one_path.h"
 
 #include <string.h>
 
 enum {
     PEERS = 3,
-    PACKET_BYTES = 1472,
     STEPS_TO_LEARN = 12,
 };
 
@@ -19,14 +18,6 @@ static struct {
     uint64_t now_ns;
     unsigned received;
 } world;
-
-static unsigned one_path(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
-{
-    (void)owner;
-    (void)peer;
-    packet_bytes[0] = PACKET_BYTES;
-    return 1;
-}
 
 static void count_message(void *owner, uint32_t peer, const void *bytes, size_t length)
 {

@@ -2,11 +2,10 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "wire/wire.h"
+#include "wire/one_path.h"
 
 enum {
     PEERS = 2,
-    ROUTE_PACKET_BYTES = 1472
 };
 
 /* The reflex takes any frame that the interface does, and later frames wait for what it queued. */
@@ -17,11 +16,11 @@ static void a_frame_larger_than_any_route_does_not_block_its_flow(void **state)
     struct wire wire;
     wire_init(&wire, &(struct wire_config){.lane = LANE_URGENT,
                                            .peer_count = PEERS,
-                                           .max_packet_bytes = ROUTE_PACKET_BYTES,
+                                           .max_packet_bytes = PACKET_BYTES,
                                            .intakes = intakes});
     struct {
         struct wire_header header;
-        char padding[ROUTE_PACKET_BYTES];
+        char padding[PACKET_BYTES];
     } large = {.header = {.source = 1, .length = sizeof large}};
     struct wire_header next = {.sequence = 1, .source = 1, .length = sizeof next};
 
@@ -32,19 +31,11 @@ static void a_frame_larger_than_any_route_does_not_block_its_flow(void **state)
     wire_destroy(&wire);
 }
 
-static unsigned one_path(void *owner, uint32_t peer, uint16_t packet_bytes[WIRE_MAX_PATHS])
-{
-    (void)owner;
-    (void)peer;
-    packet_bytes[0] = ROUTE_PACKET_BYTES;
-    return 1;
-}
-
 /* Returns how many frames the sender had room for. Their answers lie in the inbox for `late_ns`. */
 static unsigned exchange_window(struct wire wires[PEERS], uint64_t late_ns, uint64_t *now_ns)
 {
     static struct wire_burst burst;
-    static const char bytes[ROUTE_PACKET_BYTES];
+    static const char bytes[PACKET_BYTES];
     while (!wire_is_backed_up(wires, 1))
         wire_put(wires, NULL, 1, address_make(REGION_HEAP, 0), bytes, sizeof bytes);
     wire_commit(wires, NULL, 1, *now_ns);
@@ -61,7 +52,7 @@ static unsigned exchange_window(struct wire wires[PEERS], uint64_t late_ns, uint
 static void answers_that_lie_while_the_program_computes_do_not_shrink_the_window(void **state)
 {
     (void)state;
-    static char heap[ROUTE_PACKET_BYTES];
+    static char heap[PACKET_BYTES];
     struct wire_region regions[SYMMETRIC_REGIONS] = {[REGION_HEAP] = {heap, sizeof heap}};
     struct intake intakes[PEERS][PEERS] = {0};
     struct wire wires[PEERS];
@@ -69,7 +60,7 @@ static void answers_that_lie_while_the_program_computes_do_not_shrink_the_window
         wire_init(&wires[rank], &(struct wire_config){.lane = LANE_URGENT,
                                                       .rank = rank,
                                                       .peer_count = PEERS,
-                                                      .max_packet_bytes = ROUTE_PACKET_BYTES,
+                                                      .max_packet_bytes = PACKET_BYTES,
                                                       .capacity_bytes = MIB,
                                                       .intakes = intakes[rank],
                                                       .regions = regions,
