@@ -3,6 +3,13 @@
 
 #include "base/error.h"
 
+#include <unistd.h>
+
+static inline size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
 /* The most that one range of shared memory should take, or SIZE_MAX: half of what `ulimit -v` has
  * left, so that the program keeps the other half, and no more than `ulimit -f` lets a file hold. */
 size_t address_space_spare_bytes(void);

@@ -38,11 +38,6 @@ static bool give_pages_back(size_t offset, size_t bytes)
                      (off_t)bytes) == 0;
 }
 
-static size_t page_bytes(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 /* Takes room for all of the host's memory, or what the limits or valgrind allow. */
 static bool reserve(struct error *error)
 {

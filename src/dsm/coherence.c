@@ -41,8 +41,8 @@ static void lock_state(void)
 /* Returns false if it has run out of patience. */
 static bool lock_state_soon(void)
 {
-#ifdef __SANITIZE_THREAD__ /* It overlooks pthread_mutex_clocklock, and then reports the unlock.   \
-                            */
+#ifdef __SANITIZE_THREAD__
+    /* It overlooks pthread_mutex_clocklock, and then reports the unlock. */
     struct timespec limit = clock_timespec(clock_wall_ns() + patience_ns);
     int failure = pthread_mutex_timedlock(&state.lock, &limit);
 #else

@@ -2,6 +2,7 @@
  * forked child private memory again. */
 #include "shm/globals.h"
 
+#include "base/address_space.h"
 #include "shm/mapping.h"
 
 #include <fcntl.h>
@@ -17,11 +18,6 @@ struct executable {
     const ElfW(Phdr) * headers;
     size_t count;
 };
-
-static size_t page_bytes(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
 
 static int keep_first_object(struct dl_phdr_info *object, size_t size, void *executable)
 {

@@ -49,15 +49,11 @@ static int begin_stream(void **state)
         world.source[i] = (uint32_t)i;
     world.regions[REGION_HEAP] = (struct wire_region){world.destination, STREAM_BYTES};
     for (uint32_t rank = 0; rank < PEERS; rank++)
-        wire_init(&world.wires[rank], &(struct wire_config){.lane = LANE_BULK,
-                                                            .rank = rank,
-                                                            .peer_count = PEERS,
-                                                            .max_packet_bytes = PACKET_BYTES,
-                                                            .capacity_bytes = MIB,
-                                                            .silence_ns = SECOND_NS,
-                                                            .intakes = world.intakes[rank],
-                                                            .regions = world.regions,
-                                                            .events.paths = one_path});
+        one_path_init(&world.wires[rank], (struct wire_config){.lane = LANE_BULK,
+                                                               .rank = rank,
+                                                               .peer_count = PEERS,
+                                                               .intakes = world.intakes[rank],
+                                                               .regions = world.regions});
     wire_stream(world.wires, NULL, 1, address_make(REGION_HEAP, 0), world.source, STREAM_BYTES,
                 false, &world.delivered);
     return 0;

@@ -34,15 +34,11 @@ static int begin(void **state)
     memset(&world, 0, sizeof world);
     ledger_init(&world.ledger);
     for (uint32_t rank = 0; rank < PEERS; rank++)
-        wire_init(&world.wires[rank],
-                  &(struct wire_config){.lane = LANE_URGENT,
-                                        .rank = rank,
-                                        .peer_count = PEERS,
-                                        .max_packet_bytes = PACKET_BYTES,
-                                        .capacity_bytes = MIB,
-                                        .silence_ns = SECOND_NS,
-                                        .intakes = world.intakes[rank],
-                                        .events = {.paths = one_path, .message = count_message}});
+        one_path_init(&world.wires[rank], (struct wire_config){.lane = LANE_URGENT,
+                                                               .rank = rank,
+                                                               .peer_count = PEERS,
+                                                               .intakes = world.intakes[rank],
+                                                               .events.message = count_message});
     return 0;
 }
 

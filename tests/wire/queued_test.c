@@ -57,14 +57,11 @@ static void answers_that_lie_while_the_program_computes_do_not_shrink_the_window
     struct intake intakes[PEERS][PEERS] = {0};
     struct wire wires[PEERS];
     for (uint32_t rank = 0; rank < PEERS; rank++)
-        wire_init(&wires[rank], &(struct wire_config){.lane = LANE_URGENT,
-                                                      .rank = rank,
-                                                      .peer_count = PEERS,
-                                                      .max_packet_bytes = PACKET_BYTES,
-                                                      .capacity_bytes = MIB,
-                                                      .intakes = intakes[rank],
-                                                      .regions = regions,
-                                                      .events.paths = one_path});
+        one_path_init(&wires[rank], (struct wire_config){.lane = LANE_URGENT,
+                                                         .rank = rank,
+                                                         .peer_count = PEERS,
+                                                         .intakes = intakes[rank],
+                                                         .regions = regions});
     uint64_t now_ns = 20 * MILLISECOND_NS;
     unsigned first = exchange_window(wires, 0, &now_ns);
     for (int step = 0; step < 10; step++)

@@ -2,6 +2,7 @@
  * sent to itself. */
 #include "core/message/path.h"
 
+#include "base/array.h"
 #include "base/copy.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -115,16 +116,6 @@ ALWAYS_INLINE void join(char *packet, const void *head, size_t head_bytes, struc
     copy_short(packet, head, head_bytes);
 }
 
-COLD static void grow_batch(struct batch *batch, size_t needed)
-{
-    batch->capacity = 2 * needed;
-    char *memory = allocate(1, batch->capacity);
-    if (batch->used > 0)
-        memcpy(memory, batch->memory, batch->used);
-    free(batch->memory);
-    batch->memory = memory;
-}
-
 static size_t carried_span(size_t bytes)
 {
     return sizeof(struct carried) + ROUND_UP(bytes, sizeof(struct carried));
@@ -137,7 +128,7 @@ ALWAYS_INLINE void add_arrival(int rank, const void *head, size_t head_bytes, st
     struct batch *batch = &path.arriving;
     size_t end = batch->used + carried_span(bytes);
     if (UNLIKELY(end > batch->capacity))
-        grow_batch(batch, end);
+        batch->memory = array_make_room(batch->memory, &batch->capacity, end, 1);
     struct carried *carried = (struct carried *)(batch->memory + batch->used);
     *carried = (struct carried){rank, (uint32_t)bytes};
     join((char *)(carried + 1), head, head_bytes, body);
