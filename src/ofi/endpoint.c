@@ -13,6 +13,7 @@ enum {
     SLOTS_PER_SLAB = 2 * MOST_RECEIVES,
     LEAST_PACKET_BYTES = 1232, /* What the protocol sends unasked. */
     KEYS_TO_TRY = 8,
+    PORTS_TO_TRY = 32,
 };
 
 /* Whole pages of its own, since registering may keep them from a forked child. */
@@ -153,10 +154,12 @@ static bool open_objects(struct ofi_endpoint *endpoint, struct error *error)
         FAILS(step,
               fi_ep_bind(endpoint->endpoint, &endpoint->completions->fid, FI_TRANSMIT | FI_RECV)) ||
         FAILS(step, fi_enable(endpoint->endpoint)) ||
-        FAILS(step, fi_getname(&endpoint->endpoint->fid, endpoint->facts.name, &name_bytes)))
+        FAILS(step, fi_getname(&endpoint->endpoint->fid, endpoint->facts.name, &name_bytes))) {
+        endpoint->has_lost_port = result == -FI_EADDRINUSE;
         return error_set(error, "cannot open the %s of libfabric's %s on %s: %s", step,
                          endpoint->facts.traits.provider, endpoint->facts.device,
                          libfabric.strerror(-result));
+    }
 #undef FAILS
     return true;
 }
@@ -193,8 +196,8 @@ static bool set_up(struct ofi_endpoint *endpoint, const struct ofi_wish *wish, s
            error_set(error, "%s", endpoint->facts.last_failure.text);
 }
 
-struct ofi_endpoint *ofi_open(const struct ofi_wish *wish, struct ofi_events events,
-                              struct error *error)
+static struct ofi_endpoint *try_open(const struct ofi_wish *wish, struct ofi_events events,
+                                     bool *has_lost_port, struct error *error)
 {
     struct ofi_endpoint *endpoint = allocate(1, sizeof *endpoint);
     endpoint->events = events;
@@ -214,8 +217,21 @@ struct ofi_endpoint *ofi_open(const struct ofi_wish *wish, struct ofi_events eve
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     if (is_open)
         return endpoint;
+    *has_lost_port = endpoint->has_lost_port;
     ofi_close(endpoint);
     return NULL;
+}
+
+/* Two ranks' providers can bind the same port of a range. Only one can then listen on it, and the
+ * other's next try passes it by. */
+struct ofi_endpoint *ofi_open(const struct ofi_wish *wish, struct ofi_events events,
+                              struct error *error)
+{
+    struct ofi_endpoint *endpoint = NULL;
+    bool has_lost_port = true;
+    for (int attempt = 0; !endpoint && has_lost_port && attempt < PORTS_TO_TRY; attempt++)
+        endpoint = try_open(wish, events, &has_lost_port, error);
+    return endpoint;
 }
 
 static void deregister_all(struct ofi_endpoint *endpoint)

@@ -87,6 +87,7 @@ struct ofi_endpoint {
     uint32_t peer_count;
     struct correspondent *peers; /* One more stands for the receives. */
     size_t inject_bytes;
+    bool has_lost_port; /* Opening failed because its address was taken. */
     size_t transmissions, most_transmissions;
 
     struct slab *slabs;
